@@ -1,0 +1,1 @@
+"""Train agents to compete, and find out how strong they really are."""

@@ -1,0 +1,1 @@
+"""What every other part shares: specs, schedules, settings and errors."""

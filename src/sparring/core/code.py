@@ -1,0 +1,119 @@
+"""Loads users' own Python, named as `file.py:name` or `module:name`."""
+
+import importlib
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from sparring.core.errors import UserError, unknown
+
+_REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[^\W\d]\w*)")
+
+
+def split_reference(text: object) -> tuple[str, str] | None:
+    """The file or module and the name in a reference, or None if `text` is not one."""
+    match = _REFERENCE.fullmatch(text) if isinstance(text, str) else None
+    return (match["source"], match["name"]) if match and match["source"] != "bot" else None
+
+
+class Importer:
+    """Runs users' files, each once, and remembers which files of theirs were read.
+
+    Their modules are kept out of `sys.modules` and are never read from bytecode. So an edit always
+    counts, and two runs may each have their own `helpers.py`.
+    """
+
+    def __init__(self) -> None:
+        self._modules: dict[Path, dict[str, ModuleType]] = {}
+
+    @property
+    def files(self) -> list[Path]:
+        """The users' files that were read: those named, and those they import from beside them."""
+        modules = [module for group in self._modules.values() for module in group.values()]
+        return sorted({Path(m.__file__) for m in modules if getattr(m, "__file__", None)})  # type: ignore[arg-type]
+
+    def load(self, reference: str) -> Any:
+        parts = split_reference(reference)
+        if parts is None:
+            raise UserError(f"{reference} does not name code. Write file.py:name or module:name.")
+        source, name = parts
+        module = self._file(Path(source)) if source.endswith(".py") else _module(source)
+        if not hasattr(module, name):
+            own = [key for key, value in vars(module).items() if callable(value)]
+            raise unknown(name, f"defined in {source}", own)
+        return getattr(module, name)
+
+    def _file(self, path: Path) -> ModuleType:
+        path = path.resolve()
+        if not path.is_file():
+            raise unknown(str(path), "a file", map(str, path.parent.glob("*.py")))
+        with self._importing_from(path.parent) as own:
+            # A file may share its name with an installed module, as in random.py.
+            name = (
+                path.stem if path.stem in own or path.stem not in sys.modules else f"_{path.stem}"
+            )
+            if name not in own:
+                module = sys.modules[name] = ModuleType(name)
+                module.__file__ = str(path)
+                exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+        return own[name]
+
+    @contextmanager
+    def _importing_from(self, folder: Path) -> Iterator[dict[str, ModuleType]]:
+        own = self._modules.setdefault(folder, {})
+        before = dict(sys.modules)
+        finder = _SourceOnly(folder)
+        sys.modules.update(own)
+        sys.meta_path.append(finder)
+        try:
+            yield own
+        finally:
+            sys.meta_path.remove(finder)
+            for name, module in list(sys.modules.items()):
+                file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+                is_new = before.get(name) is not module
+                if is_new and (name in own or name in finder.found or file.parent == folder):
+                    own[name] = sys.modules.pop(name)
+
+
+class _SourceOnly:
+    """Finds the modules beside a user's file, and reads them from their source every time."""
+
+    def __init__(self, folder: Path) -> None:
+        self.found: set[str] = set()
+        self._folder = folder
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        place = self._folder.joinpath(*name.split("."))
+        for file in (place / "__init__.py", place.with_suffix(".py")):
+            if file.is_file():
+                self.found.add(name)
+                spec = spec_from_file_location(name, file, loader=_Loader(name, str(file)))
+                if spec is not None and file.name == "__init__.py":
+                    spec.submodule_search_locations = []  # Its modules come here too.
+                return spec
+        if place.is_dir():
+            self.found.add(name)
+            return ModuleSpec(name, None, is_package=True)
+        return None
+
+
+class _Loader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        # Bytecode is judged fresh by size and by whole seconds, which a quick edit can fool.
+        return compile(self.get_data(self.path), self.path, "exec")
+
+
+def _module(name: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        raise UserError(f"There is no module {name}. For a file, write {name}.py:name.") from None

@@ -1,0 +1,36 @@
+"""The errors that are shown as a short message, and the wording they share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SparringError(Exception):
+    """A failure whose message says all that the user needs. The command exits with 1."""
+
+
+class UserError(SparringError, ValueError):
+    """A mistake in what the user asked for. The command exits with 2."""
+
+
+class GameError(UserError):
+    """A game broke the contract, or one of its rules cannot be compiled."""
+
+
+class DivergedError(SparringError):
+    """A loss or a gradient stopped being a finite number."""
+
+
+def unknown(name: str, kind: str, choices: Iterable[str]) -> UserError:
+    """The error for a name that is not among `choices`, with the nearest one that is."""
+    return UserError(f"{name} is not {kind}.{suggestion(name, choices)}")
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence or two, with a leading space, that point from `name` to a valid choice."""
+    choices = list(choices)
+    if not choices:
+        return " There is none to choose from."
+    nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.0)[0]
+    if difflib.SequenceMatcher(None, name, nearest).ratio() >= 0.7 or len(choices) == 1:
+        return f" Did you mean {nearest}?"
+    return f" Did you mean {nearest}? The choices are {', '.join(choices)}."

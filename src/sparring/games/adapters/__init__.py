@@ -1,0 +1,1 @@
+"""Sparring games as other libraries see them."""

@@ -1,0 +1,112 @@
+"""Between one agent's flat rows and the Gymnasium spaces that PettingZoo uses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.core.errors import UserError
+from sparring.core.layout import layout_of
+from sparring.core.spec import Discrete, GameSpec
+
+
+class AgentSpaces:
+    """The spaces of one agent, and translation both ways.
+
+    One discrete head is a Discrete, several are a MultiDiscrete (or one Discrete, if the game packs
+    them), continuous heads are one Box, and a mix is a Tuple. In a game with masks, an observation
+    is a Dict whose `action_mask` has the masks of the agent's discrete heads in a row.
+    """
+
+    def __init__(self, spec: GameSpec, index: int) -> None:
+        agent, layout = spec.agents[index], layout_of(spec)
+        self.name = agent.name
+        self._size = agent.observation_size
+        self._masked = spec.masked
+        self._full_mask = layout.full_mask[index]
+        self._width = layout.action_width
+
+        self._columns: list[int] = []
+        self._mask_columns: list[int] = []
+        parts: list[spaces.Space] = []
+        for head in agent.action:
+            slot = layout.slot(head.name)
+            if isinstance(head, Discrete):
+                self._columns.append(slot.action.start)
+                columns = layout.mask_of(np.arange(layout.mask_width), slot)
+                self._mask_columns += columns[:, : head.choices].ravel().tolist()
+                parts.append(spaces.Discrete(head.choices))
+            else:
+                numbers = list(range(slot.action.start, slot.action.start + head.length))
+                self._columns += numbers
+                parts.append(spaces.Box(layout.low[index, numbers], layout.high[index, numbers]))
+
+        self._choices = [head.choices for head in agent.action if isinstance(head, Discrete)]
+        self.action: spaces.Space
+        if not self._choices:
+            self.action = spaces.Box(*(b[index, self._columns] for b in (layout.low, layout.high)))
+        elif len(self._choices) < len(parts):
+            self.action = spaces.Tuple(parts)
+        elif len(parts) == 1 or spec.packed_actions:
+            self.action = spaces.Discrete(int(np.prod(self._choices)))
+        else:
+            self.action = spaces.MultiDiscrete(self._choices)
+
+        self.observation: spaces.Space = spaces.Box(-np.inf, np.inf, (self._size,), np.float32)
+        if self._masked:
+            mask = spaces.Box(0, 1, (len(self._mask_columns),), np.int8)
+            self.observation = spaces.Dict(observation=self.observation, action_mask=mask)
+
+    def observation_from(self, row: np.ndarray, mask: np.ndarray) -> Any:
+        seen = row[: self._size].copy()
+        if not self._masked:
+            return seen
+        return {"observation": seen, "action_mask": mask[self._mask_columns].astype(np.int8)}
+
+    def rows_from(self, observation: Any, info: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+        """The observation's numbers and the full mask row. The mask may come in either argument."""
+        given = info.get("action_mask")
+        if isinstance(observation, Mapping):
+            given = observation.get("action_mask", given)
+            observation = observation.get("observation")
+        seen = np.asarray(observation, np.float32)
+        if seen.shape != (self._size,):
+            raise UserError(
+                f"The player's {self.name} takes an observation of shape ({self._size},), "
+                f"but was given one of shape {seen.shape}."
+            )
+        if not np.isfinite(seen).all():
+            raise UserError(f"The observation of {self.name} has a number that is not finite.")
+        mask = self._full_mask.copy()
+        if self._masked:
+            if np.shape(given) != (len(self._mask_columns),):
+                raise UserError(
+                    f"{self.name} needs an action_mask of {len(self._mask_columns)} entries, "
+                    "in its observation or its info."
+                )
+            mask[self._mask_columns] = given
+        return seen, mask
+
+    def action_from(self, row: np.ndarray) -> Any:
+        values = row[self._columns]
+        if isinstance(self.action, spaces.Discrete):
+            return int(np.ravel_multi_index(tuple(values.astype(int)), self._choices, order="F"))
+        if isinstance(self.action, spaces.Tuple):
+            sizes = [int(np.prod(part.shape or ())) for part in self.action]
+            pieces = zip(self.action, np.split(values, np.cumsum(sizes)[:-1]), strict=True)
+            return tuple(int(v[0]) if isinstance(p, spaces.Discrete) else v for p, v in pieces)
+        return values.astype(self.action.dtype)
+
+    def row_from(self, action: Any) -> np.ndarray:
+        """The action row. Numbers beyond a Box's bounds are left for the game to clip."""
+        row = np.zeros(self._width, np.float32)
+        try:
+            if isinstance(self.action, spaces.Discrete):
+                values = np.array(np.unravel_index(action, self._choices, order="F"))
+            else:
+                values = np.hstack(action)
+            row[self._columns] = values.reshape(len(self._columns))
+        except (TypeError, ValueError):
+            raise UserError(f"{self.name} acts in {self.action}, not with {action!r}.") from None
+        return row

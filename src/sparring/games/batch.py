@@ -1,0 +1,206 @@
+"""The batch runner: many worlds of one game, stepped by compiled rules into fixed arrays."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from sparring.core.errors import GameError
+from sparring.core.layout import layout_of
+from sparring.games import kernels
+from sparring.games.contract import Bot, Game
+from sparring.games.faults import compile_error, not_finite_error
+from sparring.games.linker import Program, Rule, with_globals
+from sparring.games.records import blank, mask_type, view_type
+from sparring.games.tables import payoff_weights, starting_world, tables_of
+
+SECONDS_PER_THREAD = 200e-6
+"""With less work than this for each, waking threads costs more than it saves."""
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def world_seeds(count: int, *key: int) -> np.ndarray:
+    """Seeds for `count` worlds. The seed at an index depends on `key` but not on `count`."""
+    words = np.random.SeedSequence(key).generate_state(count, np.uint64)
+    return (words >> np.uint64(1)).astype(np.int64)
+
+
+class Batch:
+    """Worlds, and the arrays through which players see them and act in them.
+
+    Write `actions`, call `step`, read the results, then call `restart`. Between those two calls a
+    world that is over still shows its last real observation. The arrays are reused: copy what you
+    keep.
+    """
+
+    def __init__(
+        self, game: Game, seeds: np.ndarray, *, threads: int = 0, interpreted: bool = False
+    ) -> None:
+        self.game = game
+        self.spec = spec = game.spec
+        self.layout = layout = layout_of(spec)
+        self.size = size = len(seeds)
+        agents, own_states = len(spec.agents), len(spec.sides) if spec.state else 0
+
+        self.worlds = blank(game.world_type, size)
+        self.observations = np.zeros((size, agents, spec.observation_width), np.float32)
+        self.masks = np.zeros((size, agents, layout.mask_width), bool)
+        self.actions = np.zeros((size, agents, layout.action_width), np.float32)
+        self.terms = np.zeros((size, agents, len(spec.terms)), np.float32)
+        self.over = np.ones(size, bool)
+        """The episode has terminated or was truncated."""
+        self.terminated = self.worlds["finished"]
+        self.truncated = self.worlds["truncated"]
+        self.alive = self.worlds["alive"].view(bool)
+        self.acts = self.worlds["acts"].view(bool)
+        self.timed_out = self.worlds["timed_out"].view(bool)
+        """Agents whose own episode was truncated while the game goes on."""
+        self.steps = self.worlds["steps"]
+        self.clock = self.worlds["clock"]
+        self.winner = self.worlds["winner"]
+        self.payoffs = self.worlds["payoff"]
+
+        self._states = np.zeros((size, own_states, spec.state_size), np.float32)
+        self._seeds = np.array(seeds, np.int64)
+        self._episodes = np.zeros(size, np.int64)
+        self._tables = tables_of(game)
+        self._floats = self.worlds.view(np.float64).reshape(size, -1)
+        self._ints = self._floats.view(np.int64)
+        self._interpreted = interpreted
+        self._scripts: dict[Bot, Rule] = {}
+        self._arguments = [self._thread_arguments() for _ in range(min(threads or cores(), size))]
+        self._step_seconds = 0.0
+
+        rules = {
+            role: rule
+            for role in ("reset", "step", "observe", "legal", "observe_state")
+            if (rule := getattr(game, role)) is not None
+        }
+        types = [records.dtype for records in self._arguments[0][:4]]
+        self._advance = self._link(with_globals(kernels.advance, **rules), types)
+        self.restart()
+
+    def step(self) -> None:
+        """Plays `actions` in every world that is not over."""
+        self._run(restart=False)
+
+    def restart(self) -> None:
+        """Starts the next episode in every world that is over."""
+        if self.over.any():
+            self._run(restart=True)
+
+    def reseed(self, seeds: np.ndarray) -> None:
+        """Starts every world again, as a new batch with these seeds would."""
+        self._seeds[:], self._episodes[:], self.over[:] = seeds, 0, True
+        self.restart()
+
+    def run_bot(self, bot: Bot, side: int, rows: np.ndarray) -> None:
+        """Writes the bot's choices for one side into `actions`, in the worlds `rows`."""
+        if bot not in self._scripts:
+            entry = with_globals(kernels.script, bot=bot.rule)
+            self._scripts[bot] = self._link(entry, [self.worlds.dtype])
+        members, arrays = self.spec.members(side), (self._floats, self._ints, self.actions)
+        self._scripts[bot](rows, members.start, members.stop, self.worlds, *arrays)
+
+    def states(self, side: int) -> np.ndarray:
+        """The global state as one side sees it: [world, number]."""
+        if self.spec.state:
+            return self._states[:, side]
+        sizes = [agent.observation_size for agent in self.spec.agents]
+        seen = [self.observations[:, i, : sizes[i]] for i in self.spec.agents_from(side)]
+        return np.concatenate(seen, axis=1)
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        return {
+            "worlds": self._ints,
+            "seeds": self._seeds,
+            "episodes": self._episodes,
+            "over": self.over,
+            "observations": self.observations,
+            "states": self._states,
+            "masks": self.masks,
+            "actions": self.actions,
+        }
+
+    def load_state_dict(self, state: dict[str, np.ndarray]) -> None:
+        for name, array in self.state_dict().items():
+            array[...] = state[name]
+
+    def _thread_arguments(self) -> tuple[Any, ...]:
+        """The kernel's arguments, with scratch records that no other thread writes to."""
+        spec = self.spec
+        # Spare records keep two threads' scratch off one cache line.
+        spare = len(spec.agents) + 32
+        views = blank(view_type([agent.observation for agent in spec.agents])[0], spare)
+        state_views = blank(view_type([spec.state])[0], spare)
+        if self.layout.mask_width:
+            mask_records = self.masks.view(np.dtype((np.record, mask_type(spec))))[..., 0]
+        else:
+            mask_records = blank(mask_type(spec), *self.masks.shape[:2])
+        arrays = (
+            *(self._floats, self._ints),
+            *(records.view(np.float32).reshape(spare, -1) for records in (views, state_views)),
+            *(starting_world(self.game), payoff_weights(spec), spec.max_steps),
+            *(self._seeds, self._episodes, self.over),
+            *(self.actions, self.terms, self.observations, self._states, self.masks),
+        )
+        return self.worlds, views, state_views, mask_records, arrays
+
+    def _link(self, entry: Rule, types: list[np.dtype]) -> Rule:
+        program = Program(with_globals(entry, **self._tables), self.game.replaced)
+        function = program.interpreted() if self._interpreted else program.compiled(types)
+
+        def call(*arguments: Any) -> Any:
+            try:
+                return function(*arguments)
+            except (NumbaError, UnsupportedBytecodeError) as error:
+                raise compile_error(error) from error
+
+        return call
+
+    def _run(self, restart: bool) -> None:
+        share = self.over.mean() if restart else 1.0
+        wanted = int(share * self._step_seconds / SECONDS_PER_THREAD)
+        threads = 1 if self._interpreted else max(1, min(len(self._arguments), wanted))
+        bounds = [self.size * i // threads for i in range(threads + 1)]
+        calls = [
+            (first, last, restart, *arguments)
+            for (first, last), arguments in zip(pairwise(bounds), self._arguments, strict=False)
+        ]
+        others = [_workers().submit(self._advance, *call) for call in calls[1:]]
+        started = time.perf_counter()
+        fault = self._advance(*calls[0])
+        if not restart:
+            self._step_seconds = (time.perf_counter() - started) * threads
+        fault = max([fault, *(other.result() for other in others)])
+
+        if fault != kernels.NO_FAULT:
+            seen, terms, states = self.observations, self.terms, self._states
+            step = int(self.steps[fault])
+            raise not_finite_error(self.spec, seen[fault], terms[fault], states[fault], step)
+        if self.spec.masked:
+            self._require_legal_actions()
+
+    def _require_legal_actions(self) -> None:
+        stuck = self.layout.stuck(self.masks) & self.acts & ~self.over[:, None]
+        if stuck.any():
+            world, agent = np.argwhere(stuck)[0]
+            raise GameError(
+                f"{self.spec.agents[agent].name} must act at step {self.steps[world]}, "
+                "but its mask leaves no legal action."
+            )
+
+
+@cache
+def _workers() -> ThreadPoolExecutor:
+    """Plain threads, which sleep when idle. Numba's own pool would spin against PyTorch's."""
+    return ThreadPoolExecutor(cores(), thread_name_prefix="sparring-worlds")

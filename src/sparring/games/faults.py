@@ -1,0 +1,73 @@
+"""Messages that lead from a fault in a game to the line or the field that caused it."""
+
+import linecache
+import re
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+import numba
+import numpy as np
+
+from sparring.core.errors import GameError
+from sparring.core.spec import GameSpec, Part
+
+_LIBRARIES = [Path(file).parents[up] for file, up in ((__file__, 1), (np.__file__, 0))]
+_LIBRARIES.append(Path(numba.__file__).parent)
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_PLACE = re.compile(r'File "(.+?)", line (\d+)| at (.+?) \((\d+)\)')
+_RECORD = re.compile(r"(unaligned )?Record\(.*;(True|False)\)")
+_BOILERPLATE = ("Failed in ", "During: ", 'File "')
+
+
+def compile_error(error: Exception) -> GameError:
+    """Numba's report, cut down to the user's own line and the reason."""
+    text = _COLOURS.sub("", str(error))
+    places = [(a or c, int(b or d)) for a, b, c, d in _PLACE.findall(text)]
+    lines = [line.strip() for line in _RECORD.sub("record", text).splitlines()]
+    lines = [line for line in lines if line and not line.startswith(_BOILERPLATE)]
+    wanted = 2 if lines[0].endswith(":") else 1
+    return GameError(
+        f"{_first_own(places)}\n"
+        f"This rule cannot be compiled: {' '.join(lines[:wanted])[:400]}\n"
+        "Rules may use numbers, loops, tuples, the world's fields, math, and other such functions."
+    )
+
+
+def raised_error(error: BaseException, doing: str) -> GameError:
+    """An exception from the user's code, with the innermost line of theirs first."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [(frame.filename, frame.lineno or 0) for frame in reversed(frames)]
+    if isinstance(error, SyntaxError):
+        places.insert(0, (error.filename or "", error.lineno or 0))
+    return GameError(f"{_first_own(places)}\n{type(error).__name__} {doing}: {error}")
+
+
+def _first_own(places: Sequence[tuple[str, int]]) -> str:
+    real = [(Path(file).resolve(), line) for file, line in places if Path(file).is_file()]
+    own = [place for place in real if not any(map(place[0].is_relative_to, _LIBRARIES))]
+    if not real:
+        return "In a rule whose source is not in a file:"
+    file, line = (own or real)[0]
+    linecache.checkcache(str(file))
+    return f"{file}, line {line}: {linecache.getline(str(file), line).strip()}"
+
+
+def not_finite_error(
+    spec: GameSpec, observations: np.ndarray, terms: np.ndarray, states: np.ndarray, step: int
+) -> GameError:
+    """Names the first number of one world's outputs that is NaN or infinite."""
+    outputs = []
+    for agent, seen, earned in zip(spec.agents, observations, terms, strict=True):
+        outputs.append((f"{agent.name}'s observation field", _names(agent.observation), seen))
+        outputs.append((f"{agent.name}'s reward term", [t.name for t in spec.terms], earned))
+    outputs += [("the state's field", _names(spec.state), state) for state in states]
+    for what, names, values in outputs:
+        for name, value in zip(names, values, strict=False):
+            if not np.isfinite(value):
+                return GameError(f"At step {step}, {what} {name} is {value}.")
+    return GameError(f"At step {step}, the game's numbers are too large for 32-bit floats.")
+
+
+def _names(parts: Sequence[Part]) -> list[str]:
+    return [part.name for part in parts for _ in range(part.size)]

@@ -1,0 +1,1 @@
+"""Games of discs on a plane. The standard ones match the package mpe2."""
