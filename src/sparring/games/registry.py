@@ -16,6 +16,16 @@ from sparring.games.faults import raised_error
 
 BUILT_IN = {
     "simple_tag": "particles.simple_tag",
+    "simple_spread": "particles.simple_spread",
+    "simple_adversary": "particles.simple_adversary",
+    "simple_push": "particles.simple_push",
+    "simple_speaker_listener": "particles.simple_speaker_listener",
+    "simple_reference": "particles.simple_reference",
+    "simple_crypto": "particles.simple_crypto",
+    "simple_world_comm": "particles.simple_world_comm",
+    "rps": "tabular.rps",
+    "kuhn": "tabular.kuhn",
+    "leduc": "tabular.leduc",
 }
 """Each game's module under `sparring.games`. It has a function `make`."""
 
