@@ -1,0 +1,1 @@
+"""Plays frozen players and says who is stronger."""
