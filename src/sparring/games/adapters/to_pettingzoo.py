@@ -16,11 +16,12 @@ from sparring.games.contract import Game
 class _OneWorld:
     """What the parallel and the turn-based environment have in common."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, *, interpreted: bool = False) -> None:
         spec = game.spec
         self.metadata = {"name": game.name, "render_modes": []}
         self.render_mode = None
-        self.batch = Batch(game, world_seeds(1, np.random.SeedSequence().entropy))  # type: ignore[arg-type]
+        seeds = world_seeds(1, np.random.SeedSequence().entropy)  # type: ignore[arg-type]
+        self.batch = Batch(game, seeds, interpreted=interpreted)
         self.possible_agents = [agent.name for agent in spec.agents]
         self.agents: list[str] = []
         self._index = {name: i for i, name in enumerate(self.possible_agents)}
@@ -147,5 +148,5 @@ class TurnBasedEnv(_OneWorld, AECEnv):
         self._deads_step_first()
 
 
-def to_pettingzoo(game: Game) -> SimultaneousEnv | TurnBasedEnv:
-    return TurnBasedEnv(game) if game.turn_based else SimultaneousEnv(game)
+def to_pettingzoo(game: Game, *, interpreted: bool = False) -> SimultaneousEnv | TurnBasedEnv:
+    return (TurnBasedEnv if game.turn_based else SimultaneousEnv)(game, interpreted=interpreted)

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import pydantic
 
-from sparring.games import Circle, Field, Group, Line, Record, Shape
+from sparring.games import DRAW, Circle, Field, Group, Label, Line, Record, Shape, integer
+from sparring.games.particles.controls import SILENCE, loudest
+from sparring.games.particles.physics import distance, scatter
 
 MAX_BODIES = 32
 FRAME = (-1.3, -1.3, 1.3, 1.3)
@@ -14,6 +16,12 @@ FRAME = (-1.3, -1.3, 1.3, 1.3)
 MaxCycles = Annotated[int, pydantic.Field(ge=1, le=100_000, description="Steps in an episode.")]
 ContinuousActions = Annotated[
     bool, pydantic.Field(description="Act with strengths in [0, 1] instead of one choice.")
+]
+LocalRatio = Annotated[
+    float, pydantic.Field(ge=0, le=1, description="The share of the reward that is an agent's own.")
+]
+TerminateOnSuccess = Annotated[
+    bool, pydantic.Field(description="End the episode as soon as the task is done.")
 ]
 
 
@@ -27,16 +35,52 @@ def points(name: str, count: int) -> Group:
     return Group(name, count, (Field("x"), Field("y")))
 
 
+def scatter_all(world: Record) -> None:
+    """mpe2's usual start: everything anywhere in the field."""
+    scatter(world, world.agents, 1.0)
+    scatter(world, world.landmarks, 1.0)
+
+
+def scatter_with_goal(world: Record) -> None:
+    """The usual start, with one landmark chosen as `world.goal`."""
+    scatter_all(world)
+    world.goal = integer(world, len(world.landmarks))
+
+
+def gap_to_goal(world: Record, me: int) -> float:
+    return distance(world.agents[me], world.landmarks[world.goal])
+
+
+def leader(margin: float) -> int:
+    """Who wins when the first side is ahead by `margin`."""
+    return 0 if margin > 0 else 1 if margin < 0 else DRAW
+
+
 def see_offset(point: Record, me: Record, other: Record) -> None:
     point.x = other.x - me.x
     point.y = other.y - me.y
 
 
+def see_velocity(world: Record, me: int, view: Record) -> None:
+    view.velocity[0], view.velocity[1] = world.agents[me].vx, world.agents[me].vy
+
+
 def see_self(world: Record, me: int, view: Record) -> None:
     """Fills in `view.velocity` and `view.position`."""
-    body = world.agents[me]
-    view.velocity[0], view.velocity[1] = body.vx, body.vy
-    view.position[0], view.position[1] = body.x, body.y
+    see_velocity(world, me, view)
+    view.position[0], view.position[1] = world.agents[me].x, world.agents[me].y
+
+
+def see_goal(world: Record, me: int, view: Record) -> None:
+    """Fills in `view.goal` with the offset to the goal landmark."""
+    body, goal = world.agents[me], world.landmarks[world.goal]
+    view.goal[0], view.goal[1] = goal.x - body.x, goal.y - body.y
+
+
+def see_colour(channels: Record, strongest: int, bright: float, dim: float) -> None:
+    """mpe2 names a landmark by a colour with one bright channel."""
+    for i in range(len(channels)):
+        channels[i] = bright if i == strongest else dim
 
 
 def see_landmarks(world: Record, me: int, view: Record) -> None:
@@ -71,3 +115,34 @@ def draw_square(extent: float) -> Iterator[Shape]:
     for sign in (-extent, extent):
         yield Line(-extent, sign, extent, sign, "neutral")
         yield Line(sign, -extent, sign, extent, "neutral")
+
+
+def draw_landmarks(world: Record, *goals: int) -> Iterator[Shape]:
+    """The field and its numbered landmarks, with the goals picked out."""
+    yield from draw_square(1.0)
+    for i, mark in enumerate(world.landmarks):
+        yield Circle(mark.x, mark.y, mark.radius, "goal" if i in goals else "neutral")
+        yield Label(mark.x, mark.y - mark.radius - 0.07, f"goal {i}" if i in goals else str(i))
+
+
+def draw_speech(world: Record, speaker: int) -> Iterator[Shape]:
+    body, word = world.agents[speaker], loudest(world, speaker)
+    if word != SILENCE:
+        yield Label(body.x, body.y + body.radius + 0.07, f"says {word}")
+
+
+def caption(text: str) -> Label:
+    """A line above the field."""
+    return Label(0.0, 1.17, text)
+
+
+def standing(world: Record, *sides: str) -> str:
+    """Who would win if the episode ended now."""
+    return "level" if world.winner == DRAW else f"{sides[world.winner]} ahead"
+
+
+def draw_named(world: Record, index: int, side: int, name: str) -> Iterator[Shape]:
+    """An agent with its name below it."""
+    disc = draw_agent(world, index, side)
+    yield disc
+    yield Label(disc.x, disc.y - disc.radius - 0.07, name, side)

@@ -35,6 +35,11 @@ def shape_body(
     body.radius, body.solid, body.accel, body.max_speed = radius, solid, accel, max_speed
 
 
+def shape_bodies(bodies: Record, radius: float, *, solid: bool) -> None:
+    for body in bodies:
+        shape_body(body, radius, solid=solid)
+
+
 def scatter(world: Record, bodies: Record, extent: float) -> None:
     """Puts each body somewhere in the square that reaches `extent` from the centre."""
     for i in range(len(bodies)):
@@ -61,6 +66,10 @@ def nearest(body: Record, others: Record, first: int, last: int) -> int:
         if distance(body, others[i]) < distance(body, others[best]):
             best = i
     return best
+
+
+def gap_to_nearest(body: Record, others: Record, first: int, last: int) -> float:
+    return distance(body, others[nearest(body, others, first, last)])
 
 
 def thrust(body: Record, x: float, y: float) -> None:

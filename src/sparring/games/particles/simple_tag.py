@@ -1,9 +1,9 @@
 """Slow hunters chase a faster prey around obstacles."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
-from sparring.games import Agent, Bot, Circle, Field, Game, Record, Shape, Side, Term
+from sparring.games import Agent, Bot, Circle, Field, Game, Group, Record, Shape, Side, Term, finish
 from sparring.games.particles import common
 from sparring.games.particles.common import ContinuousActions, MaxCycles, how_many, points
 from sparring.games.particles.controls import full_push, move_agents, move_head, with_controls
@@ -46,6 +46,15 @@ def step(world: Record) -> None:
         reward_hunter(world, me)
     for me in range(world.hunters, len(world.agents)):
         reward_prey(world, me)
+    if world.ends_on_success and all_caught(world):
+        finish(world, HUNTERS)
+
+
+def all_caught(world: Record) -> bool:
+    caught = 0
+    for me in range(world.hunters, len(world.agents)):
+        caught += world.reward[me].touched < 0
+    return caught == len(world.agents) - world.hunters
 
 
 def nearest_enemy(world: Record, me: int) -> Record:
@@ -119,11 +128,40 @@ def pull_inward(coordinate: float) -> float:
 def draw(world: Record) -> Iterator[Shape]:
     yield from common.draw_square(1.0)
     for obstacle in world.landmarks:
-        yield Circle(obstacle.x, obstacle.y, obstacle.radius, "obstacle")
+        if obstacle.solid:
+            yield Circle(obstacle.x, obstacle.y, obstacle.radius, "obstacle")
+    yield common.caption(common.standing(world, "hunters", "prey"))
     for i, body in enumerate(world.agents):
         yield common.draw_agent(world, i, HUNTERS if i < world.hunters else PREY)
         if world.reward[i].touched:
             yield Circle(body.x, body.y, 3 * body.radius, "goal", filled=False)
+
+
+def surroundings(landmarks: int, agents: int) -> tuple[Field | Group, ...]:
+    """How every agent's observation begins."""
+    own = Field("velocity", 2), Field("position", 2)
+    return *own, points("landmarks", landmarks), points("others", agents - 1)
+
+
+def chase_fields(hunters: int, prey: int, landmarks: int) -> dict[str, Any]:
+    """The fields of the world that `reset` and `step` use."""
+    return {
+        "agents": (Body, hunters + prey),
+        "landmarks": (Body, landmarks),
+        "hunters": int,
+        "ends_on_success": bool,
+        "gap": (float, hunters),
+    }
+
+
+def shape_chase(world: Record, hunters: int, prey_radius: float) -> None:
+    world.hunters = hunters
+    for body in world.agents[:hunters]:
+        shape_body(body, 0.075, solid=True, accel=3.0, max_speed=1.0)
+    for body in world.agents[hunters:]:
+        shape_body(body, prey_radius, solid=True, accel=4.0, max_speed=1.3)
+    for body in world.landmarks:
+        shape_body(body, 0.2, solid=True)
 
 
 def make(
@@ -132,27 +170,17 @@ def make(
     num_obstacles: Annotated[int, how_many("How many obstacles.", least=0)] = 2,
     max_cycles: MaxCycles = 25,
     continuous_actions: ContinuousActions = False,
+    terminate_on_success: common.TerminateOnSuccess = False,
 ) -> Game:
     count = num_adversaries + num_good
 
     def agent(name: str, prey_seen: int) -> Agent:
-        observation = (
-            Field("velocity", 2),
-            Field("position", 2),
-            points("landmarks", num_obstacles),
-            points("others", count - 1),
-            points("prey_velocities", prey_seen),
-        )
+        observation = (*surroundings(num_obstacles, count), points("prey_velocities", prey_seen))
         return Agent(name, observation, (move_head(continuous_actions),))
 
     def setup(world: Record) -> None:
-        world.hunters = num_adversaries
-        for body in world.agents[:num_adversaries]:
-            shape_body(body, 0.075, solid=True, accel=3.0, max_speed=1.0)
-        for body in world.agents[num_adversaries:]:
-            shape_body(body, 0.05, solid=True, accel=4.0, max_speed=1.3)
-        for body in world.landmarks:
-            shape_body(body, 0.2, solid=True)
+        shape_chase(world, num_adversaries, prey_radius=0.05)
+        world.ends_on_success = terminate_on_success
 
     game = Game(
         about="Slow hunters chase a faster prey. They win if they touch it or it strays.",
@@ -163,12 +191,7 @@ def make(
         terms=TERMS,
         max_steps=max_cycles,
         best_by="payoff",
-        world={
-            "agents": (Body, count),
-            "landmarks": (Body, num_obstacles),
-            "hunters": int,
-            "gap": (float, num_adversaries),
-        },
+        world=chase_fields(num_adversaries, num_good, num_obstacles),
         setup=setup,
         reset=reset,
         step=step,
