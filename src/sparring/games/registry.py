@@ -23,6 +23,8 @@ BUILT_IN = {
     "simple_reference": "particles.simple_reference",
     "simple_crypto": "particles.simple_crypto",
     "simple_world_comm": "particles.simple_world_comm",
+    "team_tag": "particles.team_tag",
+    "drones": "particles.drones",
     "rps": "tabular.rps",
     "kuhn": "tabular.kuhn",
     "leduc": "tabular.leduc",
@@ -58,13 +60,8 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
     except Exception as error:
         raise raised_error(error, f"while making {name}") from error
     resolved = checked.model_dump(mode="json", exclude_none=True)
-    return replace(game, name=name, options={**resolved, **changes})
-
-
-def option_help(name: str) -> dict[str, str]:
-    """What each option of a game means."""
-    fields = options_model(_maker(name, Importer())).model_fields
-    return {option: field.description or "" for option, field in fields.items()}
+    helps = {key: field.description or "" for key, field in type(checked).model_fields.items()}
+    return replace(game, name=name, options={**resolved, **changes}, option_help=helps)
 
 
 def has_own_code(game: Game) -> bool:
