@@ -76,6 +76,19 @@ class ActionLayout:
     def slot(self, name: str) -> Slot:
         return next(slot for slot in self.slots if slot.name == name)
 
+    def random_actions(
+        self, agents: slice, masks: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Uniform legal actions for `masks` that are [world, one of `agents`, choice]."""
+        low, high = self.low[agents], self.high[agents]
+        actions = rng.uniform(low, high, (len(masks), *low.shape))
+        for slot in self.slots:
+            if slot.discrete:
+                row = actions[:, :, :1, None].astype(int) * (slot.mask_rows > 1)
+                legal = np.take_along_axis(self.mask_of(masks, slot), row, axis=2)
+                actions[:, :, slot.action] = (legal * (1 + rng.random(legal.shape))).argmax(-1)
+        return actions
+
     def stuck(self, masks: np.ndarray) -> np.ndarray:
         """Which rows of `masks` leave no complete legal action.
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from sparring.core.errors import UserError, suggestion
 
@@ -22,6 +22,8 @@ class Settings(BaseModel):
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+"""A list of names. One name may be given without brackets."""
 
 S = TypeVar("S", bound=BaseModel)
 

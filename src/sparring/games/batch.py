@@ -69,7 +69,7 @@ class Batch:
         self.winner = self.worlds["winner"]
         self.payoffs = self.worlds["payoff"]
 
-        self._states = np.zeros((size, own_states, spec.state_size), np.float32)
+        self.own_states = np.zeros((size, own_states, spec.state_size), np.float32)
         self._seeds = np.array(seeds, np.int64)
         self._episodes = np.zeros(size, np.int64)
         self._tables = tables_of(game)
@@ -114,7 +114,7 @@ class Batch:
     def states(self, side: int) -> np.ndarray:
         """The global state as one side sees it: [world, number]."""
         if self.spec.state:
-            return self._states[:, side]
+            return self.own_states[:, side]
         sizes = [agent.observation_size for agent in self.spec.agents]
         seen = [self.observations[:, i, : sizes[i]] for i in self.spec.agents_from(side)]
         return np.concatenate(seen, axis=1)
@@ -126,7 +126,7 @@ class Batch:
             "episodes": self._episodes,
             "over": self.over,
             "observations": self.observations,
-            "states": self._states,
+            "states": self.own_states,
             "masks": self.masks,
             "actions": self.actions,
         }
@@ -151,7 +151,7 @@ class Batch:
             *(records.view(np.float32).reshape(spare, -1) for records in (views, state_views)),
             *(starting_world(self.game), payoff_weights(spec), spec.max_steps),
             *(self._seeds, self._episodes, self.over),
-            *(self.actions, self.terms, self.observations, self._states, self.masks),
+            *(self.actions, self.terms, self.observations, self.own_states, self.masks),
         )
         return self.worlds, views, state_views, mask_records, arrays
 
@@ -184,7 +184,7 @@ class Batch:
         fault = max([fault, *(other.result() for other in others)])
 
         if fault != kernels.NO_FAULT:
-            seen, terms, states = self.observations, self.terms, self._states
+            seen, terms, states = self.observations, self.terms, self.own_states
             step = int(self.steps[fault])
             raise not_finite_error(self.spec, seen[fault], terms[fault], states[fault], step)
         if self.spec.masked:

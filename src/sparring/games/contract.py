@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -59,7 +60,8 @@ class Game:
     best_by: Literal["outcome", "payoff"] = "outcome"
     name: str = "game"
     options: Mapping[str, Any] = field(default_factory=dict)
-    """The options that made this game. `load_game` fills in these and the name."""
+    """The options that made this game. `load_game` fills in these, their help and the name."""
+    option_help: Mapping[str, str] = field(default_factory=dict)
     replaced: Mapping[Rule, Rule] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -85,6 +87,12 @@ class Game:
             best_by=self.best_by,
             state=tuple(self.state),
         )
+
+    @property
+    def label(self) -> str:
+        """The name without a folder or a function: `duel` for `games/duel.py:make`."""
+        source = self.name.rpartition(":")[0] or self.name
+        return Path(source).stem if source.endswith(".py") else source
 
     @cached_property
     def world_type(self) -> np.dtype:

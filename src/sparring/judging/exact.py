@@ -15,9 +15,9 @@ from scipy.optimize import linprog
 from sparring.core.errors import SparringError, UserError
 from sparring.games.contract import Game
 from sparring.games.registry import has_own_code, load_game
-from sparring.judge import exact_openspiel
-from sparring.judge.exact_openspiel import OPENSPIEL_NAMES, OpenSpielGame
-from sparring.judge.exact_tree import SIDES, read_tree
+from sparring.judging import exact_openspiel
+from sparring.judging.exact_openspiel import OPENSPIEL_NAMES, OpenSpielGame
+from sparring.judging.exact_tree import SIDES, read_tree
 
 EXACT_GAMES = ("rps", *OPENSPIEL_NAMES)
 SUM_TOLERANCE = 1e-3

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.errors import UserError
-from sparring.judge.exact_tree import Deal, History, Tree
+from sparring.judging.exact_tree import Deal, History, Tree
 
 OPENSPIEL_NAMES = {"kuhn": "kuhn_poker", "leduc": "leduc_poker"}
 

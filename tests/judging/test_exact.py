@@ -9,7 +9,7 @@ from pytest import approx
 from sparring.core.errors import UserError
 from sparring.games import load_game
 from sparring.games.batch import Batch, world_seeds
-from sparring.judge.exact import ExactGame, can_solve, exact_game, has_exact_answer
+from sparring.judging.exact import ExactGame, can_solve, exact_game, has_exact_answer
 
 SKEWED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
 POKER = ["kuhn", "leduc"]
@@ -218,7 +218,7 @@ def test_only_poker_exploitability_needs_openspiel(monkeypatch):
 
 def test_asking_about_a_game_imports_neither_openspiel_nor_pytorch():
     program = (
-        "import sys; from sparring.games import load_game; from sparring.judge import exact\n"
+        "import sys; from sparring.games import load_game; from sparring.judging import exact\n"
         "assert exact.can_solve(load_game('leduc'))\n"
         "assert not {'pyspiel', 'torch'} & set(sys.modules)"
     )

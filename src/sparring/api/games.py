@@ -1,0 +1,41 @@
+"""`pettingzoo_env` and `new_game`."""
+
+import keyword
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from sparring.core.errors import UserError
+from sparring.games.adapters.to_pettingzoo import SimultaneousEnv, TurnBasedEnv, to_pettingzoo
+from sparring.games.contract import Game
+from sparring.runs.files import write_text
+from sparring.runs.folder import StrPath
+from sparring.training.sources import open_game
+
+
+def pettingzoo_env(
+    game: StrPath | Game, /, *, trust_code: bool = False, **options: Any
+) -> SimultaneousEnv | TurnBasedEnv:
+    """A game as a Parallel environment, or as an AEC one if it is played in turns."""
+    if isinstance(game, Game):
+        if options:
+            raise UserError("A Game is already made, so it takes no options here.")
+        return to_pettingzoo(game)
+    if "render_mode" in options and options["render_mode"] is None:
+        del options["render_mode"]
+    return to_pettingzoo(open_game(game, {"game": options}, trust_code=trust_code))
+
+
+def new_game(name: StrPath) -> list[Path]:
+    """Writes NAME.py, a small working game to change, and NAME.toml, its settings."""
+    stem = Path(str(name).removesuffix(".py"))
+    if not stem.name.isidentifier() or keyword.iskeyword(stem.name):
+        raise UserError(f"{stem.name!r} cannot name a Python file. Use letters, digits and _.")
+    paths = [stem.with_suffix(".py"), stem.with_suffix(".toml")]
+    for path in paths:
+        if path.exists():
+            raise UserError(f"{path} already exists, and is never overwritten.")
+    for path in paths:
+        template = files("sparring.games").joinpath(f"starter{path.suffix}").read_text("utf-8")
+        write_text(path, template.replace("starter.", f"{stem.name}."))
+    return paths

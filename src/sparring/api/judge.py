@@ -1,0 +1,61 @@
+"""`judge`: a tournament among the snapshots of one run or several."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.api.opening import open_run, run_folders
+from sparring.core.errors import UserError
+from sparring.judging.verdict import reach_verdict
+from sparring.runs.files import FORMAT, write_json
+from sparring.runs.folder import RunFolder, StrPath, labels
+from sparring.training.machine import tuned
+from sparring.training.sources import Setup, open_game, open_setup
+
+
+def judge(
+    *runs: StrPath,
+    game: StrPath | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust_code: bool = False,
+) -> dict[str, Any]:
+    """The verdict. It is also saved, where one run is judged at its own game."""
+    folders, settings = run_folders(runs), settings or {}
+    for key in settings:
+        if key.partition(".")[0] not in ("game", "judge") and key != "run.threads":
+            raise UserError(f"{key} has no effect on judging. Only game and judge settings do.")
+    options = {key: value for key, value in settings.items() if key.startswith("game")}
+    own = {key: value for key, value in settings.items() if key not in options}
+    setup = open_run(folders[0], own, trust_code=trust_code)
+    threads = setup.config.run.threads
+
+    with tuned(threads):
+        if len(folders) == 1 and game is None and not options:
+            with folders[0].locked():
+                return judge_run(folders[0], setup)
+        if game is None:
+            _require_one_game(folders, setup, trust_code)
+        played = open_game(game or folders[0].path, options, trust_code=trust_code)
+        named = dict(zip(labels(folders) if len(folders) > 1 else [""], folders, strict=True))
+        return {"format": FORMAT, **reach_verdict(played, named, setup.config.judge, threads)}
+
+
+def judge_run(folder: RunFolder, setup: Setup) -> dict[str, Any]:
+    config = setup.config
+    verdict = reach_verdict(setup.game, {"": folder}, config.judge, config.run.threads)
+    write_json(folder.verdict, verdict)
+    return {"format": FORMAT, **verdict}
+
+
+def _require_one_game(folders: list[RunFolder], first: Setup, trust_code: bool) -> None:
+    def identity(setup: Setup) -> object:
+        options = {
+            k: v for k, v in setup.game.options.items() if k not in ("terms", "bots", "rules")
+        }
+        return setup.game.label, options, setup.game.spec.sides
+
+    for folder in folders[1:]:
+        if identity(open_setup(folder.path, trust_code=trust_code)) != identity(first):
+            raise UserError(
+                f"{folders[0].path} and {folder.path} were trained on different games or options. "
+                "Say which to judge them at with --game."
+            )

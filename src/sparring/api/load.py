@@ -1,0 +1,24 @@
+"""`load`: a trained player for use outside Sparring."""
+
+import os
+
+from sparring.core.errors import UserError
+from sparring.players.loaded import LoadedPlayer
+from sparring.players.lookup import is_script, mixture_of, run_of, trained_player
+from sparring.players.snapshot import snapshot_sides, snapshot_spec
+from sparring.runs.folder import StrPath
+
+
+def load(player: StrPath, seed: int | None = None, greedy: bool = False) -> LoadedPlayer:
+    """DIR, DIR@last or DIR@STEP, for every side that the run trained. No code of the run is run.
+
+    A policy that is stochastic by design samples its actions, from `seed`, unless `greedy`.
+    """
+    name = os.fspath(player)
+    if is_script(name):
+        raise UserError(f"load takes a run, and {name} is a script. Use it in `match`.")
+    folder, _ = run_of(name)
+    (last,) = map(folder.snapshot, mixture_of(folder, "last", 0))
+    spec = snapshot_spec(last)
+    sides = range(2) if spec.symmetric else snapshot_sides(last, spec)
+    return LoadedPlayer(spec, {s: trained_player(name, spec, s, greedy) for s in sides}, seed)

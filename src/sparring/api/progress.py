@@ -1,0 +1,85 @@
+"""What a run shows while it works: a live table on a terminal, and plain lines elsewhere."""
+
+from datetime import timedelta
+from typing import Any, Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from sparring.runs.folder import RunFolder
+from sparring.training.budget import Budget
+from sparring.training.sources import Setup
+
+SECONDS_BETWEEN_LINES = 10.0
+_COLUMNS = {"return": "return/agent", "payoff": "payoff/agent", "score": "score", "elo": "Elo"}
+
+
+class Display:
+    """Writes to standard error, which leaves standard output to results."""
+
+    def __init__(self, folder: RunFolder, setup: Setup, quiet: bool) -> None:
+        config, spec = setup.config, setup.game.spec
+        learners = " and ".join(dict.fromkeys(config.learner_of(s).name for s in spec.side_names))
+        self._title = f"Training {learners} on {setup.game.label}, in {folder.path}"
+        self._console = Console(
+            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
+        )
+        self._path = folder.path
+        self._live = Live(console=self._console, auto_refresh=False)
+        self._figures: dict[str, dict[str, Any]] = {}
+        self._printed_at = -SECONDS_BETWEEN_LINES
+
+    def __enter__(self) -> Self:
+        self._console.print(self._title, soft_wrap=True)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._live.stop()
+        if kind is KeyboardInterrupt:
+            self._console.print(f"Stopped. To go on: sparring resume {self._path}", soft_wrap=True)
+
+    def phase(self, name: str) -> None:
+        self._live.stop()
+        self._console.print(name)
+
+    def show(self, line: dict[str, Any], budget: Budget) -> None:
+        for side, figures in line["sides"].items():
+            self._figures.setdefault(side, {}).update(figures)
+        left = timedelta(seconds=round(budget.seconds_left))
+        speed = budget.steps / max(budget.seconds, 1e-9)
+        status = f"step {budget.steps:,}, {speed:,.0f} a second, {left} left"
+        if self._console.is_terminal:
+            bar = ProgressBar(budget.seconds + budget.seconds_left, budget.seconds, width=60)
+            self._live.start()
+            self._live.update(Group(self._table(), bar, Text(f" {status}")), refresh=True)
+        elif budget.is_spent or budget.seconds - self._printed_at >= SECONDS_BETWEEN_LINES:
+            self._printed_at = budget.seconds
+            sides = [
+                f"{side}: "
+                + ", ".join(f"{name} {value}" for name, value in _cells(figures).items())
+                for side, figures in self._figures.items()
+            ]
+            self._console.print(" | ".join([status, *sides]), soft_wrap=True)
+
+    def _table(self) -> Table:
+        rows = {side: _cells(figures) for side, figures in self._figures.items()}
+        names = dict.fromkeys(name for cells in rows.values() for name in cells)
+        table = Table("side", *names, box=None, pad_edge=False)
+        for side, cells in rows.items():
+            table.add_row(Text(side), *(Text(cells.get(name, "")) for name in names))
+        return table
+
+
+def _cells(figures: dict[str, Any]) -> dict[str, str]:
+    cells = {
+        title: format(figures[key], "+.0f" if key == "elo" else ".2f")
+        for key, title in _COLUMNS.items()
+        if key in figures
+    }
+    if tests := figures.get("test"):
+        measure = "score" if "score" in next(iter(tests.values())) else "payoff"
+        cells[f"test {measure}"] = " ".join(f"{n} {t[measure]:.2f}" for n, t in tests.items())
+    return cells

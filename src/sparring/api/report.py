@@ -1,0 +1,32 @@
+"""`report`: one HTML page about a run, or one that compares several."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sparring.api.opening import open_run, run_folders
+from sparring.reporting import write_report
+from sparring.runs.folder import StrPath
+from sparring.training.machine import tuned
+
+
+def report(
+    *runs: StrPath,
+    out: StrPath | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust_code: bool = False,
+) -> Path:
+    """Writes the page and returns its path.
+
+    Unless `out` names the file, it is report.html in the folder given, or comparison.html beside
+    the first of several.
+    """
+    folders = run_folders(runs)
+    opened = [(folder, open_run(folder, settings, trust_code=trust_code)) for folder in folders]
+    first = Path(runs[0])
+    path = Path(
+        out or (first / "report.html" if len(runs) == 1 else first.parent / "comparison.html")
+    )
+    with tuned(opened[0][1].config.run.threads):
+        write_report(opened, path)
+    return path

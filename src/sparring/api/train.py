@@ -1,0 +1,209 @@
+"""`train` and `resume`: training, then judging, then the report."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from sparring.api.judge import judge_run
+from sparring.api.opening import budget_settings, open_run, require_in_range
+from sparring.api.progress import Display
+from sparring.core.errors import UserError
+from sparring.games.checker import check_game
+from sparring.games.registry import has_own_code
+from sparring.players.lookup import find_player
+from sparring.runs.files import remove
+from sparring.runs.folder import RunFolder, StrPath, split_step
+from sparring.training.camp import fixed_opponents
+from sparring.training.changes import changes_between
+from sparring.training.checkpoints import load_checkpoint
+from sparring.training.folders import branch_run, create_run, free_path, rewrite_config
+from sparring.training.loop import Training
+from sparring.training.machine import tuned
+from sparring.training.printing import inline
+from sparring.training.sources import Setup, open_setup
+from sparring.training.testing import opponents_in_tests
+
+MAX_RUNS = 1000
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    verdict: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Study:
+    """The runs of `seeds` or `sweep`. The report in `path` compares them."""
+
+    path: Path
+    runs: list[Run]
+
+
+def train(
+    game: StrPath,
+    *,
+    learner: str | None = None,
+    out: StrPath | None = None,
+    seed: int | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    seeds: int | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust_code: bool = False,
+    quiet: bool = False,
+) -> Any:
+    """Trains, judges and writes the report. Returns a `Run`, or a `Study` for `seeds` or `sweep`.
+
+    `settings` is `--set`: values by dotted key, as in `{"learner.gamma": 0.9}`.
+    """
+    named = {"learner.name": learner, "run.seed": seed}
+    given = {
+        **(settings or {}),
+        **{key: value for key, value in named.items() if value is not None},
+    }
+    given |= budget_settings(steps, minutes)
+    if "run.steps" in given:
+        given.setdefault("run.minutes", 0)
+
+    if seeds is None and not sweep:
+        setup = _ready(open_setup(game, given, trust_code=trust_code))
+        path = free_path(out, f"{setup.game.label}-{setup.config.learner.name}")
+        return _complete(create_run(path, setup), quiet)
+
+    setups = _variants(game, given, seeds, sweep or {}, trust_code)
+    path = free_path(out, f"{next(iter(setups.values())).game.label}-study")
+    # Every folder comes first, so that `resume` can finish a study that was stopped.
+    for name, setup in setups.items():
+        create_run(path / name, setup)
+    return _complete_study(path, quiet, trust_code=False)
+
+
+def resume(
+    run: StrPath,
+    *,
+    out: StrPath | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust_code: bool = False,
+    quiet: bool = False,
+) -> Any:
+    """Finishes a run's budget, with `steps` or `minutes` added. DIR@STEP branches into `out`.
+
+    The folder of a study finishes each of its runs, and returns a `Study`.
+    """
+    budget_settings(steps, minutes)
+    path, which = split_step(run)
+    more = {"settings": settings, "steps": steps or 0, "minutes": minutes or 0.0}
+    if not RunFolder(path).exists() and RunFolder.under(Path(path)) and not (which or out):
+        return _complete_study(Path(path), quiet, trust_code, **more)
+
+    folder = RunFolder.existing(path)
+    if which or out is not None:
+        if out is None:
+            raise UserError(f"Going on from {run} makes a new run. Name its folder with --out.")
+        if not (which.isdecimal() or which in ("", "last")):
+            raise UserError(f"{run} is not of the form DIR@STEP.")
+        step = int(which) if which.isdecimal() else max(folder.checkpoint_steps(), default=0)
+        load_checkpoint(folder, step)
+        _changed(folder, settings, trust_code)
+        folder = branch_run(free_path(out), folder, step)
+    return _complete(folder, quiet, trust_code, **more)
+
+
+def _complete(
+    folder: RunFolder,
+    quiet: bool,
+    trust_code: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    steps: int = 0,
+    minutes: float = 0.0,
+) -> Run:
+    from sparring.reporting import write_report
+
+    setup, changes = _changed(folder, settings, trust_code)
+    with folder.locked(), tuned(setup.config.run.threads), Display(folder, setup, quiet) as display:
+        training = Training(setup.game, setup.config, folder)
+        if kept := folder.checkpoint_steps():
+            training.load_state_dict(load_checkpoint(folder, kept[-1]))
+        training.budget.extend(steps, minutes)
+        if changes:
+            rewrite_config(folder, setup)
+            training.news["changes"] = changes
+        if not training.budget.is_spent:
+            remove(folder.verdict)  # It would speak for snapshots that it has not seen.
+        training.run(display.show)
+        del training  # The judge can use the replay buffer's memory.
+
+        display.phase("Judging")
+        verdict = judge_run(folder, setup)
+        display.phase("Writing the report")
+        write_report([(folder, setup)], folder.report)
+    return Run(folder.path, verdict)
+
+
+def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> Study:
+    from sparring.api.report import report
+
+    runs = [_complete(folder, quiet, trust_code, **more) for folder in RunFolder.under(path)]
+    report(path, trust_code=trust_code)
+    return Study(path, runs)
+
+
+def _changed(
+    folder: RunFolder, settings: Mapping[str, Any] | None, trust_code: bool
+) -> tuple[Setup, dict[str, Any]]:
+    stored = open_run(folder, trust_code=trust_code)
+    if not settings:
+        return stored, {}
+    setup = _ready(open_setup(folder.path, settings, trust_code=trust_code))
+    return setup, changes_between(stored.config, setup.config)
+
+
+def _ready(setup: Setup) -> Setup:
+    """Finds what can be found wrong before a folder is made."""
+    game, config = setup.game, setup.config
+    if has_own_code(game):
+        check_game(game)
+    for side, names in enumerate(fixed_opponents(game, config.league)):
+        for name in names:
+            find_player(name, game, side)
+    for side in range(len(game.spec.sides)):
+        for name in opponents_in_tests(game, config.judge, side):
+            find_player(name, game, 1 - side)
+    return setup
+
+
+def _variants(
+    game: StrPath,
+    given: Mapping[str, Any],
+    seeds: int | None,
+    sweep: Mapping[str, Sequence[Any]],
+    trust_code: bool,
+) -> dict[str, Setup]:
+    """Every run of a study by the name of its folder, each checked before any starts."""
+    require_in_range("seeds", 1 if seeds is None else seeds, 1, MAX_RUNS)
+    sweep = {"learner.name" if key == "learner" else key: values for key, values in sweep.items()}
+    for key, values in sweep.items():
+        if isinstance(values, str) or not values or len(set(map(repr, values))) < len(values):
+            raise UserError(f"The sweep of {key} needs a list of different values.")
+    combinations = [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
+    require_in_range("The number of runs", len(combinations) * (seeds or 1), 1, MAX_RUNS)
+
+    setups: dict[str, Setup] = {}
+    for number, varied in enumerate(combinations, start=1):
+        chosen = {**given, **varied}
+        first = _ready(open_setup(game, chosen, trust_code=trust_code)).config.run.seed
+        words = [f"{key.removesuffix('.name')}={inline(value)}" for key, value in varied.items()]
+        label = re.sub(r"[^\w.,=-]+", "", ",".join(words))[:80]
+        if any(name.startswith(f"{label}-seed") for name in setups):
+            label += f"-{number}"
+        for seed in range(first, first + (seeds or 1)):
+            setup = open_setup(game, {**chosen, "run.seed": seed}, trust_code=trust_code)
+            setups[f"{label}-seed{seed}".lstrip("-")] = setup
+    return setups

@@ -1,0 +1,48 @@
+"""The `sparring` command. Each module parses one command, calls `sparring`, and prints."""
+
+import sys
+
+import typer
+
+from sparring.cli import (
+    bench,
+    config,
+    exploit,
+    judge,
+    listing,
+    match,
+    new_game,
+    report,
+    resume,
+    train,
+)
+from sparring.core.errors import SparringError, UserError
+
+app = typer.Typer(
+    help="Train agents to compete, and find out how strong they really are.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    train.train,
+    resume.resume,
+    match.match,
+    judge.judge,
+    exploit.exploit,
+    report.report,
+    config.config,
+    new_game.new_game,
+    bench.bench,
+):
+    app.command()(command)
+app.command("list")(listing.listing)
+
+
+def main() -> None:
+    try:
+        app(prog_name="sparring")
+    except SparringError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, UserError) else 1)

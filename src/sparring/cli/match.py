@@ -1,0 +1,42 @@
+"""`sparring match`."""
+
+from typing import Annotated, Any
+
+import typer
+
+import sparring
+from sparring.cli import options, words
+
+
+def match(
+    game: options.Game,
+    players: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PLAYER...", help="For each side: random, bot:NAME, DIR or DIR@STEP."
+        ),
+    ],
+    games: Annotated[int, options.count_option("How many games.")] = 1000,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the games.")] = 0,
+    as_json: options.Json = False,
+    pairs: options.Set = None,
+    trust_code: options.TrustCode = False,
+) -> None:
+    """Play some games between named players."""
+    result = sparring.match(
+        game, *players, games=games, seed=seed, **options.common(pairs, trust_code)
+    )
+    options.show(result, as_json, lambda result: _in_words(result, players))
+
+
+def _in_words(result: dict[str, Any], players: list[str]) -> str:
+    lines = [f"{result['games']:,} games."]
+    if "score" in result:
+        lines[0] += (
+            f" {players[0]} won {result['wins']}, drew {result['draws']} and lost {result['losses']}:"
+            f" score {words.with_interval(result['score'], result['interval'])}."
+        )
+    for player, (side, payoff) in zip(players, result["payoffs"].items(), strict=True):
+        interval = result.get("payoff_intervals", {}).get(side)
+        lines.append(f"{player} ({side}): payoff per agent {words.with_interval(payoff, interval)}")
+    return "\n".join(lines)

@@ -1,0 +1,75 @@
+"""Verdicts and intervals as lines of text."""
+
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+import sparring
+
+
+def with_interval(value: float, interval: list[float] | None, digits: int = 3) -> str:
+    bounds = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""
+    return f"{value:.{digits}f}{bounds}"
+
+
+def figures_in_words(figures: dict[str, Any]) -> str:
+    payoff = f"payoff per agent {with_interval(figures['payoff'], figures['payoff_interval'], 2)}"
+    if "score" not in figures:
+        return payoff
+    return f"score {with_interval(figures['score'], figures['interval'])}, {payoff}"
+
+
+def verdict_in_words(verdict: dict[str, Any], with_ratings: bool = False) -> str:
+    lines = []
+    for side, entry in verdict["sides"].items():
+        if (best := entry["best"]) is None:
+            continue
+        whose = "" if verdict["kind"] != "asymmetric" else f" {side}"
+        met = "" if verdict["kind"] == "one-sided" else "against the finalists"
+        lines.append(f"Best{whose}: {best['name']}. {best['why']}")
+        rows = {f"{met or 'on fresh games'}": best}
+        rows |= {f"against {name}": figures for name, figures in best["against_scripts"].items()}
+        if entry["last"]["name"] != best["name"]:
+            rows[f"the last, {entry['last']['name']}, {met}".rstrip(", ")] = entry["last"]
+        lines += [f"  {title}: {figures_in_words(figures)}" for title, figures in rows.items()]
+        if with_ratings and met:
+            lines += _ratings(entry)
+    if exact := verdict["exploitability"]:
+        lines.append(
+            f"Exact exploitability: {exact['best']:.4f}, and {exact['last']:.4f} for the last."
+        )
+    for ring in verdict["cycles"]:
+        two_ladders = verdict["kind"] == "asymmetric"
+        names = [f"{one['side']} {one['name']}" if two_ladders else one["name"] for one in ring]
+        lines.append(f"Cycle: {' beats '.join([*names, names[0]])}.")
+    lines.append(f"Brackets are 95% intervals, from {verdict['games']:,} games for each pair.")
+    return "\n".join(lines)
+
+
+def _ratings(entry: dict[str, Any]) -> list[str]:
+    shares = (entry["nash"] or {}).get("players", {})
+    finalists = sorted((p for p in entry["players"] if p["finalist"]), key=lambda p: -p["rating"])
+    width = max(len(player["name"]) for player in finalists)
+    return ["  ratings, with random at 0:"] + [
+        f"    {player['name']:{width}}  {with_interval(player['rating'], player['rating_interval'], 0)}"
+        + (
+            f"  {shares[player['name']]:.0%} of the Nash mixture"
+            if player["name"] in shares
+            else ""
+        )
+        for player in finalists
+    ]
+
+
+def train_and_tell(call: Callable[[], Any]) -> None:
+    """Prints the outcome of `train` or `resume`. Ctrl-C exits with 130, as shells expect."""
+    try:
+        result = call()
+    except KeyboardInterrupt:
+        raise typer.Exit(130) from None
+    for run in result.runs if isinstance(result, sparring.Study) else [result]:
+        if isinstance(result, sparring.Study):
+            print(run.path)
+        print(verdict_in_words(run.verdict))
+    print(f"Report: {result.path / 'report.html'}")

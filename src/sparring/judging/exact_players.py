@@ -1,0 +1,61 @@
+"""Trained players in the games that have an exact answer."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from sparring.judging.entrants import Entrant, Field
+from sparring.judging.exact import ExactGame
+from sparring.league.nash import NEGLIGIBLE
+from sparring.players.base import MixturePlayer, Player
+from sparring.players.network import to_columns, to_rows
+from sparring.players.policy import NetworkPlayer
+
+
+def table_of(player: Player, exact: ExactGame, side: int) -> np.ndarray:
+    """[decision, choice]: how a trained player acts at each of a side's decision points."""
+    if isinstance(player, MixturePlayer):
+        tables = [table_of(member, exact, side) for member in player.members]
+        return exact.blend(side, tables, player.weights)
+    assert isinstance(player, NetworkPlayer)
+    policy, decisions = player.policy, exact.decisions[side]
+    seen, masks = to_columns(decisions.observations[:, None]), to_columns(decisions.masks[:, None])
+    acts, first = torch.ones(1, seen.shape[2], dtype=torch.bool), torch.tensor(decisions.parent < 0)
+
+    tables = []
+    for variant in range(policy.blueprint.ensemble):
+        # Each pass hands memory one decision further down, until nothing changes.
+        memory = torch.zeros(1, policy.memory_size, seen.shape[2])
+        while True:
+            thought = policy.think(seen, acts, memory, variant)
+            inherited = thought.memory[:, :, decisions.parent] * ~first
+            if torch.equal(inherited, memory):
+                break
+            memory = inherited
+        tables.append(to_rows(policy.probabilities(thought.outputs, masks))[:, 0].astype(float))
+    return exact.blend(side, tables, np.full(len(tables), 1 / len(tables)))
+
+
+class ExactLadder:
+    """The exact weakness of each player on a ladder, and the least exploitable of them."""
+
+    def __init__(self, field: Field, exact: ExactGame, ladder: int) -> None:
+        snapshots = field.snapshots[ladder]
+        tables = {
+            one: table_of(field.load(one), exact, ladder)
+            for one in (*snapshots, *field.mixtures[ladder])
+        }
+        self.weakness = {one: exact.weakness(ladder, table) for one, table in tables.items()}
+        self.best = min(self.weakness, key=self.weakness.__getitem__)
+        for label in field.runs:
+            if not (own := field.of_run(ladder, label)):
+                continue
+            weights = exact.safest_mixture(ladder, [tables[one] for one in own])
+            steps: Any = {
+                one.step: float(w) for one, w in zip(own, weights, strict=True) if w > NEGLIGIBLE
+            }
+            mixture = Entrant(ladder, f"{label}@best", "mixture", label, steps)
+            weakness = exact.weakness(ladder, table_of(field.load(mixture), exact, ladder))
+            if weakness < self.weakness[self.best] - NEGLIGIBLE:
+                self.best, self.weakness[mixture] = mixture, weakness

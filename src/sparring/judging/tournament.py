@@ -1,0 +1,80 @@
+"""Cross-play in three rounds, each on its own seeds: screen, choose, report."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from functools import lru_cache
+
+import numpy as np
+
+from sparring.judging.entrants import Entrant, Field
+from sparring.judging.settings import JudgeSettings
+from sparring.rollout.match import Arena, Results
+
+PANEL = 4
+"""Opponents per snapshot in the screening round, whose cost is so linear in the snapshots."""
+MILESTONES = 4
+PLAYERS_IN_MEMORY = 128
+
+
+class Round(IntEnum):
+    """Also the key of a round's seeds. Training and `match` use none of these keys."""
+
+    SCREEN = 101
+    CHOOSE = 102
+    REPORT = 103
+
+
+class Tournament:
+    """Scripts take no part in choosing, unless a side has no other opponents.
+
+    So a figure against a script is one that did not pick the snapshot.
+    """
+
+    def __init__(self, field: Field, settings: JudgeSettings, threads: int = 0) -> None:
+        self.field, self.settings = field, settings
+        self.solo = len(field.game.spec.sides) == 1
+        self.played: dict[tuple[Round, Entrant, Entrant | None], Results] = {}
+        self._arena = Arena(field.game, threads)
+        self._load = lru_cache(PLAYERS_IN_MEMORY)(field.load)
+
+    def meet(self, stage: Round, one: Entrant, other: Entrant | None) -> Results:
+        """From the view of `one`. Each pair plays once in a round, whoever asks."""
+        if other is not None and (other.ladder, other.name) < (one.ladder, one.name):
+            return self.meet(stage, other, one).reversed()
+        if (stage, one, other) not in self.played:
+            players = [self._load(entrant) for entrant in (one, other) if entrant is not None]
+            games = self.settings.games // (4 if stage is Round.SCREEN else 1)
+            results = self._arena.match(players, games, self.settings.seed, stage)
+            self.played[stage, one, other] = results
+        return self.played[stage, one, other]
+
+    def against(self, stage: Round, one: Entrant, others: Sequence[Entrant]) -> list[Results]:
+        return [self.meet(stage, one, other) for other in ([None] if self.solo else others)]
+
+    def merit(self, stage: Round, one: Entrant, others: Sequence[Entrant]) -> float:
+        """The mean score or payoff against `others`, whichever the game picks its best by."""
+        by_score = self.field.game.spec.best_by == "outcome" and not self.solo
+        results = self.against(stage, one, others)
+        return float(np.mean([r.scores if by_score else r.payoffs[:, 0] for r in results]))
+
+    def screen(self, ladder: int) -> list[Entrant]:
+        """The finalists: the strongest against a panel, with milestones and the last of each run."""
+        field, rival = self.field, self.field.rival(ladder)
+        panel = spread_out(field.snapshots[rival], PANEL) or field.scripts[rival]
+        merits = {one: self.merit(Round.SCREEN, one, panel) for one in field.snapshots[ladder]}
+        ranked = sorted(merits, key=lambda one: -merits[one])
+        chosen = set(ranked[: self.settings.finalists])
+        for label in field.runs:
+            own = field.of_run(ladder, label)
+            chosen.update(spread_out(own, MILESTONES if len(field.runs) == 1 else 1))
+            chosen.update([one for one in ranked if one.run == label][:1])
+        return [one for one in field.snapshots[ladder] if one in chosen] + field.mixtures[ladder]
+
+    def choose(self, finalists: Iterable[Entrant], opponents: Sequence[Entrant]) -> Entrant:
+        return max(finalists, key=lambda one: self.merit(Round.CHOOSE, one, opponents))
+
+
+def spread_out(entrants: Sequence[Entrant], count: int) -> list[Entrant]:
+    """Up to `count` at even distances, ending with the last."""
+    places = {round((len(entrants) - 1) * (i + 1) / count) for i in range(count)}
+    return [entrants[place] for place in sorted(places)] if entrants else []

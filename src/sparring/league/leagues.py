@@ -1,0 +1,201 @@
+"""The leagues. Each knows players by name only, and differs in how it weights them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core.schedule import Moment, value_at
+from sparring.core.spec import GameSpec
+from sparring.league.nash import margin, nash_mixture
+from sparring.league.settings import LeagueSettings
+from sparring.league.standings import Standings
+from sparring.rollout.match import Results, score_of
+from sparring.rollout.seating import LIVE, Lineup
+from sparring.rollout.training import Episodes
+
+Meet = Callable[[str, str, int], Results]
+"""Plays two named players for a number of games."""
+
+
+class League:
+    """`latest`: the live policies always meet each other."""
+
+    def __init__(
+        self,
+        spec: GameSpec,
+        settings: LeagueSettings,
+        learning: Sequence[int],
+        mirrored: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        """`learning` are the sides with a learner. If `mirrored`, one policy plays both."""
+        self.settings, self.learning, self.mirrored, self._rng = settings, learning, mirrored, rng
+        self._sides = len(spec.sides)
+        self.pool: list[list[str]] = [[] for _ in spec.sides]
+        """The frozen players that can take each side."""
+        self.standings = Standings(self._sides)
+
+    def ladder(self, side: int) -> int:
+        """The side under which a side's players are kept and rated."""
+        return 0 if self.mirrored else side
+
+    def live_share(self, now: Moment) -> float:
+        return 1.0
+
+    def weights(self, side: int) -> np.ndarray:
+        """How much the learner of `side` should meet each player in the other side's pool."""
+        return np.ones(len(self.pool[1 - side]))
+
+    def draw(self, now: Moment) -> Lineup:
+        if self._sides == 1 or self._rng.random() < self.live_share(now):
+            return (LIVE,) * self._sides
+        side = self.learning[self._rng.integers(len(self.learning))]
+        cumulative = np.cumsum(self.weights(side))
+        place = np.searchsorted(cumulative, self._rng.random() * cumulative[-1], side="right")
+        opponent = self.pool[1 - side][place]
+        return (LIVE, opponent) if side == 0 else (opponent, LIVE)
+
+    def add(self, name: str, meet: Meet) -> None:
+        """Takes in a frozen copy of the live policies."""
+        for side, pool in enumerate(self.pool):
+            self.standings.elo[side][name] = self.standings.elo[side][LIVE]
+            pool.append(name)
+            self._trim(pool)
+
+    def _trim(self, pool: list[str]) -> None:
+        del pool[: -self.settings.size]
+
+    def live_seats(self, lineup: Lineup) -> Iterator[tuple[int, str | None]]:
+        """Each side that a learner played, with its opponent if the game has two sides."""
+        for side, name in enumerate(lineup):
+            if name == LIVE:
+                yield side, lineup[1 - side] if self._sides == 2 else None
+
+    def record(self, episodes: Episodes) -> None:
+        for side, opponent in self.live_seats(episodes.lineup):
+            if opponent is not None:
+                score = float(score_of(episodes.winner, side).mean())
+                ladders = self.ladder(side), self.ladder(1 - side)
+                self.standings.record(*ladders, opponent, len(episodes.winner), score)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"pool": self.pool, "standings": self.standings.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.pool = state["pool"]
+        self.standings.load_state_dict(state["standings"])
+
+
+class Pool(League):
+    """The live policy, or else any of the newest snapshots."""
+
+    def live_share(self, now: Moment) -> float:
+        return value_at(self.settings.live_share, now)
+
+
+class Fixed(League):
+    """Named players only. The caller fills in `pool`."""
+
+    def live_share(self, now: Moment) -> float:
+        return 0.0
+
+    def add(self, name: str, meet: Meet) -> None:
+        """Snapshots do not join."""
+
+
+class Pfsp(League):
+    """Prioritised fictitious self-play (Vinyals et al. 2019): meet those you do not yet beat."""
+
+    FLOOR = 1e-3
+    """Keeps a beaten opponent in view, so that a relapse against it shows."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.exploiters: list[str] = []
+        self._scores: dict[int, np.ndarray] = {}
+
+    def live_share(self, now: Moment) -> float:
+        return value_at(self.settings.pfsp_live_share, now)
+
+    def weights(self, side: int) -> np.ndarray:
+        ladder = self.ladder(side)
+        if ladder not in self._scores:
+            scores = [self.standings.score(ladder, name) for name in self.pool[1 - side]]
+            self._scores[ladder] = np.array(scores)
+        p = self._scores[ladder]
+        return self.FLOOR + ((1 - p) ** 2 if self.settings.weighting == "hard" else p * (1 - p))
+
+    def record(self, episodes: Episodes) -> None:
+        super().record(episodes)
+        for side, opponent in self.live_seats(episodes.lineup):
+            ladder, pool = self.ladder(side), self.pool[1 - side]
+            if ladder in self._scores and opponent in pool:
+                self._scores[ladder][pool.index(opponent)] = self.standings.score(ladder, opponent)
+
+    def add_exploiter(self, name: str, meet: Meet) -> None:
+        """An exploiter joins like a snapshot, and newer snapshots do not push it out."""
+        self.exploiters.append(name)
+        self.add(name, meet)
+
+    def _trim(self, pool: list[str]) -> None:
+        snapshots = [name for name in pool if name not in self.exploiters]
+        kept = {*snapshots[-self.settings.size :], *self.exploiters[-self.settings.size :]}
+        pool[:] = [name for name in pool if name in kept]
+        self._scores = {}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "exploiters": self.exploiters}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.exploiters, self._scores = state["exploiters"], {}
+
+
+class Psro(League):
+    """Policy-space response oracles (Lanctot et al. 2017): meet the snapshots' Nash mixture."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.table = np.zeros((0, 0))
+        """The first side's payoff for each pair of snapshots."""
+        self.mixtures = [np.zeros(0), np.zeros(0)]
+
+    def live_share(self, now: Moment) -> float:
+        return 0.0
+
+    def weights(self, side: int) -> np.ndarray:
+        return self.mixtures[1 - side]
+
+    def add(self, name: str, meet: Meet) -> None:
+        super().add(name, meet)
+        self.table, games = np.pad(self.table, (0, 1)), self.settings.table_games
+        for index, other in enumerate(self.pool[0]):
+            if self.mirrored and other == name:
+                continue
+            self.table[-1, index] = lead = margin(meet(name, other, games).payoffs)
+            if other != name:
+                self.table[index, -1] = (
+                    -lead if self.mirrored else margin(meet(other, name, games).payoffs)
+                )
+        self.mixtures = [nash_mixture(self.table), nash_mixture(-self.table.T)]
+
+    def _trim(self, pool: list[str]) -> None:
+        """Every snapshot stays."""
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "table": self.table, "mixtures": self.mixtures}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.table, self.mixtures = state["table"], state["mixtures"]
+
+
+LEAGUES: dict[str, type[League]] = {
+    "latest": League,
+    "pool": Pool,
+    "fixed": Fixed,
+    "pfsp": Pfsp,
+    "exploiters": Pfsp,
+    "psro": Psro,
+}

@@ -1,0 +1,124 @@
+"""What the loop asks of a learner, and the parts that all learners have."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.core.schedule import Moment
+from sparring.core.spec import GameSpec
+from sparring.learners.settings import LearnerSettings
+from sparring.players.policy import Policy
+from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.rewards import RewardWeights
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a learner is asked to learn."""
+
+    spec: GameSpec
+    sides: tuple[int, ...]
+    weights: RewardWeights
+    worlds: int
+    """Game steps in one step of the batch."""
+    rng: np.random.Generator
+    views: int = 1
+    """2 if every world is shown twice, once from each side of a symmetric game."""
+    peers: Mapping[int, "Learner"] = field(default_factory=dict)
+    """The learner of each side that has one."""
+
+
+class Learner(ABC):
+    """Trains the agents of one side, or of both."""
+
+    policy: Policy
+
+    def __init__(self, task: Task, settings: LearnerSettings) -> None:
+        spec = task.spec
+        self.task, self.spec, self.rng = task, spec, task.rng
+        self.seats = slice(spec.members(task.sides[0]).start, spec.members(task.sides[-1]).stop)
+        self.rows = task.worlds * task.views
+        self.names = [agent.name for agent in spec.agents[self.seats]]
+        self.size = len(self.names)
+        self.version = 0
+        """How many updates the policy has had."""
+        sides = [side - task.sides[0] for side in spec.side_of[self.seats]]
+        self.owners = sides if settings.share_weights else list(range(self.size))
+        largest = max(len(spec.sides[side].agents) for side in task.sides)
+        self.identities = largest if settings.share_weights and largest > 1 else 0
+        self._figures: dict[str, np.ndarray] = {}
+
+    @abstractmethod
+    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+        """Actions for its own agents in every world, with exploration."""
+
+    @abstractmethod
+    def learn(self, step: Experience, now: Moment) -> None:
+        """Takes in the step that followed `act`, and updates when it has enough."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, Any]:
+        """Nested dicts of the very arrays that hold its state, of fixed shapes."""
+
+    def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
+        """The encoded actions that another learner should expect of one side, from a blank memory."""
+        return self._for_side(side, observations, masks, self.policy)
+
+    def _for_side(self, side: int, observations: Tensor, masks: Tensor, policy: Policy) -> Tensor:
+        own = self.spec.members(side if side in self.task.sides else self.task.sides[0])
+        part = slice(own.start - self.seats.start, own.stop - self.seats.start)
+        seen, legal = (x.new_zeros(self.size, *x.shape[1:]) for x in (observations, masks))
+        seen[part], legal[part] = observations, masks
+        memory = torch.zeros(self.size, policy.memory_size, seen.shape[2])
+        thought = policy.think(
+            seen, torch.ones(seen[:, 0].shape, dtype=torch.bool), memory, self.rng
+        )
+        unit = policy.choose(thought.outputs, legal, self.rng)
+        return policy.heads.encode(unit)[part].clamp_(-1, 1)
+
+    def note(self, **figures: Tensor | float) -> None:
+        """Adds figures, one number or one for each agent, to the next report's averages."""
+        for name, value in figures.items():
+            total = self._figures.setdefault(name, np.zeros(self.size + 1))
+            total[:-1] += value.detach().numpy() if isinstance(value, Tensor) else value
+            total[-1] += 1
+
+    def report(self) -> dict[int, dict[str, float]]:
+        """Each side's figures since the last report, averaged over updates and its agents."""
+        figures, self._figures = self._figures, {}
+        side_of = np.array(self.spec.side_of[self.seats])
+        return {
+            side: {
+                **{
+                    name: total[:-1][side_of == side].mean() / total[-1]
+                    for name, total in figures.items()
+                },
+                "updates": self.version,
+            }
+            for side in self.task.sides
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"arrays": self.arrays(), "version": self.version, "figures": self._figures}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        _fill(self.arrays(), state["arrays"])
+        self.version, self._figures = state["version"], state["figures"]
+
+
+def _fill(arrays: Mapping[str, Any], saved: Mapping[str, Any]) -> None:
+    for name, target in arrays.items():
+        if isinstance(target, Mapping):
+            _fill(target, saved[name])
+        else:
+            target[...] = saved[name]
+
+
+def masked_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """The weighted mean over the last axis, or 0 where nothing has weight."""
+    return (values * weights).sum(-1) / weights.sum(-1).clamp(min=1e-8)

@@ -1,0 +1,1 @@
+"""MADDPG (Lowe et al. 2017) and independent DDPG."""

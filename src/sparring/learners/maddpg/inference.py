@@ -1,0 +1,58 @@
+"""Inferred policies: each learning agent's own model of how every other agent acts."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.core.layout import layout_of
+from sparring.core.spec import GameSpec
+from sparring.learners.maddpg.losses import model_loss
+from sparring.learners.optimiser import Optimiser
+from sparring.players.blueprint import Architecture
+from sparring.players.heads import Heads
+from sparring.players.network import Network
+
+MIN_LOG_STD = -3.0
+"""A script's actions have no spread at all, and the likelihood would grow without bound."""
+
+
+class InferredPolicies:
+    """A stack with one model for each pair of a learning agent and another agent."""
+
+    def __init__(
+        self, spec: GameSpec, seats: slice, architecture: Architecture, rng: np.random.Generator
+    ) -> None:
+        learners, self._agents = range(seats.start, seats.stop), len(spec.agents)
+        pairs = [(i, j) for i in learners for j in range(self._agents) if i != j]
+        self._learner = torch.tensor([i - seats.start for i, _ in pairs])
+        self._other = torch.tensor([j for _, j in pairs])
+        self._size, self._rng = len(learners), rng
+        self._heads = Heads(spec, self._other.tolist())
+        outputs = layout_of(spec).output_width
+        self._network = Network(
+            architecture, spec.observation_width, outputs, range(len(pairs)), {"log_std": outputs}
+        ).initialise(rng, output_gain=0.1)
+        names = [f"{spec.agents[i].name} about {spec.agents[j].name}" for i, j in pairs]
+        self.optimiser = Optimiser(self._network, "model", names)
+
+    def fit(
+        self, seen: Tensor, masks: Tensor, unit: Tensor, acted: Tensor, rate: float, max_norm: float
+    ) -> Tensor:
+        """One step on everyone's observed actions. Returns each learning agent's mean loss."""
+        weights, other = self.optimiser.weights(), self._other
+        outputs = self._network([seen[other]], weights)
+        log_std = weights["log_std"].clamp(min=MIN_LOG_STD)
+        likelihood = self._heads.likelihood(outputs, masks[other], unit[other], log_std)
+        counts = self._heads.counts(unit[other]) * acted[other][:, None]
+        losses = model_loss(*likelihood, counts).sum(1)
+        self.optimiser.step(losses, rate, max_norm)
+        return losses.detach().view(self._size, -1).mean(1)
+
+    def predict(self, seen: Tensor, masks: Tensor) -> Tensor:
+        """[learner, agent, column, sample]: encoded actions, with zeros for the learner's own."""
+        outputs = self._network([seen[self._other]])
+        no_spread = torch.full_like(outputs[:, :, :1], -torch.inf)
+        unit = self._heads.choose(outputs, masks[self._other], self._rng, no_spread)
+        joint = outputs.new_zeros(self._size, self._agents, *outputs.shape[1:])
+        joint[self._learner, self._other] = self._heads.encode(unit).clamp_(-1, 1)
+        return joint

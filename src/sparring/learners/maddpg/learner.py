@@ -1,0 +1,310 @@
+"""The MADDPG learner. examples/plain_maddpg.py is the same update, written agent by agent."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.core.layout import layout_of
+from sparring.core.schedule import Moment, value_at
+from sparring.learners.base import Learner, Task, masked_mean
+from sparring.learners.maddpg import losses
+from sparring.learners.maddpg.inference import InferredPolicies
+from sparring.learners.maddpg.noise import Noise
+from sparring.learners.maddpg.settings import MaddpgSettings
+from sparring.learners.optimiser import Optimiser
+from sparring.learners.replay import Replay
+from sparring.learners.sampling import Sampler
+from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.heads import Heads
+from sparring.players.network import Network, Weights, to_columns, to_rows
+from sparring.players.normaliser import Normaliser
+from sparring.players.policy import Policy
+from sparring.rollout.experience import Experience, Frame
+
+Sample = dict[str, Tensor]
+TARGET_NOISE_CLIP = 0.5
+
+
+class Maddpg(Learner):
+    def __init__(self, task: Task, settings: MaddpgSettings) -> None:
+        super().__init__(task, settings)
+        self.settings = settings
+        spec, rng, layout = self.spec, self.rng, layout_of(self.spec)
+        agents, width = len(spec.agents), spec.observation_width
+        self._central = settings.name == "maddpg"
+        self._state_size = spec.state_size if spec.state and settings.critic == "state" else 0
+        self._everyone = Heads(spec, range(agents))
+        self._is_own = torch.eye(agents, dtype=torch.bool)[self.seats]
+
+        self.observation_scale = Normaliser(agents, width)
+        self.state_scale = Normaliser(len(spec.sides), self._state_size)
+        self.reward_scale = Normaliser(self.size, 1)
+
+        architecture = Architecture(hidden=settings.hidden, activation=settings.activation)
+        blueprint = Blueprint(
+            architecture=architecture,
+            ensemble=settings.ensemble,
+            observation_filter=settings.observation_filter,
+            identities=self.identities,
+        )
+        self.policy = Policy(spec, self.seats, blueprint, self.owners)
+        self.policy.normaliser = self.observation_scale.part(self.seats)
+        self.actor = Optimiser(self.policy.network.initialise(rng, 0.1), "actor", self.names)
+        self.target_policy = copy.copy(self.policy)
+        self.target_policy.network = self.policy.network.clone()
+
+        seen = agents if self._central else 1
+        inputs = (self._state_size or seen * width) + seen * layout.output_width + self.identities
+        self.critics = [
+            Optimiser(
+                Network(architecture, inputs, 1, self.owners).initialise(rng, 0.1),
+                "critic",
+                self.names,
+            )
+            for _ in range(1 + settings.twin_critics)
+        ]
+        self.target_critics = [critic.network.clone() for critic in self.critics]
+        self.models = None
+        if settings.infer_policies and agents > 1:
+            self.models = InferredPolicies(spec, self.seats, architecture, rng)
+
+        capacity = max(settings.replay_size, self.rows)
+        self.replay = Replay(capacity, self._columns())
+        limit = spec.max_steps if settings.stratify_episodes else None
+        self.sampler = Sampler(capacity, self.rows, settings.priority_alpha, limit)
+
+        reversion = 1.0 if settings.noise_kind == "gaussian" else settings.noise_reversion
+        self._noise = Noise((self.size, layout.action_width, self.rows), reversion, rng)
+        self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
+        self._updates_owed = np.zeros(())
+
+    def _columns(self) -> dict[str, tuple[int, ...]]:
+        spec, layout, agents = self.spec, layout_of(self.spec), len(self.spec.agents)
+        frame = {
+            "observations": (agents, spec.observation_width),
+            "masks": (agents, layout.mask_width * spec.masked),
+            "states": (len(spec.sides), self._state_size),
+            "acts": (agents,),
+            "actions": (agents, layout.action_width),
+        }
+        return {
+            **frame,
+            **{f"next_{name}": shape for name, shape in frame.items()},
+            "filtered": (
+                self.size,
+                spec.observation_width * (self.settings.observation_filter > 0),
+            ),
+            "variant": (self.size,),
+            "live": (agents,),
+            "alive": (self.size,),
+            "terminated": (self.size,),
+            "terms": (self.size, len(spec.terms)),
+            "clock": (),
+        }
+
+    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+        seen, masks, acts = (
+            to_columns(x[:, self.seats]) for x in (frame.observations, frame.masks, frame.acts)
+        )
+        self._thought = self.policy.think(seen, acts, self._memory, self.rng)
+        self._memory = self._thought.memory
+        heads = self.policy.heads
+        unit = heads.choose(self._thought.outputs, masks, self.rng)
+        unit += value_at(self.settings.noise, now) * heads.is_number * self._noise.draw()
+        return to_rows(heads.to_game(unit))
+
+    def learn(self, step: Experience, now: Moment) -> None:
+        self.remember(step, now)
+        if now.steps >= self.settings.warmup_steps and len(self.replay):
+            self._updates_owed += self.task.worlds / value_at(self.settings.update_every, now)
+            while self._updates_owed >= 1:
+                self._updates_owed -= 1
+                self.update(now)
+
+    def remember(self, step: Experience, now: Moment) -> None:
+        own, settings = self.seats, self.settings
+        columns = {
+            **step.before._asdict(),
+            **{f"next_{name}": array for name, array in step.after._asdict().items()},
+            "actions": step.actions,
+            "next_actions": step.next_actions,
+            "filtered": to_rows(self._thought.filtered),
+            "variant": to_rows(self._thought.variant),
+            "live": step.live,
+            "alive": step.before.alive[:, own] & step.live[:, own],
+            "terminated": step.terminated[:, own],
+            "terms": step.terms[:, own],
+            "clock": step.clock,
+        }
+        keep = columns["alive"].any(1)
+        self.replay.add(columns, keep)
+        self.sampler.add(self.replay.written, np.flatnonzero(keep), step.over)
+
+        if settings.normalise_observations:
+            alive = to_columns(step.before.alive & keep[:, None])
+            self.observation_scale.update(to_columns(step.before.observations), alive)
+            if self._state_size:
+                states = to_columns(step.before.states)
+                self.state_scale.update(states, torch.from_numpy(keep).expand(len(states), -1))
+        if settings.normalise_rewards:
+            rewards = self.task.weights.rewards(columns["terms"], step.clock, now)
+            self.reward_scale.update(to_columns(rewards)[:, None], to_columns(columns["alive"]))
+        if step.over.any():
+            self._memory[:, :, step.over] = 0
+            self._noise.restart(step.over)
+
+    def update(self, now: Moment) -> None:
+        """One step for the critics, then for the actors, then for their targets."""
+        settings = self.settings
+        rate = value_at(settings.learning_rate, now)
+        max_norm = value_at(settings.max_gradient_norm, now)
+        count = round(value_at(settings.batch_size, now))
+        if self.models is not None:
+            fresh = self._sample(self.replay.newest(count))
+            seen, unit, acted = fresh["seen"], fresh["unit_actions"], fresh["acts"]
+            self.note(model_loss=self.models.fit(seen, fresh["masks"], unit, acted, rate, max_norm))
+
+        beta = value_at(settings.priority_beta, now)
+        places, importance = self.sampler.draw(count, len(self.replay), beta, self.rng)
+        batch = self._sample(places)
+        weight = batch["alive"]
+
+        target = self._target(batch, now)
+        for critic in reversed(self.critics):
+            value = self._value(critic.network, batch, "", batch["actions"][None], critic.weights())
+            loss = losses.critic_loss(value, target, weight, torch.from_numpy(importance))
+            norm = critic.step(loss, rate, max_norm)
+        value = value.detach()
+        if settings.priority_alpha:
+            self.sampler.prioritise(places, masked_mean((value - target).abs().T, weight.T).numpy())
+        mean_value = masked_mean(value, weight) / self.reward_scale.scale[:, 0, 0]
+        self.note(critic_loss=loss, critic_gradient=norm, value=mean_value, learning_rate=rate)
+
+        self.version += 1
+        if self.version % settings.actor_delay == 0:
+            self._update_actors(
+                batch, rate * value_at(settings.actor_rate_factor, now), max_norm, now
+            )
+        if self.version % round(value_at(settings.target_every, now)) == 0:
+            tau = value_at(settings.tau, now)
+            self.target_policy.network.flat.lerp_(self.policy.network.flat, tau)
+            for critic, slow in zip(self.critics, self.target_critics, strict=True):
+                slow.flat.lerp_(critic.network.flat, tau)
+
+    def _update_actors(self, batch: Sample, rate: float, max_norm: float, now: Moment) -> None:
+        policy, own, weights = self.policy, self.seats, self.actor.weights()
+        weight = batch["alive"] * batch["acts"][own]
+        outputs = policy.outputs(batch["own_seen"], batch["variant"], weights)
+        action = policy.heads.relaxed(outputs, batch["masks"][own], self.rng)
+        joint = losses.with_own_action(batch["actions"], action, self._is_own)
+        value = self._value(self.critics[0].network, batch, "", joint)
+        loss = losses.actor_loss(value, outputs, weight, value_at(self.settings.logit_penalty, now))
+        if smoothness := value_at(self.settings.smoothness, now):
+            later = policy.outputs(batch["next_own_seen"], batch["variant"], weights)
+            change = losses.action_change(
+                policy.heads.relaxed(outputs, batch["masks"][own], None),
+                policy.heads.relaxed(later, batch["next_masks"][own], None),
+                weight * (1 - batch["terminated"]),
+            )
+            loss = loss + smoothness * change
+            self.note(action_change=change)
+        self.note(actor_loss=loss, actor_gradient=self.actor.step(loss, rate, max_norm))
+
+    def _sample(self, places: np.ndarray) -> Sample:
+        """Rows of the replay buffer, with observations normalised and actions encoded."""
+        batch = self.replay.gather(places)
+        for when in ("", "next_"):
+            batch[f"{when}seen"] = self.observation_scale(batch[f"{when}observations"])
+            batch[f"{when}own_seen"] = batch[f"{when}seen"][self.seats]
+            batch[f"{when}masks"] = batch[f"{when}masks"].bool()
+            batch[f"{when}unit_actions"] = unit = self._everyone.to_unit(batch[f"{when}actions"])
+            batch[f"{when}actions"] = self._everyone.encode(unit) * batch[f"{when}acts"][:, None]
+        if self.settings.observation_filter:
+            later = self.policy.filter(batch["filtered"], batch["next_observations"][self.seats])
+            batch["own_seen"] = self.policy.normaliser(batch["filtered"])
+            batch["next_own_seen"] = self.policy.normaliser(later)
+        return batch
+
+    def _target(self, batch: Sample, now: Moment) -> Tensor:
+        actions = self._next_actions(batch, now)
+        values = [self._value(critic, batch, "next_", actions) for critic in self.target_critics]
+        weights = torch.from_numpy(self.task.weights.at(now, batch["clock"].numpy())).T
+        reward = (batch["terms"] * weights).sum(1) * self.reward_scale.scale[:, 0]
+        gamma = value_at(self.settings.gamma, now)
+        return losses.td_target(reward, batch["terminated"], torch.stack(values).amin(0), gamma)
+
+    def _next_actions(self, batch: Sample, now: Moment) -> Tensor:
+        """What each learning agent expects everyone to do next: [learner or 1, agent, ...].
+
+        A learner's action comes from its target actor, or from a model of it. A frozen player's is
+        the one that it really chose.
+        """
+        own, target, masks = self.seats, self.target_policy, batch["next_masks"]
+        outputs = target.outputs(batch["next_own_seen"], batch["variant"])
+        unit = target.heads.choose(outputs, masks[own], self.rng)
+        if deviation := value_at(self.settings.target_noise, now):
+            noise = deviation * torch.from_numpy(self.rng.standard_normal(unit.shape, np.float32))
+            unit += target.heads.is_number * noise.clamp_(-TARGET_NOISE_CLIP, TARGET_NOISE_CLIP)
+        mine = target.heads.encode(unit).clamp_(-1, 1)
+
+        if self.models is not None:
+            predicted = self.models.predict(batch["next_seen"], masks)
+            expected = losses.with_own_action(predicted, mine, self._is_own)
+        else:
+            expected = batch["next_actions"][None].clone()
+            expected[0, own] = mine
+            for side, peer in self.task.peers.items():
+                if self._central and side not in self.task.sides:
+                    theirs = self.spec.members(side)
+                    seen = batch["next_observations"][theirs]
+                    expected[0, theirs] = peer.forecast(side, seen, masks[theirs])
+        learning = (batch["live"] * batch["next_acts"])[:, None]
+        return torch.lerp(batch["next_actions"], expected, learning)
+
+    def _value(
+        self,
+        critic: Network,
+        batch: Sample,
+        when: str,
+        joint: Tensor,
+        weights: Weights | None = None,
+    ) -> Tensor:
+        """Each learning agent's Q for joint actions that are [learner or 1, agent, column, sample]."""
+        seen = batch[f"{when}seen"]
+        if not self._central:
+            context, actions = seen[self.seats], joint.expand(self.size, -1, -1, -1)[self._is_own]
+        elif self._state_size:
+            states = self.state_scale(batch[f"{when}states"])
+            context, actions = states[list(self.spec.side_of[self.seats])], joint.flatten(1, 2)
+        else:
+            context, actions = seen.flatten(0, 1)[None], joint.flatten(1, 2)
+        return critic([context, actions, *self.policy.identity], weights)[:, 0]
+
+    def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
+        return self._for_side(side, observations, masks, self.target_policy)
+
+    def arrays(self) -> dict[str, Any]:
+        return {
+            "actor": self.actor.arrays(),
+            "target_actor": self.target_policy.network.flat.numpy(),
+            "critics": {str(i): critic.arrays() for i, critic in enumerate(self.critics)},
+            "target_critics": {str(i): c.flat.numpy() for i, c in enumerate(self.target_critics)},
+            "models": self.models.optimiser.arrays() if self.models else {},
+            "observation_scale": self.observation_scale.state_dict(),
+            "state_scale": self.state_scale.state_dict(),
+            "reward_scale": self.reward_scale.state_dict(),
+            "sampler": self.sampler.arrays(),
+            "noise": self._noise.state,
+            "memory": self._memory.numpy(),
+            "updates_owed": self._updates_owed,
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "replay": self.replay.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.replay.load_state_dict(state["replay"])

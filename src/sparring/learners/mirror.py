@@ -1,0 +1,36 @@
+"""Lets one learner play both sides of a symmetric game."""
+
+import numpy as np
+
+from sparring.core.schedule import Moment
+from sparring.learners.base import Learner
+from sparring.rollout.experience import Experience, Frame
+
+
+class Mirror:
+    """Shows each world to the learner twice, the second time with the sides swapped.
+
+    The learner then only ever plays the first side, in twice as many worlds.
+    """
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner = learner
+        self.seats = slice(0, len(learner.spec.agents))
+
+    @property
+    def version(self) -> int:
+        return self._learner.version
+
+    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+        actions = self._learner.act(Frame(*map(_twice, frame)), now)
+        return np.concatenate(np.split(actions, 2), axis=1)
+
+    def learn(self, step: Experience, now: Moment) -> None:
+        before, after = (Frame(*map(_twice, frame)) for frame in step[:2])
+        self._learner.learn(Experience(before, after, *map(_twice, step[2:])), now)  # type: ignore[arg-type]
+
+
+def _twice(array: np.ndarray) -> np.ndarray:
+    """The second axis, where there is one, runs over agents or sides: its halves change places."""
+    swapped = array if array.ndim == 1 else np.roll(array, array.shape[1] // 2, axis=1)
+    return np.concatenate([array, swapped])

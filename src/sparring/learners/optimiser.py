@@ -1,0 +1,57 @@
+"""Adam for a stack of networks, with each network's gradient clipped on its own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from sparring.core.errors import DivergedError
+from sparring.players.network import Network, Weights
+
+
+class Optimiser:
+    def __init__(self, network: Network, role: str, agents: Sequence[str]) -> None:
+        self.network = network
+        self._role, self._agents = role, agents
+        self._leaf = network.flat.detach().requires_grad_()
+        self._first, self._second = torch.zeros_like(network.flat), torch.zeros_like(network.flat)
+        self._steps = torch.zeros(())
+        self._rows = torch.tensor(network.owners[: len(agents)])
+
+    def weights(self) -> Weights:
+        """The network's weights, for a loss that `step` will differentiate."""
+        return self.network.weights(self._leaf)
+
+    def step(self, losses: Tensor, rate: float, max_norm: float) -> Tensor:
+        """Descends on the sum of the agents' `losses`. Returns each one's gradient norm."""
+        (gradient,) = torch.autograd.grad(losses.sum(), self._leaf)
+        norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
+        if not torch.isfinite(norms.sum() + losses.detach().sum()):
+            bad = ~torch.isfinite(losses.detach() + norms[self._rows, 0])
+            agent = self._agents[int(bad.float().argmax())]
+            raise DivergedError(f"the {self._role} loss of {agent}, or its gradient, is not finite")
+        if max_norm:
+            gradient *= (max_norm / (norms + 1e-6)).clamp_(max=1.0)
+        # The function, not the class: the class imports PyTorch's compiler, which takes seconds.
+        adam(
+            *([self.network.flat], [gradient], [self._first], [self._second], [], [self._steps]),
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=0.0,
+            eps=1e-8,
+            maximize=False,
+        )
+        return norms[self._rows, 0]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {
+            "weights": self.network.flat.numpy(),
+            "first_moment": self._first.numpy(),
+            "second_moment": self._second.numpy(),
+            "steps": self._steps.numpy(),
+        }

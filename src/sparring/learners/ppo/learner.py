@@ -1,0 +1,276 @@
+"""The PPO learner."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.core.schedule import Moment, value_at
+from sparring.learners.base import Learner, Task, masked_mean
+from sparring.learners.optimiser import Optimiser
+from sparring.learners.ppo import losses
+from sparring.learners.ppo.minibatches import Minibatches
+from sparring.learners.ppo.settings import PpoSettings
+from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.network import Network, Weights, to_columns, to_rows
+from sparring.players.normaliser import Normaliser
+from sparring.players.policy import Policy
+from sparring.rollout.experience import Experience, Frame
+
+Sample = dict[str, Tensor]
+MAX_LOG_RATIO = 20.0
+STATISTICS_SAMPLES = 4096
+"""About this many steps of a batch go into the running statistics of observations."""
+
+
+class Ppo(Learner):
+    """Collects steps with the policy held still, then fits the policy and the critic to them.
+
+    The normalisers move only between batches, and the memory that a step started from is stored
+    with it. So the first gradient step sees exactly the policy that acted.
+    """
+
+    def __init__(self, task: Task, settings: PpoSettings) -> None:
+        super().__init__(task, settings)
+        self.settings = settings
+        spec, rng = self.spec, self.rng
+        architecture = Architecture(
+            hidden=settings.hidden,
+            activation=settings.activation,
+            body=settings.network,
+            memory=settings.memory,
+        )
+        blueprint = Blueprint(
+            architecture=architecture,
+            stochastic=True,
+            identities=self.identities,
+            value_output=settings.critic == "trunk",
+        )
+        self.policy = Policy(spec, self.seats, blueprint, self.owners)
+        self.policy.network.initialise(rng, 0.01, log_std=math.log(settings.initial_std))
+        self.actor = Optimiser(self.policy.network, "policy", self.names)
+
+        state_size = spec.state_size if spec.state else len(spec.agents) * spec.observation_width
+        self._state_size = state_size if settings.critic == "state" else 0
+        self.state_scale = Normaliser(self.size, self._state_size)
+        self.value_scale = Normaliser(self.size, 1)
+        self.critic = None
+        memory = self.policy.memory_size
+        if settings.critic != "trunk":
+            inputs = (self._state_size or spec.observation_width) + self.identities
+            network = Network(architecture, inputs, 1, self.owners).initialise(rng, 0.1)
+            self.critic = Optimiser(network, "value", self.names)
+            memory += network.memory_size
+
+        trained = [slot.name not in settings.ignored_heads for slot in self.policy.heads.slots]
+        self._trained_heads = torch.tensor(trained)[:, None]
+        self._run_length = settings.unroll if memory else 1
+        self._memory = torch.zeros(self.size, memory, self.rows)
+        self._starts = np.ones((self.rows, self.size), bool)
+        self._steps: list[dict[str, np.ndarray]] = []
+
+    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+        inputs = self._inputs(frame, slice(None))
+        memory, heads = self._memory, self.policy.heads
+        weights = self.policy.network.weights()
+        outputs, value, self._memory = self._evaluate(inputs, memory, weights)
+        unit = heads.choose(outputs, inputs["masks"], self.rng, weights["log_std"])
+        log_prob = heads.likelihood(outputs, inputs["masks"], unit, weights["log_std"]).log_prob
+        chosen = {**inputs, "memory": memory, "actions": unit, "log_prob": log_prob, "value": value}
+        self._steps.append({name: to_rows(tensor) for name, tensor in chosen.items()})
+        return to_rows(heads.to_game(unit))
+
+    def learn(self, step: Experience, now: Moment) -> None:
+        own, steps = self.seats, len(self._steps)
+        enough = steps * self.task.worlds >= value_at(self.settings.batch_size, now)
+        full = enough and steps % self._run_length == 0
+
+        # A dead agent's trajectory goes on to the end of the game, to collect its side's reward.
+        ends = step.over[:, None] | step.truncated[:, own] | full
+        goes_on = step.truncated[:, own] | (full & ~step.over[:, None])
+        end_value = np.zeros(ends.shape, np.float32)
+        if len(rows := np.flatnonzero(goes_on.any(1))):
+            value = self._evaluate(self._inputs(step.after, rows), self._memory[:, :, rows])[1]
+            end_value[rows] = to_rows(value)[:, :, 0] * goes_on[rows]
+
+        outcome = {
+            "reward": self.task.weights.rewards(step.terms[:, own], step.clock, now),
+            "live": step.live[:, own],
+            "starts": self._starts,
+            "ends": ends,
+            "end_value": end_value,
+        }
+        self._steps[-1].update({name: array[:, :, None] for name, array in outcome.items()})
+        self._starts = np.repeat(step.over[:, None], self.size, axis=1)
+        self._memory = self._memory * torch.from_numpy(~step.over)
+        if full:
+            batch = {name: np.stack([s[name] for s in self._steps]) for name in self._steps[0]}
+            self._steps = []
+            self.update(batch, now)
+
+    def update(self, batch: dict[str, np.ndarray], now: Moment) -> None:
+        """Fits one batch of [step, world, agent, feature] arrays."""
+        settings = self.settings
+        decided = batch["acts"] & batch["live"]
+        # A batch can end while an agent waits, and then the value of a waiting agent is needed.
+        # The first step shows the critic the same kind of moment.
+        valued = decided.copy()
+        valued[0] = batch["live"][0]
+        advantage, target = self._targets(batch, decided, valued, now)
+
+        needed = ["seen", "states", "masks", "acts", "actions", "log_prob"]
+        needed += ["memory", "starts"] if self._memory.shape[1] else []
+        columns = {name: batch[name] for name in needed}
+        columns |= {"advantage": advantage, "target": target, "decided": decided, "valued": valued}
+        minibatches = Minibatches(columns, valued[..., 0], self._run_length)
+        first = True
+        for _ in range(round(value_at(settings.epochs, now))):
+            for sample in minibatches.epoch(round(value_at(settings.minibatches, now)), self.rng):
+                self._fit(sample, now, first)
+                first = False
+        self.version += 1
+
+        if settings.normalise_observations:
+            some = slice(None, None, _odd(decided[..., 0, 0].size // STATISTICS_SAMPLES))
+            counts = _flat(decided)[:, 0, some]
+            for scale, name in (
+                (self.policy.normaliser, "observations"),
+                (self.state_scale, "raw_states"),
+            ):
+                scale.update(_flat(batch[name])[:, :, some], counts)
+
+    def _targets(
+        self, batch: dict[str, np.ndarray], decided: np.ndarray, valued: np.ndarray, now: Moment
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The advantages, and the critic's targets in its own normalised units."""
+        scale, shape = self.value_scale, decided.shape
+        value = batch["value"]
+        arrays = (batch["reward"], value, batch["acts"], batch["ends"], batch["end_value"])
+        advantage = losses.advantages(
+            *(np.ascontiguousarray(array).reshape(shape[0], -1) for array in arrays),
+            value_at(self.settings.gamma, now),
+            value_at(self.settings.gae_lambda, now),
+        ).reshape(shape)
+        returns = advantage + value
+        scale.update(_flat(returns), _flat(valued)[:, 0])
+        self.note(value=masked_mean(_flat(value), _flat(decided))[:, 0])
+        if self.settings.normalise_advantages:
+            spread = Normaliser(self.size, 1)
+            spread.update(_flat(advantage), _flat(decided)[:, 0])
+            advantage = _standardised(advantage, spread)
+        return advantage, _standardised(returns, scale)
+
+    def _fit(self, sample: Sample, now: Moment, first: bool) -> None:
+        settings, heads = self.settings, self.policy.heads
+        for name in {"masks", "acts", "starts"} & sample.keys():
+            sample[name] = sample[name].bool()
+        weights = self.actor.weights()
+        memory = sample.get("memory", self._memory)
+        memory = memory[:, :, : sample["acts"].shape[2] // self._run_length]
+        outputs, value, _ = self._evaluate(sample, memory, weights, training=True)
+
+        actions = sample["actions"]
+        log_prob, entropy = heads.likelihood(outputs, sample["masks"], actions, weights["log_std"])
+        counts = (heads.counts(actions) & self._trained_heads) * sample["decided"]
+        log_ratio, weight = (log_prob - sample["log_prob"]) * counts, counts
+        if settings.ratio == "joint":
+            log_ratio, weight = log_ratio.sum(1, keepdim=True), sample["decided"]
+        ratio = log_ratio.clamp(max=MAX_LOG_RATIO).exp()
+        clip, dual_clip = value_at(settings.clip, now), value_at(settings.dual_clip, now)
+        objective = losses.clipped_objective(ratio, sample["advantage"], clip, dual_clip)
+
+        policy_loss = -masked_mean(objective, weight).sum(1)
+        mean_entropy = masked_mean(entropy, counts).sum(1)
+        value_loss = masked_mean((value - sample["target"]).square(), sample["valued"])[:, 0]
+        loss = policy_loss - value_at(settings.entropy, now) * mean_entropy
+        rate = value_at(settings.learning_rate, now)
+        max_norm = value_at(settings.max_gradient_norm, now)
+        if self.critic is None:
+            loss = loss + value_at(settings.value_weight, now) * value_loss
+        else:
+            self.critic.step(value_loss, rate, max_norm)
+        norm = self.actor.step(loss, rate, max_norm)
+
+        moved = (ratio.detach() - 1).abs_()
+        if first:
+            self.note(first_ratio_error=moved.amax((1, 2)))
+        self.note(
+            policy_loss=policy_loss,
+            value_loss=value_loss,
+            entropy=mean_entropy,
+            clipped_share=masked_mean(moved.gt_(clip).flatten(1), weight.flatten(1)),
+            policy_gradient=norm,
+            learning_rate=rate,
+        )
+
+    def _inputs(self, frame: Frame, rows: Any) -> Sample:
+        own = self.seats
+        observations = to_columns(frame.observations[rows, own])
+        states = observations[:, :0]
+        if self._state_size and self.spec.state:
+            states = to_columns(frame.states[rows][:, list(self.spec.side_of[own])])
+        elif self._state_size:
+            states = to_columns(frame.observations[rows]).flatten(0, 1).expand(self.size, -1, -1)
+        masks = frame.masks[rows, own, : None if self.spec.masked else 0]
+        return {
+            "observations": observations,
+            "seen": self.policy.normaliser(observations),
+            "raw_states": states,
+            "states": self.state_scale(states) if self._state_size else states,
+            "masks": to_columns(masks),
+            "acts": to_columns(frame.acts[rows, own, None]),
+        }
+
+    def _evaluate(
+        self, inputs: Sample, memory: Tensor, weights: Weights | None = None, training: bool = False
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The actor's outputs, the value and the next memory. In training the value is normalised."""
+        policy, acts = self.policy, inputs["acts"][:, 0]
+        starts = inputs["starts"][:, 0] if "starts" in inputs else None
+        seen, split = [inputs["seen"], *policy.identity], policy.memory_size
+        outputs, kept = policy.network.unroll(seen, memory[:, :split], acts, starts, weights)
+        if self.critic is None:
+            outputs, value = outputs.split([outputs.shape[1] - 1, 1], dim=1)
+        else:
+            context = [inputs["states"], *policy.identity] if self._state_size else seen
+            own = self.critic.weights() if training else None
+            value, more = self.critic.network.unroll(context, memory[:, split:], acts, starts, own)
+            kept = torch.cat([kept, more], dim=1)
+        if not training:
+            value = torch.addcdiv(self.value_scale.mean, value, self.value_scale.scale)
+        return outputs, value, kept
+
+    def arrays(self) -> dict[str, Any]:
+        return {
+            "actor": self.actor.arrays(),
+            "critic": self.critic.arrays() if self.critic else {},
+            "observation_scale": self.policy.normaliser.state_dict(),
+            "state_scale": self.state_scale.state_dict(),
+            "value_scale": self.value_scale.state_dict(),
+            "memory": self._memory.numpy(),
+            "starts": self._starts,
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "steps": self._steps}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._steps = state["steps"]
+
+
+def _flat(array: np.ndarray) -> Tensor:
+    """[step, world, agent, feature] as [agent, feature, sample]."""
+    return to_columns(array.reshape(array.shape[0] * array.shape[1], *array.shape[2:]))
+
+
+def _standardised(array: np.ndarray, scale: Normaliser) -> np.ndarray:
+    """Without the normaliser's clipping, which would bias a rare large return."""
+    return (array - scale.mean[:, 0].numpy()) * scale.scale[:, 0].numpy()
+
+
+def _odd(number: int) -> int:
+    """A stride that does not keep landing on the same worlds, whose count is usually even."""
+    return number | 1

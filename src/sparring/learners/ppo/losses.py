@@ -1,0 +1,45 @@
+"""PPO's equations, as pure functions."""
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+
+def clipped_objective(ratio: Tensor, advantage: Tensor, clip: float, dual_clip: float) -> Tensor:
+    """min(clamp(ratio, 0, c) * A, clamp(ratio, 1 - eps, 1 + eps) * A), from Ye et al. (2020).
+
+    Without the first clamp, a bad action whose ratio has grown large gives an unbounded gradient.
+    """
+    bounded = ratio.clamp(max=max(dual_clip, 1 + clip)) if dual_clip else ratio
+    return torch.minimum(bounded * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
+
+@numba.njit(cache=True)
+def advantages(
+    reward: np.ndarray,
+    value: np.ndarray,
+    acts: np.ndarray,
+    ends: np.ndarray,
+    end_value: np.ndarray,
+    gamma: float,
+    gae_lambda: float,
+) -> np.ndarray:
+    """Generalised advantage estimates (Schulman et al. 2016). Arrays are [step, trajectory].
+
+    A_t = r_t + gamma * (V_next + lambda * A_next) - V_t, where "next" is the agent's next decision
+    and r_t is all that it earns until then. After a step that `ends` a trajectory, V_next is
+    `end_value`: 0 if the game finished, and the value of the last real observation at a time limit
+    or at the end of the batch. The last step must end every trajectory.
+    """
+    result = np.empty_like(value)
+    later = np.zeros(value.shape[1], value.dtype)  # The return from the next step on.
+    for t in range(len(value) - 1, -1, -1):
+        for i in range(value.shape[1]):
+            future = gamma * end_value[t, i] if ends[t, i] else later[i]
+            result[t, i] = reward[t, i] + future - value[t, i]
+            if acts[t, i]:
+                later[i] = gamma * (value[t, i] + gae_lambda * result[t, i])
+            else:
+                later[i] = reward[t, i] + future
+    return result

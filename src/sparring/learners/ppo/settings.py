@@ -1,0 +1,62 @@
+"""The settings of ppo."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sparring.core.errors import suggestion
+from sparring.core.layout import layout_of
+from sparring.core.schedule import ScheduledAmount, ScheduledCount, ScheduledShare, falling
+from sparring.core.settings import Names
+from sparring.core.spec import GameSpec
+from sparring.learners.settings import Count, LearnerSettings
+
+
+class PpoSettings(LearnerSettings):
+    name: Literal["ppo"] = "ppo"
+    """The learner."""
+    network: Literal["mlp", "residual"] = "mlp"
+    """mlp, or residual: each layer after the first is then a normalised block with GELU."""
+    memory: Literal["none", "gru", "lstm"] = "none"
+    """A recurrent cell after the hidden layers: none, gru or lstm."""
+    unroll: Count = 16
+    """Steps through which a recurrent network's gradient flows."""
+    critic: Literal["trunk", "observation", "state"] = "observation"
+    """trunk: an output of the actor. observation: its own network (IPPO). state: central (MAPPO)."""
+    batch_size: ScheduledCount = 8192.0
+    """Game steps in one update, rounded up to whole steps of all worlds."""
+    epochs: ScheduledCount = 2.0
+    """Passes over each batch."""
+    minibatches: ScheduledCount = 4.0
+    """Gradient steps in each pass."""
+    gae_lambda: ScheduledShare = 0.9
+    """How far advantages rely on real rewards (1) rather than on the critic (0)."""
+    clip: ScheduledShare = 0.2
+    """A ratio gains nothing from moving further than this from 1."""
+    dual_clip: ScheduledAmount = 3.0
+    """The largest ratio that counts for a bad action. 0 turns that off."""
+    entropy: ScheduledAmount = falling(0.025, 0.002)
+    """The weight of the policy's entropy."""
+    value_weight: ScheduledAmount = 0.5
+    """The weight of the value loss, where the critic is part of the actor."""
+    ratio: Literal["per_head", "joint"] = "per_head"
+    """per_head gives each action head its own ratio; joint has one for the whole action."""
+    ignored_heads: Names = Field(default=[])
+    """Action heads that are left out of the loss."""
+    normalise_advantages: bool = True
+    """Give each agent's advantages a mean of 0 and a deviation of 1 in each batch."""
+    initial_std: Annotated[float, Field(gt=0, le=10)] = 0.6
+    """The first deviation of continuous actions, whose bounds count as -1 and 1."""
+
+    @model_validator(mode="after")
+    def _blocks_are_of_one_width(self) -> Self:
+        if self.network == "residual" and len(set(self.hidden)) > 1:
+            raise ValueError("a residual network needs hidden layers of one width")
+        return self
+
+    def objection(self, spec: GameSpec) -> str | None:
+        heads = [slot.name for slot in layout_of(spec).slots]
+        for name in self.ignored_heads:
+            if name not in heads:
+                return f"ignored_heads names {name}, which it lacks.{suggestion(name, heads)}"
+        return None

@@ -1,0 +1,49 @@
+"""A replay buffer in which one row holds the whole joint step."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class Replay:
+    """A ring of rows with named columns. A batch is one gather, whatever the columns."""
+
+    def __init__(self, capacity: int, shapes: Mapping[str, tuple[int, ...]]) -> None:
+        self.capacity = capacity
+        self.written = 0
+        self._shapes = dict(shapes)
+        self._sizes = [math.prod(shape) for shape in shapes.values()]
+        self._rows = np.zeros((capacity, sum(self._sizes)), np.float32)
+
+    def __len__(self) -> int:
+        return min(self.written, self.capacity)
+
+    def add(self, columns: Mapping[str, np.ndarray], keep: np.ndarray) -> np.ndarray:
+        """Stores the rows `keep`, a mask, of [row, ...] arrays. Returns where they went."""
+        sized = zip(self._shapes, self._sizes, strict=True)
+        parts = [columns[name].reshape(len(keep), size) for name, size in sized if size]
+        rows = np.concatenate(parts, axis=1, dtype=np.float32)[keep]
+        places = (self.written + np.arange(len(rows))) % self.capacity
+        self._rows[places] = rows
+        self.written += len(rows)
+        return places
+
+    def gather(self, places: np.ndarray) -> dict[str, Tensor]:
+        """The rows at `places`, as columns shaped [..., sample]."""
+        table = torch.from_numpy(self._rows.take(places, axis=0)).T.contiguous()
+        parts = zip(self._shapes.items(), table.split(self._sizes), strict=True)
+        return {name: part.view(*shape, len(places)) for (name, shape), part in parts}
+
+    def newest(self, count: int) -> np.ndarray:
+        return (self.written - 1 - np.arange(min(count, len(self)))) % self.capacity
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rows": self._rows[: len(self)], "written": self.written}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.written = state["written"]
+        self._rows[: len(self)] = state["rows"]

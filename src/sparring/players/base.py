@@ -1,0 +1,107 @@
+"""The player interface, and the players that need no network of their own."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from sparring.core.layout import layout_of
+from sparring.core.spec import GameSpec
+from sparring.games.contract import Bot
+
+
+class Worlds(Protocol):
+    """What a player reads and writes. Arrays are [world, agent, ...], as in a `Batch`."""
+
+    spec: GameSpec
+    observations: np.ndarray
+    masks: np.ndarray
+    acts: np.ndarray
+    actions: np.ndarray
+
+    def run_bot(self, bot: Bot, side: int, rows: np.ndarray) -> None: ...
+
+
+class Player(Protocol):
+    """Chooses the actions of one side. It holds no state: the caller keeps its memory."""
+
+    memory_size: int
+
+    def act(
+        self,
+        worlds: Worlds,
+        side: int,
+        rows: np.ndarray,
+        memory: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        """Writes `worlds.actions` for one side in the worlds `rows`.
+
+        `memory` is [world, agent of the side, at least memory_size], and zero when an episode starts.
+        """
+
+
+def blank_memory(spec: GameSpec, side: int, worlds: int, size: int) -> np.ndarray:
+    return np.zeros((worlds, len(spec.sides[side].agents), size), np.float32)
+
+
+class RandomPlayer:
+    """Uniform over the legal choices, and within the bounds."""
+
+    memory_size = 0
+
+    def act(
+        self,
+        worlds: Worlds,
+        side: int,
+        rows: np.ndarray,
+        memory: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        layout, members = layout_of(worlds.spec), worlds.spec.members(side)
+        worlds.actions[rows, members] = layout.random_actions(
+            members, worlds.masks[rows, members], rng
+        )
+
+
+class BotPlayer:
+    """A game's own script. What it remembers, it keeps in the world."""
+
+    memory_size = 0
+
+    def __init__(self, bot: Bot) -> None:
+        self.bot = bot
+
+    def act(
+        self,
+        worlds: Worlds,
+        side: int,
+        rows: np.ndarray,
+        memory: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        worlds.run_bot(self.bot, side, rows)
+
+
+class MixturePlayer:
+    """Draws one of its members for each episode."""
+
+    def __init__(self, members: Sequence[Player], weights: Sequence[float]) -> None:
+        self.members = list(members)
+        self.weights = np.array(weights) / np.sum(weights)
+        self.memory_size = 1 + max(member.memory_size for member in members)
+
+    def act(
+        self,
+        worlds: Worlds,
+        side: int,
+        rows: np.ndarray,
+        memory: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        drawn = memory[:, 0, 0]  # The member's index plus one, so that zero means "not yet".
+        fresh = rows[drawn[rows] == 0]
+        drawn[fresh] = 1 + rng.choice(len(self.members), len(fresh), p=self.weights)
+        for number in np.unique(drawn[rows]):
+            own = rows[drawn[rows] == number]
+            self.members[int(number) - 1].act(worlds, side, own, memory[:, :, 1:], rng)

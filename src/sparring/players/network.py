@@ -1,0 +1,185 @@
+"""Stacks of small networks that run as batched matrix products.
+
+Tensors here are [agent, feature, sample]. With the samples innermost, the narrow products at a
+network's end and the softmax over a few choices both fill the processor's vector lanes.
+"""
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sparring.players.blueprint import Architecture
+
+Weights = Mapping[str, Tensor]
+
+_ACTIVATIONS = {"relu": torch.relu_, "tanh": torch.tanh_, "gelu": functional.gelu}
+_GATES = {"gru": 3, "lstm": 4}
+
+
+class Network:
+    """One network for each of some agents, all of one shape.
+
+    A network's weights are one row of `flat`, so that an optimiser step or a target update is one
+    operation for all agents. `owners` gives each agent's row; agents with the same row share it.
+    """
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        inputs: int,
+        outputs: int,
+        owners: Sequence[int],
+        extras: Mapping[str, int] | None = None,
+    ) -> None:
+        self.architecture = architecture
+        self.owners = list(owners)
+        self.shapes = _shapes(architecture, inputs, outputs)
+        self.shapes.update({name: (size, 1) for name, size in (extras or {}).items()})
+        self.memory_size = architecture.hidden[-1] * ("none", "gru", "lstm").index(
+            architecture.memory
+        )
+        self._sizes = [math.prod(shape) for shape in self.shapes.values()]
+        self._spread = torch.tensor(owners) if len(set(owners)) < len(owners) else None
+        self._hold(torch.zeros(max(owners) + 1, sum(self._sizes)))
+
+    def initialise(
+        self, rng: np.random.Generator, output_gain: float, **extras: float
+    ) -> "Network":
+        """Random weights that keep the size of a signal, times `output_gain` in the last layer."""
+        for name, value in extras.items():
+            self._views[name].fill_(value)
+        for name, weight in self._views.items():
+            if name.endswith(".weight"):
+                gain = output_gain if name == "output.weight" else 1.0
+                weight.copy_(torch.from_numpy(rng.normal(0, gain, weight.shape)))
+                weight /= math.sqrt(weight.shape[2])
+        return self
+
+    def clone(self) -> "Network":
+        twin = copy.copy(self)
+        twin._hold(self.flat.clone())
+        return twin
+
+    def weights(self, flat: Tensor | None = None) -> Weights:
+        """Each agent's weights by name. Gradients flow back to `flat`, if one is given."""
+        if self._spread is None:
+            return self._views if flat is None else self._split(flat)
+        return self._split((self.flat if flat is None else flat).index_select(0, self._spread))
+
+    def __call__(self, inputs: Sequence[Tensor], weights: Weights | None = None) -> Tensor:
+        """The outputs of a network without memory. `inputs` are read as if joined end to end."""
+        weights = weights or self.weights()
+        return _linear(weights, "output", self._body(weights, inputs))
+
+    def unroll(
+        self,
+        inputs: Sequence[Tensor],
+        memory: Tensor,
+        acts: Tensor,
+        starts: Tensor | None = None,
+        weights: Weights | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """The outputs over some steps, and the memory after them.
+
+        Samples go step by step: all worlds at the first step, then all at the next. Memory is
+        cleared before a sample that `starts` an episode, and moves on only where the agent `acts`.
+        """
+        if not self.memory_size:
+            return self(inputs, weights), memory
+        weights = weights or self.weights()
+        cell = _gru if self.architecture.memory == "gru" else _lstm
+        gates = _linear(weights, "cell_input", self._body(weights, inputs))
+        worlds, hidden = memory.shape[2], []
+        for index, gates_t in enumerate(gates.split(worlds, dim=2)):
+            now = slice(index * worlds, (index + 1) * worlds)
+            if starts is not None:
+                memory = memory * ~starts[:, None, now]
+            hidden_t, moved = cell(weights, gates_t, memory)
+            memory = torch.where(acts[:, None, now], moved, memory)
+            hidden.append(hidden_t)
+        return _linear(weights, "output", torch.cat(hidden, dim=2)), memory
+
+    def _body(self, weights: Weights, inputs: Sequence[Tensor]) -> Tensor:
+        agents, first = len(self.owners), weights["layer0.weight"]
+        pieces = first.split([x.shape[1] for x in inputs], dim=2) if len(inputs) > 1 else [first]
+        samples = max(x.shape[2] for x in inputs)
+        x = torch.baddbmm(weights["layer0.bias"], pieces[0], inputs[0].expand(agents, -1, samples))
+        for piece, more in zip(pieces[1:], inputs[1:], strict=True):
+            x = x.baddbmm_(piece, more.expand(agents, -1, samples))
+
+        later = [f"layer{i}" for i in range(1, len(self.architecture.hidden))]
+        if self.architecture.body == "residual":
+            for name in later:
+                inner = functional.gelu(_linear(weights, f"{name}.inner", _standardised(x)))
+                x = x + _linear(weights, name, inner)
+            return functional.gelu(_standardised(x))
+        activation = _ACTIVATIONS[self.architecture.activation]
+        for name in later:
+            x = _linear(weights, name, activation(x))  # type: ignore[operator]
+        return activation(x)  # type: ignore[operator]
+
+    def _hold(self, flat: Tensor) -> None:
+        self.flat = flat
+        self._views = self._split(flat)
+
+    def _split(self, flat: Tensor) -> Weights:
+        parts = zip(self.shapes.items(), flat.split(self._sizes, dim=1), strict=True)
+        return {name: part.unflatten(1, shape) for (name, shape), part in parts}
+
+
+def _shapes(architecture: Architecture, inputs: int, outputs: int) -> dict[str, tuple[int, int]]:
+    layers, width = {}, inputs
+    for index, wanted in enumerate(architecture.hidden):
+        if index and architecture.body == "residual":
+            layers[f"layer{index}.inner"] = (wanted, width)
+        layers[f"layer{index}"] = (wanted, width)
+        width = wanted
+    if architecture.memory != "none":
+        layers["cell_input"] = layers["cell_memory"] = (_GATES[architecture.memory] * width, width)
+    layers["output"] = (outputs, width)
+    return {
+        key: shape
+        for name, (rows, columns) in layers.items()
+        for key, shape in ((f"{name}.weight", (rows, columns)), (f"{name}.bias", (rows, 1)))
+    }
+
+
+def _linear(weights: Weights, name: str, x: Tensor) -> Tensor:
+    return torch.baddbmm(weights[f"{name}.bias"], weights[f"{name}.weight"], x)
+
+
+def _standardised(x: Tensor) -> Tensor:
+    """Layer normalisation. The linear layer after it supplies a gain and a bias."""
+    centred = x - x.mean(1, keepdim=True)
+    return centred * torch.rsqrt(centred.square().mean(1, keepdim=True) + 1e-5)
+
+
+def _gru(weights: Weights, gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    reset_x, keep_x, new_x = gates.chunk(3, dim=1)
+    reset_h, keep_h, new_h = _linear(weights, "cell_memory", memory).chunk(3, dim=1)
+    new = torch.tanh(new_x + torch.sigmoid(reset_x + reset_h) * new_h)
+    hidden = torch.lerp(new, memory, torch.sigmoid(keep_x + keep_h))
+    return hidden, hidden
+
+
+def _lstm(weights: Weights, gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    hidden, cell = memory.chunk(2, dim=1)
+    write, keep, new, show = (gates + _linear(weights, "cell_memory", hidden)).chunk(4, dim=1)
+    cell = torch.sigmoid(keep) * cell + torch.sigmoid(write) * torch.tanh(new)
+    hidden = torch.sigmoid(show) * torch.tanh(cell)
+    return hidden, torch.cat([hidden, cell], dim=1)
+
+
+def to_columns(array: np.ndarray) -> Tensor:
+    """A game's [world, agent, ...] array as a network's [agent, ..., world], without a copy."""
+    return torch.from_numpy(array).movedim(0, -1)
+
+
+def to_rows(tensor: Tensor) -> np.ndarray:
+    """The reverse of `to_columns`."""
+    return tensor.movedim(-1, 0).numpy()

@@ -1,0 +1,48 @@
+"""Running means and deviations, per agent and feature."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+CLIP = 10.0
+VARIANCE_FLOOR = 1e-4
+
+
+class Normaliser:
+    """Shifts and scales [agent, feature, sample]. It changes nothing until the first `update`."""
+
+    def __init__(self, agents: int, features: int) -> None:
+        self.mean = torch.zeros(agents, features, 1)
+        self.scale = torch.ones(agents, features, 1)
+        """One over the standard deviation."""
+        self._sums = torch.zeros(3, agents, features, 1, dtype=torch.float64)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return (x - self.mean).mul_(self.scale).clamp_(-CLIP, CLIP)
+
+    def update(self, x: Tensor, counts: Tensor) -> None:
+        """Takes in the samples for which `counts`, [agent, sample], is true."""
+        x, weight = x.double(), counts.double()[:, :, None]
+        self._sums[0] += weight.sum(1, keepdim=True)
+        self._sums[1].baddbmm_(x, weight)
+        self._sums[2].baddbmm_(x.square(), weight)
+        count = self._sums[0]
+        mean, square = self._sums[1:] / count.clamp(min=1)
+        variance = (square - mean.square()).clamp_(min=VARIANCE_FLOOR)
+        self.mean.copy_(mean)
+        self.scale.copy_(torch.where(count > 1, variance.rsqrt_(), 1.0))
+
+    def part(self, agents: slice) -> "Normaliser":
+        """Some of the agents. The part follows the whole as that is updated."""
+        part = copy.copy(self)
+        part.mean, part.scale, part._sums = (
+            self.mean[agents],
+            self.scale[agents],
+            self._sums[:, agents],
+        )
+        return part
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        return {"mean": self.mean.numpy(), "scale": self.scale.numpy(), "sums": self._sums.numpy()}

@@ -1,0 +1,172 @@
+"""A policy: normalisation, a network and action heads, for some agents at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.core.layout import layout_of
+from sparring.core.spec import GameSpec
+from sparring.players.base import Worlds
+from sparring.players.blueprint import Blueprint
+from sparring.players.heads import Heads
+from sparring.players.network import Network, Weights, to_columns, to_rows
+from sparring.players.normaliser import Normaliser
+
+
+class Thought(NamedTuple):
+    """What a policy makes of one step. Each is [agent, ..., world]."""
+
+    outputs: Tensor
+    filtered: Tensor
+    """The observation after the low-pass filter, before normalisation."""
+    variant: Tensor
+    """Which sub-policy of an ensemble is playing."""
+    memory: Tensor
+
+
+class Policy:
+    """The policies of the agents `members`. `owners` says which of them share their weights.
+
+    Memory holds, in this order and where they apply: the sub-policy's number from 1 (so zero marks
+    a new episode), the filtered observation, and the recurrent state.
+    """
+
+    def __init__(
+        self,
+        spec: GameSpec,
+        members: slice,
+        blueprint: Blueprint,
+        owners: Sequence[int] | None = None,
+    ) -> None:
+        self.spec, self.members, self.blueprint = spec, members, blueprint
+        agents = range(members.start, members.stop)
+        self.size = len(agents)
+        owners = range(self.size) if owners is None else owners
+        outputs, width = layout_of(spec).output_width, spec.observation_width
+
+        self.heads = Heads(spec, agents)
+        self.normaliser = Normaliser(self.size, width)
+        self.network = Network(
+            blueprint.architecture,
+            width + blueprint.identities,
+            outputs + blueprint.value_output,
+            [k * (max(owners) + 1) + owner for k in range(blueprint.ensemble) for owner in owners],
+            {"log_std": outputs} if blueprint.stochastic else {},
+        )
+        places = torch.tensor([i - spec.members(spec.side_of[i]).start for i in agents])
+        one_hot = (places[:, None] == torch.arange(blueprint.identities)).float()[:, :, None]
+        self.identity = [one_hot] if blueprint.identities else []
+        """What to append to a network's inputs so that agents who share it can differ."""
+
+        self._marked = int(blueprint.ensemble > 1 or blueprint.observation_filter > 0)
+        self._recurrent_from = self._marked + (width if blueprint.observation_filter else 0)
+        self.memory_size = self._recurrent_from + self.network.memory_size
+
+    def think(
+        self, observations: Tensor, acts: Tensor, memory: Tensor, draw: np.random.Generator | int
+    ) -> Thought:
+        """One step. Memory moves on only for the agents that act.
+
+        `draw` picks the sub-policy where an episode starts: at random, or that very one.
+        """
+        variant, filtered, kept = torch.zeros(acts.shape), observations, []
+        if self._marked:
+            started = memory[:, 0] > 0
+            drawn = (
+                draw
+                if isinstance(draw, int)
+                else draw.integers(self.blueprint.ensemble, size=acts.shape)
+            )
+            variant = torch.where(started, memory[:, 0] - 1, torch.as_tensor(drawn))
+            kept.append(variant[:, None] + 1)
+            if self.blueprint.observation_filter:
+                smooth = self.filter(memory[:, 1 : self._recurrent_from], observations)
+                kept.append(filtered := torch.where(started[:, None], smooth, observations))
+            kept = [
+                torch.where(acts[:, None], torch.cat(kept, 1), memory[:, : self._recurrent_from])
+            ]
+
+        seen, recurrent = self.normaliser(filtered), memory[:, self._recurrent_from :]
+        if self.network.memory_size:
+            outputs, recurrent = self.network.unroll([seen, *self.identity], recurrent, acts)
+        else:
+            outputs = self.outputs(seen, variant)
+        return Thought(outputs, filtered, variant, torch.cat([*kept, recurrent], dim=1))
+
+    def filter(self, before: Tensor, observations: Tensor) -> Tensor:
+        """f_t = c * f_{t-1} + (1 - c) * o_t."""
+        return torch.lerp(observations, before, self.blueprint.observation_filter)
+
+    def outputs(self, seen: Tensor, variant: Tensor, weights: Weights | None = None) -> Tensor:
+        """A memoryless network's outputs for normalised observations, each from its sub-policy."""
+        count, inputs = self.blueprint.ensemble, [seen, *self.identity]
+        if count == 1:
+            return self.network(inputs, weights)
+        every = self.network([x.repeat(count, 1, 1) for x in inputs], weights)
+        playing = variant == torch.arange(count)[:, None, None]
+        return (every.unflatten(0, (count, self.size)) * playing[:, :, None]).sum(0)
+
+    def choose(self, outputs: Tensor, masks: Tensor, rng: np.random.Generator | None) -> Tensor:
+        """Unit actions without exploration. A stochastic policy samples if it is given `rng`."""
+        if not self.blueprint.stochastic:
+            return self.heads.choose(outputs, masks)
+        return self.heads.choose(outputs, masks, rng, self.network.weights()["log_std"])
+
+    def probabilities(self, outputs: Tensor, masks: Tensor) -> Tensor:
+        """The chance of each choice, for a policy with one discrete head."""
+        if self.blueprint.stochastic:
+            return self.heads.relaxed(outputs, masks, None)
+        return self.heads.encode(self.choose(outputs, masks, None))
+
+    def arrays(self, agent: int) -> dict[str, np.ndarray]:
+        """A copy of one agent's numbers. Each weight has a leading axis of sub-policies."""
+        return {name: tensor.numpy().copy() for name, tensor in self._tensors(agent).items()}
+
+    def set_arrays(self, agent: int, arrays: dict[str, np.ndarray]) -> None:
+        """The reverse of `arrays`, for a policy whose agents share no weights."""
+        for name, tensor in self._tensors(agent).items():
+            tensor.copy_(torch.from_numpy(arrays[name]))
+
+    def frozen(self, side: int) -> "Policy":
+        """A copy for one side, which later training does not change."""
+        copy = Policy(self.spec, self.spec.members(side), self.blueprint)
+        for agent in range(copy.members.start, copy.members.stop):
+            copy.set_arrays(agent, self.arrays(agent))
+        return copy
+
+    def _tensors(self, agent: int) -> dict[str, Tensor]:
+        index = agent - self.members.start
+        return {
+            **{name: weight[index :: self.size] for name, weight in self.network.weights().items()},
+            "observation.mean": self.normaliser.mean[index],
+            "observation.scale": self.normaliser.scale[index],
+        }
+
+
+class NetworkPlayer:
+    """A frozen policy for one side, or for either side of a symmetric game."""
+
+    def __init__(self, policy: Policy, greedy: bool = False) -> None:
+        self.policy, self.greedy = policy, greedy
+        self.memory_size = policy.memory_size
+
+    def act(
+        self,
+        worlds: Worlds,
+        side: int,
+        rows: np.ndarray,
+        memory: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        members, policy = worlds.spec.members(side), self.policy
+        seen, masks, acts = (
+            to_columns(array[rows, members])
+            for array in (worlds.observations, worlds.masks, worlds.acts)
+        )
+        thought = policy.think(seen, acts, to_columns(memory[rows, :, : self.memory_size]), rng)
+        unit = policy.choose(thought.outputs, masks, None if self.greedy else rng)
+        worlds.actions[rows, members] = to_rows(policy.heads.to_game(unit))
+        memory[rows, :, : self.memory_size] = to_rows(thought.memory)

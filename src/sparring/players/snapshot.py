@@ -1,0 +1,80 @@
+"""Snapshots: a folder with one file for each agent, holding all it takes to rebuild its policy."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
+
+from sparring.core.errors import UserError
+from sparring.core.layout import layout_of
+from sparring.core.spec import GameSpec
+from sparring.players.blueprint import Blueprint
+from sparring.players.policy import Policy
+from sparring.runs.files import DamagedFileError, atomically, read_tree, write_tree
+
+
+def save_snapshot(path: Path, policies: Iterable[Policy]) -> None:
+    with atomically(path) as partial:
+        for policy in policies:
+            about = {"game": policy.spec.to_json(), "blueprint": policy.blueprint.model_dump()}
+            for agent in range(policy.members.start, policy.members.stop):
+                write_tree(_file(partial, policy.spec, agent), {**about, **policy.arrays(agent)})
+
+
+def snapshot_spec(path: Path) -> GameSpec:
+    """The game that a snapshot was trained on."""
+    file = min(path.glob("*.safetensors"), default=None)
+    if file is None:
+        raise DamagedFileError(path, "it has no networks")
+    return GameSpec.from_json(read_tree(file)["game"])
+
+
+def snapshot_sides(path: Path, spec: GameSpec) -> list[int]:
+    """The sides that have networks of their own in a snapshot of the game `spec`."""
+    sides = range(len(spec.sides))
+    return [side for side in sides if _file(path, spec, spec.members(side).start).exists()]
+
+
+def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
+    """A snapshot's policy for one side of the game `spec`, which it must fit."""
+    trained = snapshot_spec(path)
+    _require_fit(path, trained, spec, side)
+    present = snapshot_sides(path, trained)
+    if side not in present:
+        if not (trained.symmetric and present):
+            raise UserError(f"{path} has no network for the side {spec.side_names[side]}.")
+        side = present[0]
+
+    members = trained.members(side)
+    files = {i: read_tree(_file(path, trained, i)) for i in range(members.start, members.stop)}
+    policy = Policy(trained, members, Blueprint.model_validate(files[members.start]["blueprint"]))
+    for agent, arrays in files.items():
+        policy.set_arrays(agent, arrays)
+    return policy
+
+
+def _require_fit(path: Path, trained: GameSpec, spec: GameSpec, side: int) -> None:
+    if side < len(trained.sides) and _body(trained, side) == _body(spec, side):
+        return
+    raise UserError(
+        f"{path} does not fit this game.\n"
+        f"The player: {_shapes(trained, min(side, len(trained.sides) - 1))}\n"
+        f"The game:   {_shapes(spec, side)}"
+    )
+
+
+def _body(spec: GameSpec, side: int) -> object:
+    agents = [(agent.observation, agent.action) for agent in spec.sides[side].agents]
+    return agents, spec.observation_width, layout_of(spec).slots, spec.masked
+
+
+def _shapes(spec: GameSpec, side: int) -> str:
+    agents = spec.sides[side].agents
+    kinds = "; ".join(dict.fromkeys(agent.shape() for agent in agents))
+    fields = ", ".join(part.name for part in agents[0].observation)
+    return (
+        f"{spec.side_names[side]}, {len(agents)} of {len(spec.agents)} agents: {kinds} [{fields}]"
+    )
+
+
+def _file(path: Path, spec: GameSpec, agent: int) -> Path:
+    return path / f"{quote(spec.agents[agent].name, safe='')}.safetensors"

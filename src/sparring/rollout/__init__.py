@@ -1,0 +1,1 @@
+"""Players and worlds together: experience for learners, or the results of a match."""

@@ -1,0 +1,47 @@
+"""What a learner receives from a batch of worlds. Arrays are [world, agent, ...] and are copies."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.games.batch import Batch
+
+
+class Frame(NamedTuple):
+    """The worlds at one moment."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    alive: np.ndarray
+    acts: np.ndarray
+    states: np.ndarray
+    """[world, side, number]. It has no sides where the state is just all the observations."""
+
+    @staticmethod
+    def of(batch: Batch) -> "Frame":
+        arrays = (batch.observations, batch.masks, batch.alive, batch.acts, batch.own_states)
+        return Frame(*(array.copy() for array in arrays))
+
+
+class Experience(NamedTuple):
+    """One step of every world."""
+
+    before: Frame
+    after: Frame
+    """The last real frame where an episode ended, not the next episode's first."""
+    actions: np.ndarray
+    live: np.ndarray
+    """The agent was played by its learner, not by a snapshot or a script."""
+    next_actions: np.ndarray
+    """What each agent that is not live does in `after`, at a time limit too."""
+    terms: np.ndarray
+    terminated: np.ndarray
+    """Nothing follows for the agent: the game has finished, or it is not alive."""
+    truncated: np.ndarray
+    """The agent's episode was cut short, so the value of `after` still counts."""
+    over: np.ndarray
+    """[world]: the episode has ended, one way or the other."""
+    clock: np.ndarray
+    """[world]: the game's own time."""
+    version: np.ndarray
+    """How many updates the policy that acted had had."""

@@ -1,0 +1,25 @@
+"""From a game's named terms to one reward, by the weights in the settings."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from sparring.core.schedule import Moment, Schedule, value_at
+from sparring.core.spec import GameSpec
+
+
+class RewardWeights:
+    def __init__(self, spec: GameSpec, given: Mapping[str, float | Schedule]) -> None:
+        self._weights = [given.get(term.name, term.weight) for term in spec.terms]
+
+    def at(self, now: Moment, clock: np.ndarray) -> np.ndarray:
+        """[sample, term]: the weights at this point of the run, at each sample's game time."""
+        weights = np.empty((len(clock), len(self._weights)), np.float32)
+        for index, weight in enumerate(self._weights):
+            by_clock = isinstance(weight, Schedule) and weight.over == "game_time"
+            weights[:, index] = weight.at(clock) if by_clock else value_at(weight, now)  # type: ignore[union-attr]
+        return weights
+
+    def rewards(self, terms: np.ndarray, clock: np.ndarray, now: Moment) -> np.ndarray:
+        """[sample, agent], from terms that are [sample, agent, term]."""
+        return np.einsum("sat,st->sa", terms, self.at(now, clock))

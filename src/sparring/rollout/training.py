@@ -1,0 +1,110 @@
+"""Plays a batch of worlds step by step, with learners in some seats and frozen players in the rest."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from sparring.core.errors import DivergedError
+from sparring.core.schedule import Moment
+from sparring.games.batch import Batch
+from sparring.players.base import Player
+from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.seating import Lineup, Seating
+
+
+class Actor(Protocol):
+    """A learner, as the rollout sees it."""
+
+    @property
+    def seats(self) -> slice:
+        """The agents that it plays."""
+
+    @property
+    def version(self) -> int: ...
+
+    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+        """[world, agent, column] for its own agents, with exploration."""
+
+
+class Episodes(NamedTuple):
+    """The episodes of one lineup that ended at a step."""
+
+    lineup: Lineup
+    rows: np.ndarray
+    winner: np.ndarray
+    payoffs: np.ndarray
+    steps: np.ndarray
+
+
+class Rollout:
+    def __init__(
+        self,
+        batch: Batch,
+        draw: Callable[[], Lineup],
+        find: Callable[[str, int], Player],
+        rng: np.random.Generator,
+    ) -> None:
+        self.batch = batch
+        self._seating = Seating(batch, draw, find, rng)
+        self._seated = False
+
+    def step(self, actors: Sequence[Actor], now: Moment) -> tuple[Experience, list[Episodes]]:
+        batch, seating = self.batch, self._seating
+        if not self._seated:
+            self._start(np.ones(batch.size, bool))
+
+        # Frozen players chose at the end of the last step. Learners choose now, after any update.
+        before, live = Frame.of(batch), seating.live
+        version = np.zeros(live.shape, np.int64)
+        for actor in actors:
+            own = actor.seats
+            chosen = actor.act(before, now)
+            if not np.isfinite(chosen).all():
+                agent = batch.spec.agents[own][np.argwhere(~np.isfinite(chosen))[0, 1]]
+                raise DivergedError(f"the action of {agent.name} is not finite")
+            np.copyto(batch.actions[:, own], chosen, where=live[:, own, None])
+            version[:, own] = actor.version
+        actions, was_cut = batch.actions.copy(), batch.timed_out.copy()
+
+        batch.step()
+        seating.plan(~batch.terminated)
+        terminated = ~batch.alive | batch.terminated[:, None]
+        experience = Experience(
+            before=before,
+            after=Frame.of(batch),
+            actions=actions,
+            live=live,
+            next_actions=batch.actions.copy(),
+            terms=batch.terms.copy(),
+            terminated=terminated,
+            truncated=(batch.timed_out | batch.truncated[:, None]) & ~terminated & ~was_cut,
+            over=batch.over.copy(),
+            clock=batch.clock.copy(),
+            version=version,
+        )
+
+        episodes = []
+        if experience.over.any():
+            for key, lineup in seating.lineups.items():
+                if len(rows := np.flatnonzero(batch.over & (seating.lineup_of == key))):
+                    ended = (batch.winner[rows], batch.payoffs[rows], batch.steps[rows])
+                    episodes.append(Episodes(lineup, rows, *ended))
+            batch.restart()
+            self._start(experience.over)
+        return experience, episodes
+
+    def _start(self, worlds: np.ndarray) -> None:
+        self._seating.seat(worlds)
+        self._seating.plan(worlds)
+        self._seated = True
+
+    def state_dict(self) -> dict[str, Any]:
+        seating = self._seating.state_dict() if self._seated else None
+        return {"batch": self.batch.state_dict(), "seating": seating}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.batch.load_state_dict(state["batch"])
+        self._seated = state["seating"] is not None
+        if self._seated:
+            self._seating.load_state_dict(state["seating"])

@@ -1,0 +1,66 @@
+"""A run's copy of the user's own files, and whether this user has agreed to execute it."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from sparring.core.errors import UserError
+from sparring.runs.files import read_json, write_json, write_text
+from sparring.runs.folder import RunFolder
+
+ORIGINS = "origins.json"
+
+
+def copy_code(folder: RunFolder, files: Sequence[Path]) -> dict[Path, Path]:
+    """Copies files into the run as they lie to each other. Returns each one's place in the run."""
+    if not files:
+        return {}
+    root = Path(os.path.commonpath([file.parent for file in files]))
+    places = {file: Path(folder.code.name) / file.relative_to(root) for file in files}
+    for file, place in places.items():
+        (folder.path / place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, folder.path / place)
+    origins = {place.as_posix(): str(file) for file, place in places.items()}
+    write_json(folder.code / ORIGINS, {"files": origins})
+    return places
+
+
+def changed_originals(folder: RunFolder) -> list[Path]:
+    """The user's files that still exist, and no longer match the run's copies."""
+    if not (folder.code / ORIGINS).exists():
+        return []
+    origins = read_json(folder.code / ORIGINS)["files"]
+    pairs = [(folder.path / place, Path(original)) for place, original in origins.items()]
+    return [
+        original
+        for copy, original in pairs
+        if original.is_file() and copy.is_file() and original.read_bytes() != copy.read_bytes()
+    ]
+
+
+def trust(folder: RunFolder, references: Sequence[str]) -> None:
+    """Records, outside the run, that this user trained with exactly this code."""
+    if references:
+        write_text(_mark(folder, references), "")
+
+
+def require_trust(folder: RunFolder, references: Sequence[str], trust_code: bool) -> None:
+    if not trust_code and not _mark(folder, references).exists():
+        raise UserError(
+            f"{folder.path} would execute {', '.join(references)}, and you did not train it with "
+            "that code. Read the code, then pass --trust-code (trust_code=True in Python)."
+        )
+
+
+def _mark(folder: RunFolder, references: Iterable[str]) -> Path:
+    digest = hashlib.sha256(repr(sorted(references)).encode())
+    # Any Python file in the run could be imported by those that the settings name.
+    for file in sorted(folder.path.rglob("*.py")):
+        content = hashlib.sha256(file.read_bytes()).hexdigest()
+        digest.update(f"{file.relative_to(folder.path).as_posix()}\0{content}".encode())
+    home = Path(os.environ.get("SPARRING_HOME") or user_data_path("sparring", appauthor=False))
+    return home / "trusted" / digest.hexdigest()

@@ -1,0 +1,1 @@
+"""The one loop, and the settings and checkpoints around it."""

@@ -1,0 +1,51 @@
+"""How much a run has trained, how much it may, and what falls due on the way."""
+
+import math
+from dataclasses import dataclass, field
+
+from sparring.core.schedule import Moment
+
+
+@dataclass
+class Budget:
+    first_steps: int
+    first_seconds: float
+    """If not 0, the first budget was this much time rather than `first_steps`."""
+    steps: int = 0
+    seconds: float = 0.0
+    step_limit: int = 0
+    seconds_limit: float = 0.0
+    passed: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, steps: int, minutes: float) -> "Budget":
+        seconds = 60 * minutes
+        return cls(steps, seconds, step_limit=0 if seconds else steps, seconds_limit=seconds)
+
+    @property
+    def now(self) -> Moment:
+        timed = self.first_seconds > 0
+        spent = self.seconds / self.first_seconds if timed else self.steps / self.first_steps
+        return Moment(self.steps, spent)
+
+    @property
+    def is_spent(self) -> bool:
+        return self.steps >= self.step_limit and self.seconds >= self.seconds_limit
+
+    @property
+    def seconds_left(self) -> float:
+        pace = self.seconds / max(self.steps, 1)
+        return max((self.step_limit - self.steps) * pace, self.seconds_limit - self.seconds, 0.0)
+
+    def extend(self, steps: int, minutes: float) -> None:
+        if steps:
+            self.step_limit = max(self.step_limit, self.steps) + steps
+        if minutes:
+            self.seconds_limit = max(self.seconds_limit, self.seconds) + 60 * minutes
+
+    def is_due(self, what: str, count: float) -> bool:
+        """True once each time that `count`, which grows with the run, passes a whole number."""
+        reached = math.floor(count + 1e-9)
+        due = reached > self.passed.get(what, 0)
+        self.passed[what] = reached
+        return due

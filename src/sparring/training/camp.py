@@ -1,0 +1,135 @@
+"""Learners, their worlds and their league: all that takes part in one step of training."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sparring.core.code import Importer
+from sparring.core.errors import UserError
+from sparring.core.schedule import Moment
+from sparring.games.batch import Batch, world_seeds
+from sparring.games.contract import Game
+from sparring.league.leagues import LEAGUES
+from sparring.league.settings import LeagueSettings
+from sparring.learners.base import Learner, Task
+from sparring.learners.mirror import Mirror
+from sparring.learners.registry import kind_of
+from sparring.players.base import Player
+from sparring.players.lookup import sides_for
+from sparring.players.policy import Policy
+from sparring.rollout.rewards import RewardWeights
+from sparring.rollout.seating import LIVE
+from sparring.rollout.training import Rollout
+from sparring.training.config import Config
+from sparring.training.tally import Tally
+
+Find = Callable[[str, int], Player]
+"""The frozen player of a name, for a side."""
+
+
+class Camp:
+    def __init__(self, game: Game, config: Config, find: Find, *key: int) -> None:
+        """`key` sets the random numbers of one camp apart from those of the run's others."""
+        self.game, self.config, self.now = game, config, Moment()
+        spec, run = game.spec, config.run
+        self._rng = np.random.default_rng([run.seed, 1, *key])
+        self._weights = RewardWeights(spec, config.reward)
+
+        opponents = fixed_opponents(game, config.league)
+        sides = range(len(spec.sides))
+        learning = [side for side in sides if not opponents or opponents[1 - side]]
+        self._alike = (
+            len({config.learner_of(spec.side_names[s]).model_dump_json() for s in learning}) == 1
+        )
+        self.mirrored = spec.symmetric and self._alike and len(learning) == 2
+        self.league = LEAGUES[config.league.name](
+            spec, config.league, learning, self.mirrored, self._rng
+        )
+        if opponents:
+            self.league.pool = opponents
+        self.sides = [0] if self.mirrored else learning
+        """The sides that have a policy of their own."""
+        self.renew_learners()
+
+        seeds = world_seeds(run.worlds, run.seed, 2, *key)
+        batch = Batch(game, seeds, threads=run.threads)
+        self._rollout = Rollout(batch, lambda: self.league.draw(self.now), find, self._rng)
+        self._tally = Tally(spec, run.worlds, self.league)
+
+    def renew_learners(self) -> None:
+        """Starts from fresh weights. Sides with the same settings are stacked in one learner."""
+        spec, worlds = self.game.spec, self.config.run.worlds
+        self._learner_of: dict[int, Learner] = {}
+        self.learners: list[Learner] = []
+        for sides in [tuple(self.sides)] if self._alike else [(side,) for side in self.sides]:
+            settings = self.config.learner_of(spec.side_names[sides[0]])
+            views = 2 if self.mirrored else 1
+            task = Task(spec, sides, self._weights, worlds, self._rng, views, self._learner_of)
+            learner = Importer().load(kind_of(settings.name).implementation)(task, settings)
+            self.learners.append(learner)
+            self._learner_of.update(dict.fromkeys((0, 1) if self.mirrored else sides, learner))
+        self._actors: list[Learner | Mirror] = [
+            Mirror(learner) if self.mirrored else learner for learner in self.learners
+        ]
+
+    def step(self, now: Moment) -> None:
+        """The league picks opponents, every world plays a step, and the learners learn from it."""
+        self.now = now
+        experience, ended = self._rollout.step(self._actors, now)
+        for actor in self._actors:
+            actor.learn(experience, now)
+        for episodes in ended:
+            self.league.record(episodes)
+        self._tally.add(experience, self._weights.at(now, experience.clock), ended)
+
+    def frozen(self, side: int) -> Policy:
+        """A copy of a side's policy as it is now."""
+        return self._learner_of[side].policy.frozen(self.league.ladder(side))
+
+    def report(self) -> dict[str, dict[str, Any]]:
+        """Each side's figures since the last report."""
+        spec = self.game.spec
+        inner = {side: figures for one in self.learners for side, figures in one.report().items()}
+        lines = {}
+        for side in self.sides:
+            lines[spec.side_names[side]] = line = {
+                **self._tally.report(side),
+                "learner": inner[side],
+            }
+            if len(spec.sides) == 2:
+                line["elo"] = self.league.standings.elo[side][LIVE]
+        return lines
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "rng": self._rng.bit_generator.state,
+            "learners": [learner.state_dict() for learner in self.learners],
+            "league": self.league.state_dict(),
+            "rollout": self._rollout.state_dict(),
+            "tally": self._tally.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._rng.bit_generator.state = state["rng"]
+        for learner, saved in zip(self.learners, state["learners"], strict=True):
+            learner.load_state_dict(saved)
+        self.league.load_state_dict(state["league"])
+        self._rollout.load_state_dict(state["rollout"])
+        self._tally.load_state_dict(state["tally"])
+
+
+def fixed_opponents(game: Game, league: LeagueSettings) -> list[list[str]]:
+    """The named players that take each side, or no list at all unless the league is `fixed`."""
+    if league.name != "fixed":
+        return []
+    names = game.spec.side_names
+    opponents = [
+        [name for name in league.opponents if side in sides_for(name, game)]
+        if not league.sides or names[1 - side] in league.sides
+        else []
+        for side in (0, 1)
+    ]
+    if not any(opponents):
+        raise UserError(f"None of league.opponents can play against {', '.join(league.sides)}.")
+    return opponents

@@ -1,0 +1,183 @@
+"""The one training loop."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any
+
+from sparring.core.errors import DivergedError
+from sparring.core.schedule import Moment
+from sparring.games.contract import Game
+from sparring.league.leagues import Pfsp, Psro
+from sparring.players.policy import NetworkPlayer
+from sparring.rollout.match import Arena, Results
+from sparring.runs.files import write_json
+from sparring.runs.folder import RunFolder
+from sparring.runs.metrics import MetricsLog
+from sparring.training.budget import Budget
+from sparring.training.camp import Camp
+from sparring.training.checkpoints import save_checkpoint
+from sparring.training.config import Config
+from sparring.training.exploiters import Exploiter
+from sparring.training.machine import stop_requests
+from sparring.training.roster import Roster
+from sparring.training.testing import play_tests
+
+Listener = Callable[[dict[str, Any], Budget], None]
+"""Hears each line of metrics."""
+
+MILESTONES = 4
+TESTS = 20
+TABLE_KEY = 3
+
+
+class Training:
+    """A run in progress. All that can affect its future is in `state_dict`."""
+
+    def __init__(self, game: Game, config: Config, folder: RunFolder) -> None:
+        self.game, self.config, self.folder = game, config, folder
+        self.budget = Budget.of(config.run.steps, config.run.minutes)
+        self.roster = Roster(game, folder)
+        self.main = Camp(game, config, self.roster.find)
+        self.exploiter: Exploiter | None = None
+        self.news: dict[str, Any] = {}
+        """Goes into the next line of metrics."""
+        self._arena = Arena(game, config.run.threads)
+        self._milestones: list[int] = []
+        self._metrics_bytes = 0
+        self._newest = ""
+
+    def run(self, listener: Listener) -> None:
+        """Trains until the budget is spent. After Ctrl-C it saves, then raises KeyboardInterrupt."""
+        budget, run = self.budget, self.config.run
+        self.folder.discard_after(budget.steps if self._newest else -1)
+        log = MetricsLog(self.folder, self._metrics_bytes, budget.steps)
+        with closing(log), stop_requests() as stop:
+            if not self._newest:
+                self._snapshot()
+            self._checkpoint(log)
+            saved_at, started_at = budget.seconds, time.monotonic() - budget.seconds
+
+            while not budget.is_spent:
+                self._step()
+                budget.steps += run.worlds
+                budget.seconds = time.monotonic() - started_at
+                progress, last = budget.now.progress, budget.is_spent
+
+                if last or (
+                    not self.exploiter and budget.is_due("snapshot", progress * run.snapshots)
+                ):
+                    self._snapshot()
+                if not (last or self.exploiter):
+                    self._consider_exploiter()
+                every = self.config.judge.every
+                test = budget.is_due("test", budget.steps / every if every else progress * TESTS)
+                if budget.is_due("report", progress * run.reports) or test or last:
+                    log.write(line := self._line(with_tests=test or last))
+                    listener(line, budget)
+
+                if milestone := budget.is_due("milestone", min(progress, 1) * MILESTONES):
+                    self._milestones.append(budget.steps)
+                stopping = stop.is_set()
+                if (
+                    last
+                    or milestone
+                    or stopping
+                    or budget.seconds - saved_at >= run.checkpoint_seconds
+                ):
+                    self._checkpoint(log)
+                    saved_at = budget.seconds
+                if stopping:
+                    raise KeyboardInterrupt
+
+    def _step(self) -> None:
+        now = self.budget.now
+        try:
+            if self.exploiter is None:
+                self.main.step(now)
+            elif self.exploiter.step(now):
+                self._admit(self.exploiter)
+        except DivergedError as error:
+            good = self.folder.checkpoint(self.folder.checkpoint_steps()[-1])
+            raise DivergedError(
+                f"Training stopped at step {now.steps}: {error}. The last good checkpoint is {good}. "
+                "Try a lower learner.learning_rate or smaller reward weights."
+            ) from None
+
+    def _snapshot(self) -> None:
+        main, league = self.main, self.main.league
+        self._newest = self.roster.save("", self.budget.steps, map(main.frozen, main.sides))
+        league.add(self._newest, self._meet)
+        if isinstance(league, Psro):
+            self._write_mixture(league)
+            if self.config.league.restart and not self.budget.is_spent:
+                main.renew_learners()
+
+    def _meet(self, first: str, second: str, games: int) -> Results:
+        players = [self.roster.find(first, 0), self.roster.find(second, 1)]
+        return self._arena.match(players, games, self.config.run.seed, TABLE_KEY)
+
+    def _write_mixture(self, league: Psro) -> None:
+        sides = {}
+        for side in self.main.sides:
+            shares = zip(league.pool[side], league.mixtures[side], strict=True)
+            snapshots = {name.removeprefix("@"): float(share) for name, share in shares if share}
+            sides[self.game.spec.side_names[side]] = {"snapshots": snapshots}
+        write_json(self.folder.mixture, {"sides": sides})
+
+    def _consider_exploiter(self) -> None:
+        """Exploiters start at even distances, with none at the budget's start or its end."""
+        league, now = self.config.league, self.budget.now
+        if league.name == "exploiters" and self.budget.is_due(
+            "exploiter", now.progress * league.exploiters + 0.5
+        ):
+            if self._newest != f"@{now.steps}":
+                self._snapshot()
+            self.exploiter = Exploiter(self.game, self.config, self.roster.find, self._newest, now)
+
+    def _admit(self, exploiter: Exploiter) -> None:
+        camp, league = exploiter.camp, self.main.league
+        step = self.budget.steps + self.config.run.worlds
+        name = self.roster.save("exploiter", step, map(camp.frozen, camp.sides))
+        assert isinstance(league, Pfsp)
+        league.add_exploiter(name, self._meet)
+        self.news["exploiter"] = {"name": name, "score": exploiter.score}
+        self.exploiter = None
+
+    def _line(self, with_tests: bool) -> dict[str, Any]:
+        sides, judge, budget = self.main.report(), self.config.judge, self.budget
+        if with_tests and judge.test_games:
+            for side, figures in zip(self.main.sides, sides.values(), strict=True):
+                player = NetworkPlayer(self.main.frozen(side))
+                figures["test"] = play_tests(self._arena, judge, self.roster.find, player, side)
+        news, self.news = self.news, {}
+        when = {"step": budget.steps, "progress": budget.now.progress, "seconds": budget.seconds}
+        return {**when, **news, "sides": sides}
+
+    def _checkpoint(self, log: MetricsLog) -> None:
+        self._metrics_bytes = log.sync()
+        save_checkpoint(self.folder, self.budget.steps, self.state_dict(), self._milestones)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "budget": asdict(self.budget),
+            "main": self.main.state_dict(),
+            "exploiter": self.exploiter and self.exploiter.state_dict(),
+            "news": self.news,
+            "newest": self._newest,
+            "milestones": self._milestones,
+            "metrics_bytes": self._metrics_bytes,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.budget = Budget(**state["budget"])
+        self.main.load_state_dict(state["main"])
+        if saved := state["exploiter"]:
+            victim, start = saved["victim"], Moment(*saved["start"])
+            self.exploiter = Exploiter(self.game, self.config, self.roster.find, victim, start)
+            self.exploiter.camp.load_state_dict(saved["camp"])
+        self.news, self._newest = state["news"], state["newest"]
+        self._milestones, self._metrics_bytes = state["milestones"], state["metrics_bytes"]
+        if isinstance(self.main.league, Psro):
+            self._write_mixture(self.main.league)

@@ -1,0 +1,56 @@
+"""Settings of the process that make small networks fast, and Ctrl-C as a request to stop."""
+
+import ctypes
+import platform
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from sparring.games.batch import cores
+
+MOST_TORCH_THREADS = 4
+"""Products as small as ours gain nothing from more, and lose to the waiting."""
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+
+
+@contextmanager
+def tuned(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or min(cores(), MOST_TORCH_THREADS))
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each update gives its tensors back to the system, and the next faults them in.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """An event that the first Ctrl-C or SIGTERM sets. A second one has its usual effect."""
+    requested = threading.Event()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    before = {number: signal.getsignal(number) or signal.SIG_DFL for number in numbers}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def request(*_: object) -> None:
+        requested.set()
+        restore()
+
+    for number in numbers:
+        signal.signal(number, request)
+    try:
+        yield requested
+    finally:
+        restore()

@@ -1,0 +1,55 @@
+"""Settings as a TOML file that explains itself."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel
+
+from sparring.games.contract import Game
+from sparring.runs.files import FORMAT
+from sparring.training.config import Config
+
+
+def to_toml(config: Config, game: Game) -> str:
+    helps = {
+        "game": game.option_help,
+        "reward": {term.name: term.about for term in game.spec.terms},
+        **{
+            name: help_of(type(getattr(config, name)))
+            for name in ("learner", "league", "judge", "run")
+        },
+    }
+    lines = [f"format = {FORMAT}"]
+    for section, values in config.to_table().items():
+        sides = values.pop("sides", {}) if section == "learner" else {}
+        lines += ["", f"[{section}]", *_entries(values, helps[section])]
+        for side, own in sides.items():
+            lines += ["", f"[learner.sides.{_key(side)}]", *_entries(own, {})]
+    return "\n".join(lines) + "\n"
+
+
+def help_of(model: type[BaseModel]) -> dict[str, str]:
+    return {name: field.description or "" for name, field in model.model_fields.items()}
+
+
+def _entries(values: Mapping[str, Any], helps: Mapping[str, str]) -> list[str]:
+    lines = []
+    for key, value in values.items():
+        lines += [f"# {line}" for line in textwrap.wrap(helps.get(key, ""), 98)]
+        lines.append(f"{_key(key)} = {inline(value)}")
+    return lines
+
+
+def inline(value: Any) -> str:
+    """A TOML value on one line."""
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{_key(k)} = {inline(v)}" for k, v in value.items()) + " }"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(inline, value)) + "]"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
+
+
+def _key(name: str) -> str:
+    return tomli_w.dumps({name: 0}).removesuffix(" = 0\n")

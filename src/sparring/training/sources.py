@@ -1,0 +1,129 @@
+"""From what a user names as GAME, plus their overrides, to a game and its settings."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.core.code import Importer, split_reference
+from sparring.core.errors import UserError
+from sparring.games.contract import Game
+from sparring.games.registry import BUILT_IN, build_game
+from sparring.learners.registry import kind_of
+from sparring.runs.code import require_trust
+from sparring.runs.folder import RunFolder, StrPath
+from sparring.training.config import Config, require_sections, resolve
+from sparring.training.recipes import default_learner, recipe
+from sparring.training.tables import Table, flattened, merged, nested, read_table
+
+
+@dataclass(frozen=True)
+class Setup:
+    game: Game
+    config: Config
+    files: list[Path]
+    """The user's own Python files that the game needs."""
+
+
+def open_setup(
+    source: StrPath, settings: Mapping[str, Any] | None = None, *, trust_code: bool = False
+) -> Setup:
+    """The recipe, under the source's own settings, under `settings`."""
+    (table, file), overrides = _read(source, trust_code), _overrides(settings)
+    name = merged(table, overrides)["game"]["name"]
+    stated = table.get("learner", {}).get("name", default_learner(name))
+    learner = overrides.get("learner", {}).get("name", stated)
+    if kind_of(learner).family != kind_of(stated).family:
+        table = {key: section for key, section in table.items() if key != "learner"}
+    base = recipe(name, learner)
+    full = merged(merged(base, table), overrides)
+    try:
+        game, files = _build(full["game"])
+        return Setup(game, resolve(full, game), files)
+    except UserError as error:
+        raise _blame(error, file, overrides) from error.__cause__
+
+
+def open_game(
+    source: StrPath, settings: Mapping[str, Any] | None = None, *, trust_code: bool = False
+) -> Game:
+    """The game alone, with its own defaults rather than a recipe's."""
+    overrides = _overrides(settings)
+    for section in overrides.keys() - {"game"}:
+        raise UserError(f"{section} settings have no effect here. Only game options do.")
+    table, file = _read(source, trust_code)
+    try:
+        return _build(merged(table, overrides)["game"])[0]
+    except UserError as error:
+        raise _blame(error, file, overrides) from error.__cause__
+
+
+def references(game: Mapping[str, Any]) -> list[str]:
+    """The `file.py:name` and `module:name` entries in the game section of some settings."""
+    found: list[str] = []
+    map_references(game, lambda reference: found.append(reference) or reference)  # type: ignore[func-returns-value]
+    return found
+
+
+def map_references(game: Mapping[str, Any], change: Callable[[str], str]) -> Table:
+    def visit(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: visit(inner) for key, inner in value.items()}
+        return change(value) if split_reference(value) else value
+
+    code = ("name", "rules", "terms", "bots")
+    return {key: visit(value) if key in code else value for key, value in game.items()}
+
+
+def map_files(game: Mapping[str, Any], change: Callable[[Path], Path]) -> Table:
+    """The game section with each file that it names changed."""
+
+    def changed(reference: str) -> str:
+        source, _, name = reference.rpartition(":")
+        return f"{change(Path(source)).as_posix()}:{name}" if source.endswith(".py") else reference
+
+    return map_references(game, changed)
+
+
+def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
+    text, path = os.fspath(source), Path(source)
+    if (
+        text in BUILT_IN
+        or not (path.suffix.lower() == ".toml" or path.exists())
+        or path.suffix == ".py"
+    ):
+        return {"game": {"name": text}}, None
+    file = RunFolder.existing(path).config if path.is_dir() else path
+    table = read_table(file)
+    try:
+        require_sections(table)
+        if not isinstance(table.get("game", {}).get("name"), str):
+            raise UserError(
+                'game.name is missing. Add [game] and name = "simple_tag", for example.'
+            )
+    except UserError as error:
+        raise _blame(error, file, {}) from None
+    if file == RunFolder(file.parent).config and (code := references(table["game"])):
+        require_trust(RunFolder(file.parent), code, trust_code)
+    return {**table, "game": map_files(table["game"], lambda own: file.parent / own)}, file
+
+
+def _overrides(settings: Mapping[str, Any] | None) -> Table:
+    table = nested(settings or {})
+    require_sections(table)
+    return table
+
+
+def _build(section: Table) -> tuple[Game, list[Path]]:
+    options, importer = dict(section), Importer()
+    return build_game(str(options.pop("name")), options, importer), importer.files
+
+
+def _blame(error: UserError, file: Path | None, overrides: Table) -> UserError:
+    """Puts the file's name before a message about a setting, unless that came from elsewhere."""
+    message = str(error)
+    is_overridden = any(message.startswith(key) for key in flattened(overrides))
+    if file is None or is_overridden or type(error) is not UserError:
+        return error
+    return UserError(f"{file}: {message}")
