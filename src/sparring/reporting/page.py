@@ -1,16 +1,52 @@
 """Fills the templates and writes the page."""
 
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
+from sparring.reporting import palette, wording
+from sparring.reporting.comparison_page import comparison_page
+from sparring.reporting.run_page import run_page
+from sparring.reporting.svg import to_svg
 from sparring.runs.files import write_text
 from sparring.runs.folder import RunFolder
-from sparring.training.printing import to_toml
 from sparring.training.sources import Setup
+
+PACKAGE = "sparring.reporting"
 
 
 def write_report(runs: Sequence[tuple[RunFolder, Setup]], path: Path) -> None:
-    page = Environment(autoescape=True).from_string("<!doctype html><pre>{{ text }}</pre>")
-    write_text(path, page.render(text="\n".join(to_toml(s.config, s.game) for _, s in runs)))
+    """Writes the report of one run, or the comparison of several, as one self-contained file."""
+    if len(runs) == 1:
+        template, content = "run.html", run_page(*runs[0])
+    else:
+        template, content = "comparison.html", comparison_page(runs, path.parent)
+    write_text(path, _environment().get_template(template).render(content))
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(PACKAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals.update(asset=_asset, palette=palette, estimate=wording.estimate)
+    environment.filters.update(
+        svg=to_svg,
+        number=wording.number,
+        count=wording.count,
+        percent=wording.percent,
+        player=wording.player,
+        duration=wording.duration,
+    )
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files(PACKAGE) / "static" / name).read_text(encoding="utf-8"))

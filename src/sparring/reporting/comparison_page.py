@@ -1,0 +1,134 @@
+"""Gathers what the page that compares several runs shows."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from sparring.core.errors import UserError
+from sparring.reporting.charts import Chart, Series
+from sparring.reporting.comparison import (
+    Group,
+    Run,
+    Sample,
+    at_equal_steps,
+    common_end,
+    differences,
+    grouped,
+    telling_keys,
+)
+from sparring.reporting.curves import names_under
+from sparring.reporting.palette import pen
+from sparring.reporting.progress import TEST_MEASURES, TRAINING
+from sparring.reporting.settings import by_section, settings_of
+from sparring.runs.folder import RunFolder, labels
+from sparring.runs.metrics import read_metrics
+from sparring.training.sources import Setup
+
+COMPARED = ("return", "payoff", "score")
+
+
+class Measure(NamedTuple):
+    chart: Chart
+    samples: dict[int, Sample]
+
+
+def comparison_page(opened: Sequence[tuple[RunFolder, Setup]], place: Path) -> dict[str, Any]:
+    """`place` is the folder that the page will lie in."""
+    _require_one_game(opened)
+    game, folders = opened[0][1].game, [folder for folder, _ in opened]
+    runs = [
+        Run(name, setup.config.run.seed, settings_of(setup) | _code(setup), read_metrics(folder))
+        for name, (folder, setup) in zip(labels(folders), opened, strict=True)
+    ]
+    groups = grouped(runs)
+    differing, names = differences(groups), _names(groups)
+    shared = {key: value for key, value in groups[0].settings.items() if key not in differing}
+    tests, training = _measures(groups, names, game.spec.side_names)
+    return {
+        "game": game,
+        "runs": runs,
+        "groups": groups,
+        "names": names,
+        "differences": differing,
+        "rewards_differ": any(key.startswith("reward.") for key in differing),
+        "games_differ": any(key.startswith("game.") for key in differing),
+        "end": common_end(groups),
+        "tests": tests,
+        "training": training,
+        "links": {
+            run.name: _link(folder.report, place) for run, folder in zip(runs, folders, strict=True)
+        },
+        "settings": by_section(shared),
+    }
+
+
+def _require_one_game(opened: Sequence[tuple[RunFolder, Setup]]) -> None:
+    (first, own), *others = opened
+    for folder, setup in others:
+        if (setup.game.label, setup.game.spec.side_names) != (
+            own.game.label,
+            own.game.spec.side_names,
+        ):
+            raise UserError(
+                f"{first.path} and {folder.path} are runs of different games, {own.game.label} and "
+                f"{setup.game.label}, so their figures cannot be compared. Report on each apart."
+            )
+
+
+def _code(setup: Setup) -> dict[str, str]:
+    """An edit to the user's files makes another experiment, though no setting shows it."""
+    contents = b"\0".join(sorted(file.read_bytes() for file in setup.files))
+    return {"game.code (hash)": hashlib.sha256(contents).hexdigest()[:8]} if setup.files else {}
+
+
+def _names(groups: Sequence[Group]) -> list[str]:
+    keys = telling_keys(groups)
+
+    def name(group: Group) -> str:
+        own = {key: group.settings[key].strip('"') for key in keys if key in group.settings}
+        return ", ".join(f"{key.removesuffix('.name')}={value}" for key, value in own.items())
+
+    return [name(group) or ("the others" if keys else "all runs") for group in groups]
+
+
+def _measures(
+    groups: Sequence[Group], names: Sequence[str], sides: Sequence[str]
+) -> tuple[list[Measure], list[Measure]]:
+    """Those of test games, and those of training."""
+
+    def measure(title: str, side: int, *path: str) -> Measure:
+        samples = at_equal_steps(groups, sides[side], *path)
+        series = [
+            Series(names[i], pen(i), one.steps, one.median, one.quartiles if one.interval else None)
+            for i, one in samples.items()
+        ]
+        chart = Chart(f"{sides[side]}: {title}", series, side=side, share=path[-1] == "score")
+        return Measure(chart, samples)
+
+    lines = [line for group in groups for run in group.runs for line in run.lines]
+    tests = [
+        measure(f"{key} against {other}" if len(sides) == 2 else key, side, "test", other, key)
+        for side, name in enumerate(sides)
+        for other in names_under(lines, name, "test")
+        for key in TEST_MEASURES
+    ]
+    training = [
+        measure(TRAINING[key][0].lower(), side, key)
+        for side in range(len(sides))
+        for key in COMPARED
+    ]
+    return [one for one in tests if one.samples], [one for one in training if one.samples]
+
+
+def _link(report: Path, place: Path) -> str | None:
+    if not report.exists():
+        return None
+    try:
+        return quote(
+            os.fsencode(Path(os.path.relpath(report.resolve(), place.resolve())).as_posix())
+        )
+    except ValueError:  # Windows has no relative path between drives.
+        return report.resolve().as_uri()

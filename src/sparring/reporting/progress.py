@@ -1,0 +1,110 @@
+"""What one run's metrics show: its curves, its events, and whom each side met."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sparring.reporting import wording
+from sparring.reporting.charts import Chart, Series, with_data
+from sparring.reporting.curves import Lines, curve, names_under
+from sparring.reporting.palette import Pen, pen, side_pen
+from sparring.training.printing import inline
+
+TRAINING = {
+    "return": ("Return per agent", "The weighted reward that the learner is paid, per episode."),
+    "payoff": ("Payoff", "The game's own measure, without shaping, per episode."),
+    "score": ("Score", "Against whomever the league chose."),
+    "elo": ("Live Elo", "A running rating that guides training. The judge does not use it."),
+    "episode_steps": ("Episode length", "In steps."),
+}
+"""The title and the note of each figure that training reports for a side."""
+
+TEST_MEASURES = ("score", "payoff")
+
+
+class Event(NamedTuple):
+    step: int
+    text: str
+
+
+class Meeting(NamedTuple):
+    opponent: str
+    games: int
+    score: float
+
+
+def events(lines: Lines) -> list[Event]:
+    found = []
+    for line in lines:
+        texts = [f"{k} changed to {inline(v)}." for k, v in line.get("changes", {}).items()]
+        if exploiter := line.get("exploiter"):
+            score = wording.percent(exploiter["score"])
+            texts.append(f"An exploiter joined the pool, with a score of {score}.")
+        if texts:
+            found.append(Event(line["step"], " ".join(texts)))
+    return found
+
+
+def meetings(lines: Lines, side: str) -> list[Meeting]:
+    """Each opponent of a side over the whole run, in the order in which it first met them."""
+    totals: dict[str, tuple[int, float]] = {}
+    for line in lines:
+        for name, met in line["sides"].get(side, {}).get("opponents", {}).items():
+            games, points = totals.get(name, (0, 0.0))
+            totals[name] = games + met["games"], points + met["games"] * met["score"]
+    return [Meeting(name, games, points / games) for name, (games, points) in totals.items()]
+
+
+def progress_charts(lines: Lines, sides: Sequence[str]) -> dict[str, list[Chart]]:
+    """The charts of each part of the page, with the run's events marked."""
+    parts = {
+        "tests": _tests(lines, sides),
+        "training": [
+            Chart(title, _by_side(lines, sides, key), note, share=key == "score")
+            for key, (title, note) in TRAINING.items()
+        ],
+        "terms": [_terms(lines, side, name) for side, name in enumerate(sides)],
+        "learner": _learner(lines, sides),
+    }
+    marks = [event.step for event in events(lines)]
+    return {
+        part: [replace(chart, marks=marks) for chart in with_data(charts)]
+        for part, charts in parts.items()
+    }
+
+
+def _tests(lines: Lines, sides: Sequence[str]) -> list[Chart]:
+    met = {name: names_under(lines, name, "test") for name in sides}
+    everyone = list(dict.fromkeys(opponent for names in met.values() for opponent in names))
+    charts = []
+    for side, name in enumerate(sides):
+        keys = {
+            other: (other, pen(everyone.index(other))) if len(sides) == 2 else (name, side_pen(0))
+            for other in met[name]
+        }
+        for measure in TEST_MEASURES:
+            paths = {key: (name, "test", other, measure) for other, key in keys.items()}
+            series = _series(lines, paths)
+            charts.append(Chart(f"{name}: {measure}", series, side=side, share=measure == "score"))
+    return charts
+
+
+def _terms(lines: Lines, side: int, name: str) -> Chart:
+    terms = names_under(lines, name, "terms")
+    paid = [t for t in terms if (found := curve(lines, name, "terms", t)) and found.values.any()]
+    paths = {(term, pen(place)): (name, "terms", term) for place, term in enumerate(paid)}
+    idle = ", ".join(term for term in terms if term not in paid)
+    return Chart(name, _series(lines, paths), idle and f"Always zero: {idle}.", side)
+
+
+def _learner(lines: Lines, sides: Sequence[str]) -> list[Chart]:
+    keys = dict.fromkeys(key for name in sides for key in names_under(lines, name, "learner"))
+    return [Chart(key, _by_side(lines, sides, "learner", key)) for key in keys]
+
+
+def _by_side(lines: Lines, sides: Sequence[str], *path: str) -> list[Series]:
+    return _series(lines, {(name, side_pen(i)): (name, *path) for i, name in enumerate(sides)})
+
+
+def _series(lines: Lines, paths: Mapping[tuple[str, Pen], Sequence[str]]) -> list[Series]:
+    return [Series(*key, *found) for key, path in paths.items() if (found := curve(lines, *path))]

@@ -1,0 +1,22 @@
+"""A run's settings as text, the same wherever its folder lies."""
+
+from pathlib import Path
+
+from sparring.training.printing import inline
+from sparring.training.sources import Setup, map_files
+from sparring.training.tables import flattened
+
+
+def settings_of(setup: Setup) -> dict[str, str]:
+    """TOML values by dotted key. The user's files go by name, as each run has its own copy."""
+    table = setup.config.to_table()
+    table["game"] = map_files(table["game"], lambda file: Path(file.name))
+    return {key: inline(value) for key, value in flattened(table).items()}
+
+
+def by_section(settings: dict[str, str]) -> dict[str, dict[str, str]]:
+    sections: dict[str, dict[str, str]] = {}
+    for key, value in settings.items():
+        section, _, name = key.partition(".")
+        sections.setdefault(section, {})[name] = value
+    return sections
