@@ -36,7 +36,7 @@ def simulate(name, tables, drawn):
     """
     game, rng = load_game(name), np.random.default_rng(1)
     decisions = exact_game(game).decisions
-    batch = Batch(game, world_seeds(len(drawn[0]), 5), threads=1)
+    batch = Batch(game, world_seeds(len(drawn[0]), 5))
     bits = 2.0 ** np.arange(game.spec.observation_width)
     counts = [np.zeros(own.masks.shape) for own in decisions]
     while not batch.over.all():

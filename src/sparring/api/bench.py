@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.batch import Batch, cores, world_seeds
+from sparring.core.threads import cores
+from sparring.games.batch import Batch, world_seeds
 from sparring.players.base import RandomPlayer
 from sparring.runs.folder import StrPath
 from sparring.training.sources import open_game

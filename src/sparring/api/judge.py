@@ -26,9 +26,8 @@ def judge(
     options = {key: value for key, value in settings.items() if key.startswith("game")}
     own = {key: value for key, value in settings.items() if key not in options}
     setup = open_run(folders[0], own, trust_code=trust_code)
-    threads = setup.config.run.threads
 
-    with tuned(threads):
+    with tuned(setup.config.run.threads):
         if len(folders) == 1 and game is None and not options:
             with folders[0].locked():
                 return judge_run(folders[0], setup)
@@ -36,12 +35,12 @@ def judge(
             _require_one_game(folders, setup, trust_code)
         played = open_game(game or folders[0].path, options, trust_code=trust_code)
         named = dict(zip(labels(folders) if len(folders) > 1 else [""], folders, strict=True))
-        return {"format": FORMAT, **reach_verdict(played, named, setup.config.judge, threads)}
+        return {"format": FORMAT, **reach_verdict(played, named, setup.config.judge)}
 
 
 def judge_run(folder: RunFolder, setup: Setup) -> dict[str, Any]:
     config = setup.config
-    verdict = reach_verdict(setup.game, {"": folder}, config.judge, config.run.threads)
+    verdict = reach_verdict(setup.game, {"": folder}, config.judge)
     write_json(folder.verdict, verdict)
     return {"format": FORMAT, **verdict}
 

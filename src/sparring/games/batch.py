@@ -1,10 +1,6 @@
 """The batch runner: many worlds of one game, stepped by compiled rules into fixed arrays."""
 
-import os
 import time
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,20 +8,13 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from sparring.core.errors import GameError
 from sparring.core.layout import layout_of
+from sparring.core.threads import cores, in_parts
 from sparring.games import kernels
 from sparring.games.contract import Bot, Game
 from sparring.games.faults import compile_error, not_finite_error
 from sparring.games.linker import Program, Rule, with_globals
 from sparring.games.records import blank, mask_type, view_type
 from sparring.games.tables import payoff_weights, starting_world, tables_of
-
-SECONDS_PER_THREAD = 200e-6
-"""With less work than this for each, waking threads costs more than it saves."""
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def world_seeds(count: int, *key: int) -> np.ndarray:
@@ -42,9 +31,7 @@ class Batch:
     keep.
     """
 
-    def __init__(
-        self, game: Game, seeds: np.ndarray, *, threads: int = 0, interpreted: bool = False
-    ) -> None:
+    def __init__(self, game: Game, seeds: np.ndarray, *, interpreted: bool = False) -> None:
         self.game = game
         self.spec = spec = game.spec
         self.layout = layout = layout_of(spec)
@@ -77,7 +64,7 @@ class Batch:
         self._ints = self._floats.view(np.int64)
         self._interpreted = interpreted
         self._scripts: dict[Bot, Rule] = {}
-        self._arguments = [self._thread_arguments() for _ in range(min(threads or cores(), size))]
+        self._arguments = [self._thread_arguments() for _ in range(min(cores(), size))]
         self._step_seconds = 0.0
 
         rules = {
@@ -168,21 +155,15 @@ class Batch:
         return call
 
     def _run(self, restart: bool) -> None:
-        share = self.over.mean() if restart else 1.0
-        wanted = int(share * self._step_seconds / SECONDS_PER_THREAD)
-        threads = 1 if self._interpreted else max(1, min(len(self._arguments), wanted))
-        bounds = [self.size * i // threads for i in range(threads + 1)]
-        calls = [
-            (first, last, restart, *arguments)
-            for (first, last), arguments in zip(pairwise(bounds), self._arguments, strict=False)
-        ]
-        others = [_workers().submit(self._advance, *call) for call in calls[1:]]
-        started = time.perf_counter()
-        fault = self._advance(*calls[0])
-        if not restart:
-            self._step_seconds = (time.perf_counter() - started) * threads
-        fault = max([fault, *(other.result() for other in others)])
+        def work(part: int, first: int, last: int) -> int:
+            started = time.perf_counter()
+            fault = self._advance(first, last, restart, *self._arguments[part])
+            if part == 0 and not (restart or self._interpreted):
+                self._step_seconds = (time.perf_counter() - started) * self.size / last
+            return fault
 
+        share = np.count_nonzero(self.over) / self.size if restart else 1.0
+        fault = max(in_parts(work, self.size, share * self._step_seconds))
         if fault != kernels.NO_FAULT:
             seen, terms, states = self.observations, self.terms, self.own_states
             step = int(self.steps[fault])
@@ -198,9 +179,3 @@ class Batch:
                 f"{self.spec.agents[agent].name} must act at step {self.steps[world]}, "
                 "but its mask leaves no legal action."
             )
-
-
-@cache
-def _workers() -> ThreadPoolExecutor:
-    """Plain threads, which sleep when idle. Numba's own pool would spin against PyTorch's."""
-    return ThreadPoolExecutor(cores(), thread_name_prefix="sparring-worlds")

@@ -111,7 +111,7 @@ def read_tree(game: Game) -> Tree:
     """
     deals, seeds = _deals(game)
     # A matrix game is read in less time than it takes to compile.
-    batch = Batch(game, seeds, threads=1, interpreted=len(deals) == 1)
+    batch = Batch(game, seeds, interpreted=len(deals) == 1)
     actions = batch.layout.mask_width
     known: list[dict[bytes, int]] = [{} for _ in SIDES]
     points: list[list[tuple[np.ndarray, np.ndarray, int]]] = [[] for _ in SIDES]
@@ -156,6 +156,6 @@ def _deals(game: Game) -> tuple[list[Deal], np.ndarray]:
     if "cards" not in game.world:
         return [()], world_seeds(1, 0)
     seeds = world_seeds(SEEDS_TO_SEE_EVERY_DEAL, 0)
-    cards = Batch(game, seeds, threads=1).worlds["cards"]
+    cards = Batch(game, seeds).worlds["cards"]
     deals, first_seen = np.unique(cards, axis=0, return_index=True)
     return [tuple(deal) for deal in deals.tolist()], seeds[first_seen]

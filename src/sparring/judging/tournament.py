@@ -30,11 +30,11 @@ class Tournament:
     So a figure against a script is one that did not pick the snapshot.
     """
 
-    def __init__(self, field: Field, settings: JudgeSettings, threads: int = 0) -> None:
+    def __init__(self, field: Field, settings: JudgeSettings) -> None:
         self.field, self.settings = field, settings
         self.solo = len(field.game.spec.sides) == 1
         self.played: dict[tuple[Round, Entrant, Entrant | None], Results] = {}
-        self._arena = Arena(field.game, threads)
+        self._arena = Arena(field.game)
         self._load = lru_cache(PLAYERS_IN_MEMORY)(field.load)
 
     def meet(self, stage: Round, one: Entrant, other: Entrant | None) -> Results:

@@ -20,9 +20,9 @@ from sparring.runs.folder import RunFolder
 
 
 def reach_verdict(
-    game: Game, runs: Mapping[str, RunFolder], settings: JudgeSettings, threads: int = 0
+    game: Game, runs: Mapping[str, RunFolder], settings: JudgeSettings
 ) -> dict[str, Any]:
-    return _Judge(Tournament(Field(game, runs), settings, threads)).verdict()
+    return _Judge(Tournament(Field(game, runs), settings)).verdict()
 
 
 class _Judge:

@@ -8,25 +8,22 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from sparring.core.errors import DivergedError
-from sparring.players.network import Network, Weights
+from sparring.players.network import Network
 
 
 class Optimiser:
     def __init__(self, network: Network, role: str, agents: Sequence[str]) -> None:
         self.network = network
         self._role, self._agents = role, agents
-        self._leaf = network.flat.detach().requires_grad_()
+        self.leaf = network.flat.detach().requires_grad_()
+        """The network's weights, to compute the losses that `step` differentiates."""
         self._first, self._second = torch.zeros_like(network.flat), torch.zeros_like(network.flat)
         self._steps = torch.zeros(())
         self._rows = torch.tensor(network.owners[: len(agents)])
 
-    def weights(self) -> Weights:
-        """The network's weights, for a loss that `step` will differentiate."""
-        return self.network.weights(self._leaf)
-
     def step(self, losses: Tensor, rate: float, max_norm: float) -> Tensor:
         """Descends on the sum of the agents' `losses`. Returns each one's gradient norm."""
-        (gradient,) = torch.autograd.grad(losses.sum(), self._leaf)
+        (gradient,) = torch.autograd.grad(losses.sum(), self.leaf)
         norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
         if not torch.isfinite(norms.sum() + losses.detach().sum()):
             bad = ~torch.isfinite(losses.detach() + norms[self._rows, 0])

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sparring.players.blueprint import Architecture
+from sparring.players.fused import FusedNetwork, can_fuse
 
 Weights = Mapping[str, Tensor]
 
@@ -45,6 +46,10 @@ class Network:
         )
         self._sizes = [math.prod(shape) for shape in self.shapes.values()]
         self._spread = torch.tensor(owners) if len(set(owners)) < len(owners) else None
+        form = (architecture.body, architecture.activation, architecture.memory)
+        self._fused = None
+        if form == ("mlp", "relu", "none") and can_fuse(architecture.hidden):
+            self._fused = FusedNetwork([inputs, *architecture.hidden, outputs], owners)
         self._hold(torch.zeros(max(owners) + 1, sum(self._sizes)))
 
     def initialise(
@@ -71,9 +76,21 @@ class Network:
             return self._views if flat is None else self._split(flat)
         return self._split((self.flat if flat is None else flat).index_select(0, self._spread))
 
-    def __call__(self, inputs: Sequence[Tensor], weights: Weights | None = None) -> Tensor:
+    def extra(self, name: str, flat: Tensor | None = None) -> Tensor:
+        """One of the weights that belong to no layer, without the cost of naming all the others."""
+        end = sum(self._sizes[: list(self.shapes).index(name) + 1])
+        own = (self.flat if flat is None else flat)[:, end - self.shapes[name][0] : end, None]
+        return own if self._spread is None else own.index_select(0, self._spread)
+
+    def __call__(self, inputs: Sequence[Tensor], flat: Tensor | None = None) -> Tensor:
         """The outputs of a network without memory. `inputs` are read as if joined end to end."""
-        weights = weights or self.weights()
+        if self._fused is not None:
+            return self._fused(self.flat if flat is None else flat, inputs)
+        return self.plain(inputs, flat)
+
+    def plain(self, inputs: Sequence[Tensor], flat: Tensor | None = None) -> Tensor:
+        """The same through PyTorch's own operations, which serve every architecture."""
+        weights = self.weights(flat)
         return _linear(weights, "output", self._body(weights, inputs))
 
     def unroll(
@@ -82,7 +99,7 @@ class Network:
         memory: Tensor,
         acts: Tensor,
         starts: Tensor | None = None,
-        weights: Weights | None = None,
+        flat: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """The outputs over some steps, and the memory after them.
 
@@ -90,8 +107,8 @@ class Network:
         cleared before a sample that `starts` an episode, and moves on only where the agent `acts`.
         """
         if not self.memory_size:
-            return self(inputs, weights), memory
-        weights = weights or self.weights()
+            return self(inputs, flat), memory
+        weights = self.weights(flat)
         cell = _gru if self.architecture.memory == "gru" else _lstm
         gates = _linear(weights, "cell_input", self._body(weights, inputs))
         worlds, hidden = memory.shape[2], []

@@ -12,7 +12,7 @@ from sparring.core.spec import GameSpec
 from sparring.players.base import Worlds
 from sparring.players.blueprint import Blueprint
 from sparring.players.heads import Heads
-from sparring.players.network import Network, Weights, to_columns, to_rows
+from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 
 
@@ -100,12 +100,12 @@ class Policy:
         """f_t = c * f_{t-1} + (1 - c) * o_t."""
         return torch.lerp(observations, before, self.blueprint.observation_filter)
 
-    def outputs(self, seen: Tensor, variant: Tensor, weights: Weights | None = None) -> Tensor:
+    def outputs(self, seen: Tensor, variant: Tensor, flat: Tensor | None = None) -> Tensor:
         """A memoryless network's outputs for normalised observations, each from its sub-policy."""
         count, inputs = self.blueprint.ensemble, [seen, *self.identity]
         if count == 1:
-            return self.network(inputs, weights)
-        every = self.network([x.repeat(count, 1, 1) for x in inputs], weights)
+            return self.network(inputs, flat)
+        every = self.network([x.repeat(count, 1, 1) for x in inputs], flat)
         playing = variant == torch.arange(count)[:, None, None]
         return (every.unflatten(0, (count, self.size)) * playing[:, :, None]).sum(0)
 
@@ -113,7 +113,7 @@ class Policy:
         """Unit actions without exploration. A stochastic policy samples if it is given `rng`."""
         if not self.blueprint.stochastic:
             return self.heads.choose(outputs, masks)
-        return self.heads.choose(outputs, masks, rng, self.network.weights()["log_std"])
+        return self.heads.choose(outputs, masks, rng, self.network.extra("log_std"))
 
     def probabilities(self, outputs: Tensor, masks: Tensor) -> Tensor:
         """The chance of each choice, for a policy with one discrete head."""

@@ -29,9 +29,8 @@ class Results(NamedTuple):
 class Arena:
     """Plays matches of one game, and keeps its worlds between them."""
 
-    def __init__(self, game: Game, threads: int = 0) -> None:
+    def __init__(self, game: Game) -> None:
         self.game = game
-        self._threads = threads
         self._batches: dict[int, Batch] = {}
 
     def match(self, players: Sequence[Player], games: int, *key: int) -> Results:
@@ -61,7 +60,7 @@ class Arena:
     ) -> Batch:
         """One episode for each seed. `watch` sees the worlds at the start and after each step."""
         if len(seeds) not in self._batches:
-            self._batches[len(seeds)] = Batch(self.game, seeds, threads=self._threads)
+            self._batches[len(seeds)] = Batch(self.game, seeds)
         batch, spec = self._batches[len(seeds)], self.game.spec
         batch.reseed(seeds)
         memories = [blank_memory(spec, s, batch.size, p.memory_size) for s, p in enumerate(players)]

@@ -53,7 +53,7 @@ class Camp:
         self.renew_learners()
 
         seeds = world_seeds(run.worlds, run.seed, 2, *key)
-        batch = Batch(game, seeds, threads=run.threads)
+        batch = Batch(game, seeds)
         self._rollout = Rollout(batch, lambda: self.league.draw(self.now), find, self._rng)
         self._tally = Tally(spec, run.worlds, self.league)
 

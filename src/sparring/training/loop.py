@@ -43,7 +43,7 @@ class Training:
         self.exploiter: Exploiter | None = None
         self.news: dict[str, Any] = {}
         """Goes into the next line of metrics."""
-        self._arena = Arena(game, config.run.threads)
+        self._arena = Arena(game)
         self._milestones: list[int] = []
         self._metrics_bytes = 0
         self._newest = ""

@@ -9,25 +9,27 @@ from contextlib import contextmanager
 
 import torch
 
-from sparring.games.batch import cores
-
-MOST_TORCH_THREADS = 4
-"""Products as small as ours gain nothing from more, and lose to the waiting."""
+from sparring.core.threads import limited_to
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 @contextmanager
 def tuned(threads: int) -> Iterator[None]:
+    """PyTorch gets more than one thread only on request.
+
+    Its threads spin while they wait, so that one other busy program can slow a run many times over.
+    """
     before = torch.get_num_threads()
-    torch.set_num_threads(threads or min(cores(), MOST_TORCH_THREADS))
+    torch.set_num_threads(threads or 1)
     if platform.libc_ver()[0] == "glibc":
         # Otherwise each update gives its tensors back to the system, and the next faults them in.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
     try:
-        yield
+        with limited_to(threads):
+            yield
     finally:
         torch.set_num_threads(before)
 

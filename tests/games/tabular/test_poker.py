@@ -19,9 +19,9 @@ both_games = pytest.mark.parametrize("name", DEALS)
 def played(name, deals, moves, interpreted=False):
     """A world for each deal, after `moves`. The deals are those that `reset` itself made."""
     game, seeds = load_game(name), world_seeds(2000, 1)
-    cards = Batch(game, seeds, threads=1).worlds["cards"].tolist()
+    cards = Batch(game, seeds).worlds["cards"].tolist()
     chosen = seeds[[cards.index(list(deal)) for deal in deals]]
-    batch = Batch(game, chosen, threads=1, interpreted=interpreted)
+    batch = Batch(game, chosen, interpreted=interpreted)
     for move in moves:
         batch.actions[:] = move
         batch.step()
@@ -86,7 +86,7 @@ def test_every_history_agrees_with_openspiel(name, endings, decisions):
 
 @both_games
 def test_every_deal_is_equally_likely(name):
-    batch = Batch(load_game(name), world_seeds(60_000, 2), threads=1)
+    batch = Batch(load_game(name), world_seeds(60_000, 2))
     deals, counts = np.unique(batch.worlds["cards"], axis=0, return_counts=True)
     assert list(map(tuple, deals.tolist())) == DEALS[name]
     assert chisquare(counts).pvalue > 0.001

@@ -39,9 +39,9 @@ class InferredPolicies:
         self, seen: Tensor, masks: Tensor, unit: Tensor, acted: Tensor, rate: float, max_norm: float
     ) -> Tensor:
         """One step on everyone's observed actions. Returns each learning agent's mean loss."""
-        weights, other = self.optimiser.weights(), self._other
-        outputs = self._network([seen[other]], weights)
-        log_std = weights["log_std"].clamp(min=MIN_LOG_STD)
+        leaf, other = self.optimiser.leaf, self._other
+        outputs = self._network([seen[other]], leaf)
+        log_std = self._network.extra("log_std", leaf).clamp(min=MIN_LOG_STD)
         likelihood = self._heads.likelihood(outputs, masks[other], unit[other], log_std)
         counts = self._heads.counts(unit[other]) * acted[other][:, None]
         losses = model_loss(*likelihood, counts).sum(1)

@@ -19,7 +19,7 @@ from sparring.learners.replay import Replay
 from sparring.learners.sampling import Sampler
 from sparring.players.blueprint import Architecture, Blueprint
 from sparring.players.heads import Heads
-from sparring.players.network import Network, Weights, to_columns, to_rows
+from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
 from sparring.rollout.experience import Experience, Frame
@@ -174,7 +174,7 @@ class Maddpg(Learner):
 
         target = self._target(batch, now)
         for critic in reversed(self.critics):
-            value = self._value(critic.network, batch, "", batch["actions"][None], critic.weights())
+            value = self._value(critic.network, batch, "", batch["actions"][None], critic.leaf)
             loss = losses.critic_loss(value, target, weight, torch.from_numpy(importance))
             norm = critic.step(loss, rate, max_norm)
         value = value.detach()
@@ -195,15 +195,15 @@ class Maddpg(Learner):
                 slow.flat.lerp_(critic.network.flat, tau)
 
     def _update_actors(self, batch: Sample, rate: float, max_norm: float, now: Moment) -> None:
-        policy, own, weights = self.policy, self.seats, self.actor.weights()
+        policy, own, leaf = self.policy, self.seats, self.actor.leaf
         weight = batch["alive"] * batch["acts"][own]
-        outputs = policy.outputs(batch["own_seen"], batch["variant"], weights)
+        outputs = policy.outputs(batch["own_seen"], batch["variant"], leaf)
         action = policy.heads.relaxed(outputs, batch["masks"][own], self.rng)
         joint = losses.with_own_action(batch["actions"], action, self._is_own)
         value = self._value(self.critics[0].network, batch, "", joint)
         loss = losses.actor_loss(value, outputs, weight, value_at(self.settings.logit_penalty, now))
         if smoothness := value_at(self.settings.smoothness, now):
-            later = policy.outputs(batch["next_own_seen"], batch["variant"], weights)
+            later = policy.outputs(batch["next_own_seen"], batch["variant"], leaf)
             change = losses.action_change(
                 policy.heads.relaxed(outputs, batch["masks"][own], None),
                 policy.heads.relaxed(later, batch["next_masks"][own], None),
@@ -270,7 +270,7 @@ class Maddpg(Learner):
         batch: Sample,
         when: str,
         joint: Tensor,
-        weights: Weights | None = None,
+        leaf: Tensor | None = None,
     ) -> Tensor:
         """Each learning agent's Q for joint actions that are [learner or 1, agent, column, sample]."""
         seen = batch[f"{when}seen"]
@@ -281,7 +281,7 @@ class Maddpg(Learner):
             context, actions = states[list(self.spec.side_of[self.seats])], joint.flatten(1, 2)
         else:
             context, actions = seen.flatten(0, 1)[None], joint.flatten(1, 2)
-        return critic([context, actions, *self.policy.identity], weights)[:, 0]
+        return critic([context, actions, *self.policy.identity], leaf)[:, 0]
 
     def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
         return self._for_side(side, observations, masks, self.target_policy)

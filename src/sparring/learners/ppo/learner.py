@@ -14,7 +14,7 @@ from sparring.learners.ppo import losses
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.players.blueprint import Architecture, Blueprint
-from sparring.players.network import Network, Weights, to_columns, to_rows
+from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
 from sparring.rollout.experience import Experience, Frame
@@ -74,10 +74,10 @@ class Ppo(Learner):
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         inputs = self._inputs(frame, slice(None))
         memory, heads = self._memory, self.policy.heads
-        weights = self.policy.network.weights()
-        outputs, value, self._memory = self._evaluate(inputs, memory, weights)
-        unit = heads.choose(outputs, inputs["masks"], self.rng, weights["log_std"])
-        log_prob = heads.likelihood(outputs, inputs["masks"], unit, weights["log_std"]).log_prob
+        log_std = self.policy.network.extra("log_std")
+        outputs, value, self._memory = self._evaluate(inputs, memory)
+        unit = heads.choose(outputs, inputs["masks"], self.rng, log_std)
+        log_prob = heads.likelihood(outputs, inputs["masks"], unit, log_std).log_prob
         chosen = {**inputs, "memory": memory, "actions": unit, "log_prob": log_prob, "value": value}
         self._steps.append({name: to_rows(tensor) for name, tensor in chosen.items()})
         return to_rows(heads.to_game(unit))
@@ -166,13 +166,13 @@ class Ppo(Learner):
         settings, heads = self.settings, self.policy.heads
         for name in {"masks", "acts", "starts"} & sample.keys():
             sample[name] = sample[name].bool()
-        weights = self.actor.weights()
+        log_std = self.policy.network.extra("log_std", self.actor.leaf)
         memory = sample.get("memory", self._memory)
         memory = memory[:, :, : sample["acts"].shape[2] // self._run_length]
-        outputs, value, _ = self._evaluate(sample, memory, weights, training=True)
+        outputs, value, _ = self._evaluate(sample, memory, training=True)
 
         actions = sample["actions"]
-        log_prob, entropy = heads.likelihood(outputs, sample["masks"], actions, weights["log_std"])
+        log_prob, entropy = heads.likelihood(outputs, sample["masks"], actions, log_std)
         counts = (heads.counts(actions) & self._trained_heads) * sample["decided"]
         log_ratio, weight = (log_prob - sample["log_prob"]) * counts, counts
         if settings.ratio == "joint":
@@ -224,19 +224,20 @@ class Ppo(Learner):
         }
 
     def _evaluate(
-        self, inputs: Sample, memory: Tensor, weights: Weights | None = None, training: bool = False
+        self, inputs: Sample, memory: Tensor, training: bool = False
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The actor's outputs, the value and the next memory. In training the value is normalised."""
         policy, acts = self.policy, inputs["acts"][:, 0]
         starts = inputs["starts"][:, 0] if "starts" in inputs else None
         seen, split = [inputs["seen"], *policy.identity], policy.memory_size
-        outputs, kept = policy.network.unroll(seen, memory[:, :split], acts, starts, weights)
+        leaf = self.actor.leaf if training else None
+        outputs, kept = policy.network.unroll(seen, memory[:, :split], acts, starts, leaf)
         if self.critic is None:
             outputs, value = outputs.split([outputs.shape[1] - 1, 1], dim=1)
         else:
             context = [inputs["states"], *policy.identity] if self._state_size else seen
-            own = self.critic.weights() if training else None
-            value, more = self.critic.network.unroll(context, memory[:, split:], acts, starts, own)
+            leaf = self.critic.leaf if training else None
+            value, more = self.critic.network.unroll(context, memory[:, split:], acts, starts, leaf)
             kept = torch.cat([kept, more], dim=1)
         if not training:
             value = torch.addcdiv(self.value_scale.mean, value, self.value_scale.scale)
