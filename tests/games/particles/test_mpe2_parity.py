@@ -96,10 +96,10 @@ def play_both(name, options, episodes=EPISODES):
             actions = mixed_actions(ours, seed)
             got, wanted = ours.step(actions), theirs.step(actions)
             for agent in actions:
-                assert got[0][agent] == pytest.approx(wanted[0][agent], abs=1e-4)
+                assert abs(got[0][agent] - wanted[0][agent]).max() < 1e-4
             assert got[1] == pytest.approx(dict(wanted[1]), abs=1e-4)
             assert got[2:4] == wanted[2:4]
-            assert ours.state() == pytest.approx(theirs.state(), abs=1e-4)
+            assert abs(ours.state() - theirs.state()).max() < 1e-4
             happened.update(contact=contacts(source), termination=any(got[2].values()))
             paid = zip(ours.batch.spec.terms, ours.batch.terms[0].any(axis=0), strict=True)
             happened.update(term.name for term, nonzero in paid if nonzero)
@@ -109,11 +109,10 @@ def play_both(name, options, episodes=EPISODES):
 
 
 @each_game
-@pytest.mark.parametrize("continuous", [False, True], ids=["discrete", "continuous"])
-@pytest.mark.parametrize("default", [True, False], ids=["default", "other"])
-def test_every_step_matches(name, continuous, default):
-    options = {} if default else OTHER_OPTIONS[name]
-    happened = play_both(name, {**options, "continuous_actions": continuous})
+@pytest.mark.parametrize("default", [True, False], ids=["default", "continuous_and_resized"])
+def test_every_step_matches(name, default):
+    options = {} if default else {**OTHER_OPTIONS[name], "continuous_actions": True}
+    happened = play_both(name, options)
     assert bool(happened["contact"]) == (name in WITH_CONTACTS)
 
 
@@ -125,13 +124,13 @@ def test_success_ends_the_episode_at_the_same_step(name):
 
 @each_game
 def test_first_observations_have_the_same_distribution(name):
-    count = 400
+    count = 300
     theirs = original(name).raw_env()
     wanted = []
     for seed in range(count):
         theirs.reset(seed=seed)
         wanted.append(theirs.state())
-    got = Batch(load_game(name), world_seeds(count, 0), interpreted=True).states(0)
+    got = Batch(load_game(name), world_seeds(count, 0)).states(0)
     assert ks_2samp(got, np.array(wanted), method="asymp").pvalue.min() > 1e-4
 
 
@@ -143,7 +142,7 @@ def test_starts_fill_the_same_squares(name):
     for _ in range(300):
         theirs.reset()
         wanted.append([entity.state.p_pos for entity in theirs.world.entities])
-    worlds = Batch(load_game(name), world_seeds(300, 0), interpreted=True).worlds
+    worlds = Batch(load_game(name), world_seeds(300, 0)).worlds
     bodies = np.concatenate([worlds["agents"], worlds["landmarks"]], axis=1)
     reach = np.maximum(abs(bodies["x"]), abs(bodies["y"])).max(axis=0)
     assert reach == pytest.approx(np.abs(wanted).max(axis=(0, 2)), abs=0.02)

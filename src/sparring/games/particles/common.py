@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 import pydantic
 
-from sparring.games import DRAW, Circle, Field, Group, Label, Line, Record, Shape, integer
-from sparring.games.particles.controls import SILENCE, loudest
+from sparring.games import DRAW, Circle, Field, Game, Group, Label, Line, Record, Shape, integer
+from sparring.games.particles.controls import SILENCE, loudest, with_controls
 from sparring.games.particles.physics import distance, scatter
 
 MAX_BODIES = 32
@@ -28,6 +28,11 @@ TerminateOnSuccess = Annotated[
 def how_many(about: str, least: int = 1) -> pydantic.fields.FieldInfo:
     """The annotation of an option that counts bodies."""
     return pydantic.Field(ge=least, le=MAX_BODIES, description=about)
+
+
+def standard_game(continuous: bool, **description: Any) -> Game:
+    """One of mpe2's games, from the rest of the arguments of `Game`."""
+    return with_controls(Game(best_by="payoff", frame=FRAME, **description), continuous)
 
 
 def points(name: str, count: int) -> Group:

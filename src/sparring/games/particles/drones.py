@@ -347,7 +347,7 @@ def make(
 ) -> Game:
     def agent(name: str, *others: Group) -> Agent:
         own = (Field("velocity", 2), Field("position", 2), Field("time_left"))
-        observation = (*own, *others, common.points("obstacles", OBSTACLES))
+        observation: list[Field | Group] = [*own, *others, common.points("obstacles", OBSTACLES)]
         return Agent(name, observation, (controls.force_head(continuous=True),))
 
     def setup(world: Record) -> None:

@@ -82,7 +82,8 @@ def make(
         shape_bodies(world.agents, 0.15, solid=False)
         shape_bodies(world.landmarks, 0.08, solid=False)
 
-    game = Game(
+    return common.standard_game(
+        continuous_actions,
         about="A team must reach a goal landmark without showing an adversary which one it is.",
         sides=(
             Side("adversary", [Agent("adversary_0", public, action)]),
@@ -90,14 +91,12 @@ def make(
         ),
         terms=TERMS,
         max_steps=max_cycles,
-        best_by="payoff",
         world={"agents": (Body, N + 1), "landmarks": (Body, N), "goal": int},
         setup=setup,
         reset=common.scatter_with_goal,
         step=step,
         observe=observe,
         draw=draw,
-        frame=common.FRAME,
         bots=(
             Bot("nearest", controls.go_to_nearest, ("adversary",), "Goes to the nearest landmark."),
             Bot("follow", follow, ("adversary",), "Goes to the landmark that the team is nearest."),
@@ -105,4 +104,3 @@ def make(
             Bot("cover", controls.cover_landmarks, ("team",), "Covers every landmark, one each."),
         ),
     )
-    return controls.with_controls(game, continuous_actions)

@@ -95,23 +95,21 @@ def make(
     message, key, heard = (Field(name, WORDS) for name in ("message", "key", "heard"))
     action = (controls.say_head(continuous_actions, WORDS),)
     bob, alice = Agent("bob_0", (key, heard), action), Agent("alice_0", (message, key), action)
-    game = Game(
+    return common.standard_game(
+        continuous_actions,
         about="Alice must get a message to Bob in a code that Eve cannot read.",
         sides=(Side("adversary", [Agent("eve_0", (heard,), action)]), Side("team", [bob, alice])),
         terms=TERMS,
         max_steps=max_cycles,
-        best_by="payoff",
         world={"agents": (Body, 3), "said": (float, 3, WORDS), "message": int, "key": int},
         setup=setup,
         reset=reset,
         step=step,
         observe=observe,
         draw=draw,
-        frame=common.FRAME,
         bots=(
             Bot("repeat", repeat, ("adversary",), "Repeats what Alice says."),
             Bot("plain", plain, ("team",), "Sends the message as it is."),
             Bot("cipher", cipher, ("team",), "Flips the message by the key: a one-time pad."),
         ),
     )
-    return controls.with_controls(game, continuous_actions)

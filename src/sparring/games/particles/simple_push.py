@@ -60,7 +60,8 @@ def make(
     colours = (Field("first_colour", 3), Field("second_colour", 3))
     informed = (velocity, *goal, landmarks, *colours, others)
     action = (controls.move_head(continuous_actions),)
-    game = Game(
+    return common.standard_game(
+        continuous_actions,
         about="An agent and an adversary jostle for a goal that only the agent knows.",
         sides=(
             Side("adversary", [Agent("adversary_0", (velocity, landmarks, others), action)]),
@@ -68,17 +69,14 @@ def make(
         ),
         terms=TERMS,
         max_steps=max_cycles,
-        best_by="payoff",
         world={"agents": (Body, 2), "landmarks": (Body, 2), "goal": int},
         setup=setup,
         reset=common.scatter_with_goal,
         step=step,
         observe=observe,
         draw=draw,
-        frame=common.FRAME,
         bots=(
             Bot("block", block, ("adversary",), "Goes to the landmark nearest to the agent."),
             Bot("direct", controls.go_to_goal, ("agent",), "Goes straight to the goal."),
         ),
     )
-    return controls.with_controls(game, continuous_actions)

@@ -69,7 +69,8 @@ def make(
         Field("heard", WORDS),
     )
     action = (controls.move_head(continuous_actions), controls.say_head(continuous_actions, WORDS))
-    game = Game(
+    return common.standard_game(
+        continuous_actions,
         about="Two agents must tell each other which landmark to go to.",
         sides=(Side("team", [Agent(f"agent_{i}", observation, action) for i in range(2)]),),
         terms=(
@@ -79,7 +80,6 @@ def make(
         ),
         max_steps=max_cycles,
         packed_actions=True,
-        best_by="payoff",
         world={
             "agents": (Body, 2),
             "landmarks": (Body, LANDMARKS),
@@ -91,7 +91,5 @@ def make(
         step=step,
         observe=observe,
         draw=draw,
-        frame=common.FRAME,
         bots=(Bot("tell", tell, about="Says the other's goal, and goes where it is told."),),
     )
-    return controls.with_controls(game, continuous_actions)

@@ -75,12 +75,12 @@ def make(
         shape_bodies(world.agents, 0.075, solid=False)
         shape_bodies(world.landmarks, 0.04, solid=False)
 
-    game = Game(
+    return common.standard_game(
+        continuous_actions,
         about="A speaker must tell a listener which landmark to go to.",
         sides=(Side("team", [speaker, listener]),),
         terms=TERMS,
         max_steps=max_cycles,
-        best_by="payoff",
         world={
             "agents": (Body, 2),
             "landmarks": (Body, LANDMARKS),
@@ -93,7 +93,5 @@ def make(
         step=step,
         observe=observe,
         draw=draw,
-        frame=common.FRAME,
         bots=(Bot("tell", tell, about="One says the goal's number, and the other goes there."),),
     )
-    return controls.with_controls(game, continuous_actions)

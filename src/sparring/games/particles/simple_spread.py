@@ -64,7 +64,8 @@ def make(
         shape_bodies(world.agents, 0.15, solid=True)
         shape_bodies(world.landmarks, 0.05, solid=False)
 
-    game = Game(
+    return common.standard_game(
+        continuous_actions,
         about="A team covers every landmark without bumping into each other.",
         sides=(Side("team", [Agent(f"agent_{i}", observation, action) for i in range(N)]),),
         terms=(
@@ -78,17 +79,14 @@ def make(
             Term("covered", 0.0, "1 for each covered landmark.", shared=True, shaping=True),
         ),
         max_steps=max_cycles,
-        best_by="payoff",
         world={"agents": (Body, N), "landmarks": (Body, N), "ends_on_success": bool},
         setup=setup,
         reset=common.scatter_all,
         step=step,
         observe=observe,
         draw=draw,
-        frame=common.FRAME,
         bots=(
             Bot("nearest", controls.go_to_nearest, about="Goes to the nearest landmark."),
             Bot("cover", controls.cover_landmarks, about="Shares out the landmarks, one each."),
         ),
     )
-    return controls.with_controls(game, continuous_actions)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from sparring.games import Agent, Bot, Circle, Field, Game, Group, Record, Shape, Side, Term, finish
 from sparring.games.particles import common
 from sparring.games.particles.common import ContinuousActions, MaxCycles, how_many, points
-from sparring.games.particles.controls import full_push, move_agents, move_head, with_controls
+from sparring.games.particles.controls import full_push, move_agents, move_head
 from sparring.games.particles.physics import (
     Body,
     distance,
@@ -182,7 +182,8 @@ def make(
         shape_chase(world, num_adversaries, prey_radius=0.05)
         world.ends_on_success = terminate_on_success
 
-    game = Game(
+    return common.standard_game(
+        continuous_actions,
         about="Slow hunters chase a faster prey. They win if they touch it or it strays.",
         sides=(
             Side("hunters", [agent(f"adversary_{i}", num_good) for i in range(num_adversaries)]),
@@ -190,17 +191,14 @@ def make(
         ),
         terms=TERMS,
         max_steps=max_cycles,
-        best_by="payoff",
         world=chase_fields(num_adversaries, num_good, num_obstacles),
         setup=setup,
         reset=reset,
         step=step,
         observe=observe,
         draw=draw,
-        frame=common.FRAME,
         bots=(
             Bot("chase", chase, ("hunters",), "Pushes straight at the nearest prey."),
             Bot("flee", flee, ("prey",), "Runs from the hunters, and turns back beyond 0.7."),
         ),
     )
-    return with_controls(game, continuous_actions)

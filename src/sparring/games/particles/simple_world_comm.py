@@ -140,7 +140,8 @@ def make(
         shape_bodies(world.landmarks[world.first_food : world.first_forest], 0.03, solid=False)
         shape_bodies(world.landmarks[world.first_forest :], 0.3, solid=False)
 
-    game = Game(
+    return common.standard_game(
+        continuous_actions,
         about="Hunters, led by one that sees all, chase prey that eat and hide in forests.",
         sides=(
             Side("hunters", [Agent("leadadversary_0", hunter_sees, (move, say)), *followers]),
@@ -149,7 +150,6 @@ def make(
         terms=TERMS,
         max_steps=max_cycles,
         packed_actions=True,
-        best_by="payoff",
         world={
             **simple_tag.chase_fields(num_adversaries, num_good, landmarks),
             "first_food": int,
@@ -161,10 +161,8 @@ def make(
         step=step,
         observe=observe,
         draw=draw,
-        frame=common.FRAME,
         bots=(
             Bot("chase", chase, ("hunters",), "Chases what it sees, or goes where it is told."),
             Bot("forage", forage, ("prey",), "Eats, and runs from a hunter that it sees nearby."),
         ),
     )
-    return controls.with_controls(game, continuous_actions)
