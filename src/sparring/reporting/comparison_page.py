@@ -66,12 +66,10 @@ def comparison_page(opened: Sequence[tuple[RunFolder, Setup]], place: Path) -> d
 
 
 def _require_one_game(opened: Sequence[tuple[RunFolder, Setup]]) -> None:
-    (first, own), *others = opened
-    for folder, setup in others:
-        if (setup.game.label, setup.game.spec.side_names) != (
-            own.game.label,
-            own.game.spec.side_names,
-        ):
+    first, own = opened[0]
+    identity = own.game.label, own.game.spec.side_names
+    for folder, setup in opened[1:]:
+        if (setup.game.label, setup.game.spec.side_names) != identity:
             raise UserError(
                 f"{first.path} and {folder.path} are runs of different games, {own.game.label} and "
                 f"{setup.game.label}, so their figures cannot be compared. Report on each apart."
@@ -127,8 +125,7 @@ def _link(report: Path, place: Path) -> str | None:
     if not report.exists():
         return None
     try:
-        return quote(
-            os.fsencode(Path(os.path.relpath(report.resolve(), place.resolve())).as_posix())
-        )
+        relative = Path(os.path.relpath(report.resolve(), place.resolve()))
     except ValueError:  # Windows has no relative path between drives.
         return report.resolve().as_uri()
+    return quote(os.fsencode(relative.as_posix()))

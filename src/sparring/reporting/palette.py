@@ -16,7 +16,7 @@ ROLES = {
 }
 INK, MUTED, GRID = ROLES["ink"], "#5f6874", "#e6e8eb"
 
-_OTHERS = ("#332288", "#e69f00", "#009e73", "#cc79a7", "#6b7280", "#56b4e9")
+_OTHERS = ("#332288", "#009e73", "#cc79a7", "#e69f00", "#6b7280", "#56b4e9")
 _DASHES = ((), (4.0, 2.0), (1.0, 1.6), (5.0, 1.6, 1.0, 1.6))
 
 
@@ -24,6 +24,16 @@ class Pen(NamedTuple):
     colour: str
     dashes: tuple[float, ...] = ()
     """Lengths of ink and gap, in line widths."""
+
+    def dashed(self) -> "Pen":
+        return Pen(self.colour, self.dashes or (3.0, 2.5))
+
+
+class Pens(dict[str, Pen]):
+    """Gives each name the next pen, so that a player has the same one in every chart."""
+
+    def __missing__(self, name: str) -> Pen:
+        return self.setdefault(name, pen(len(self)))
 
 
 def side_pen(side: int) -> Pen:

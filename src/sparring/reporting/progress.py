@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from sparring.reporting import wording
 from sparring.reporting.charts import Chart, Series, with_data
 from sparring.reporting.curves import Lines, curve, names_under
-from sparring.reporting.palette import Pen, pen, side_pen
+from sparring.reporting.palette import Pen, Pens, pen, side_pen
 from sparring.training.printing import inline
 
 TRAINING = {
@@ -46,19 +48,20 @@ def events(lines: Lines) -> list[Event]:
 
 
 def meetings(lines: Lines, side: str) -> list[Meeting]:
-    """Each opponent of a side over the whole run, in the order in which it first met them."""
+    """Each opponent of a side over the whole run, with snapshots in the order of their steps."""
     totals: dict[str, tuple[int, float]] = {}
     for line in lines:
         for name, met in line["sides"].get(side, {}).get("opponents", {}).items():
             games, points = totals.get(name, (0, 0.0))
             totals[name] = games + met["games"], points + met["games"] * met["score"]
-    return [Meeting(name, games, points / games) for name, (games, points) in totals.items()]
+    found = [Meeting(name, games, points / games) for name, (games, points) in totals.items()]
+    return sorted(found, key=lambda one: wording.step_of(one.opponent))
 
 
-def progress_charts(lines: Lines, sides: Sequence[str]) -> dict[str, list[Chart]]:
+def progress_charts(lines: Lines, sides: Sequence[str], pens: Pens) -> dict[str, list[Chart]]:
     """The charts of each part of the page, with the run's events marked."""
     parts = {
-        "tests": _tests(lines, sides),
+        "tests": _tests(lines, sides, pens),
         "training": [
             Chart(title, _by_side(lines, sides, key), note, share=key == "score")
             for key, (title, note) in TRAINING.items()
@@ -73,14 +76,12 @@ def progress_charts(lines: Lines, sides: Sequence[str]) -> dict[str, list[Chart]
     }
 
 
-def _tests(lines: Lines, sides: Sequence[str]) -> list[Chart]:
-    met = {name: names_under(lines, name, "test") for name in sides}
-    everyone = list(dict.fromkeys(opponent for names in met.values() for opponent in names))
+def _tests(lines: Lines, sides: Sequence[str], pens: Pens) -> list[Chart]:
     charts = []
     for side, name in enumerate(sides):
         keys = {
-            other: (other, pen(everyone.index(other))) if len(sides) == 2 else (name, side_pen(0))
-            for other in met[name]
+            other: (other, pens[other]) if len(sides) == 2 else (name, side_pen(side))
+            for other in names_under(lines, name, "test")
         }
         for measure in TEST_MEASURES:
             paths = {key: (name, "test", other, measure) for other, key in keys.items()}
@@ -103,8 +104,16 @@ def _learner(lines: Lines, sides: Sequence[str]) -> list[Chart]:
 
 
 def _by_side(lines: Lines, sides: Sequence[str], *path: str) -> list[Series]:
-    return _series(lines, {(name, side_pen(i)): (name, *path) for i, name in enumerate(sides)})
+    series = _series(lines, {(name, side_pen(i)): (name, *path) for i, name in enumerate(sides)})
+    drawn = [one.values.astype(np.float32) for one in series]
+    if len(series) == 2 and np.array_equal(drawn[0], drawn[1]):
+        series[1] = series[1]._replace(pen=series[1].pen.dashed())  # Or it would hide the first.
+    return series
 
 
 def _series(lines: Lines, paths: Mapping[tuple[str, Pen], Sequence[str]]) -> list[Series]:
-    return [Series(*key, *found) for key, path in paths.items() if (found := curve(lines, *path))]
+    return [
+        Series(label, stroke, *found)
+        for (label, stroke), path in paths.items()
+        if (found := curve(lines, *path))
+    ]

@@ -71,9 +71,13 @@ def _lineups(game: Game, folder: RunFolder, which: str) -> list[list[Seat]]:
     """The trained players against each other, then each against the scripts, `random` last."""
     field, sides = Field(game, {"": folder}), range(len(game.spec.sides))
     trained = {
-        side: Seat(which, mixture_player(folder, mixture_of(folder, which, side), game.spec, side))
+        side: Seat(
+            f"{which} {'snapshot' if len(mixture) == 1 else 'mixture'}",
+            mixture_player(folder, mixture, game.spec, side),
+        )
         for side in sides
         if field.snapshots[0 if field.mirrored else side]
+        and (mixture := mixture_of(folder, which, side))
     }
     scripted = [
         [Seat(name, find_player(name, game, side)) for name in reversed(scripts(game, side))]
@@ -133,4 +137,4 @@ def _outcome(game: Game, winner: int, payoffs: np.ndarray) -> str:
     if len(names) == 1:
         return f"Payoff: {wording.number(payoffs[0])}."
     paid = ", ".join(f"{n} {wording.number(p)}" for n, p in zip(names, payoffs, strict=True))
-    return ("A draw." if winner == DRAW else f"Winner: {names[winner]}.") + f" Payoffs: {paid}."
+    return ("A draw." if winner == DRAW else f"Winner: {names[winner]}.") + f"\nPayoffs: {paid}."

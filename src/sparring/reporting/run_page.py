@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sparring.reporting.palette import Pens
 from sparring.reporting.progress import events, meetings, progress_charts
 from sparring.reporting.replay import replays
 from sparring.reporting.settings import by_section, settings_of
@@ -16,7 +17,7 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
     game, config = setup.game, setup.config
     sides, lines = game.spec.side_names, read_metrics(folder)
     verdict = read_json(folder.verdict) if folder.verdict.exists() else None
-    measure = "rating" if len(sides) == 2 else "payoff"
+    measure, pens = "rating" if len(sides) == 2 else "payoff", Pens()
     return {
         "name": folder.path.resolve().name,
         "game": game,
@@ -27,9 +28,9 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
         "snapshots": folder.snapshot_steps(),
         "verdict": verdict,
         "replay": replays(game, folder, verdict is not None, config.judge.seed),
-        "ratings": strength_charts(verdict, measure) if verdict else [],
-        "weakness": strength_charts(verdict, "weakness") if verdict else [],
-        "charts": progress_charts(lines, sides),
+        "ratings": strength_charts(verdict, measure, pens) if verdict else [],
+        "weakness": strength_charts(verdict, "weakness", pens) if verdict else [],
+        "charts": progress_charts(lines, sides, pens),
         "events": events(lines),
         "meetings": {side: met for side in sides if (met := meetings(lines, side))},
         "settings": by_section(settings_of(setup)),

@@ -5,12 +5,10 @@ from typing import Any
 
 from sparring.reporting.charts import Chart, Level, Series, with_data
 from sparring.reporting.curves import curve_of
-from sparring.reporting.palette import Pen, pen, side_pen
-
-REFERENCE_DASHES = (3.0, 2.5)
+from sparring.reporting.palette import Pens, side_pen
 
 
-def strength_charts(verdict: Mapping[str, Any], measure: str) -> list[Chart]:
+def strength_charts(verdict: Mapping[str, Any], measure: str, pens: Pens) -> list[Chart]:
     """A chart per side of `rating`, `payoff` or `weakness`. Players without a step are levels."""
     charts = []
     for side, (name, entry) in enumerate(verdict["sides"].items()):
@@ -19,8 +17,9 @@ def strength_charts(verdict: Mapping[str, Any], measure: str) -> list[Chart]:
         found = curve_of(sorted(steps.items()), measure)
         series = [Series("snapshots", side_pen(side), *found)] if found else []
         levels = [
-            Level(one["name"], Pen(pen(place).colour, REFERENCE_DASHES), one[measure])
-            for place, one in enumerate(one for one in players if one["step"] is None)
+            Level(one["name"], pens[one["name"]].dashed(), one[measure])
+            for one in players
+            if one["step"] is None
         ]
         charts.append(Chart(f"{name}: {measure}", series, side=side, levels=levels))
     return with_data(charts)

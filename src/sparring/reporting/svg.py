@@ -7,6 +7,7 @@ stays a `$`, and the browser finds a font for any script.
 from io import StringIO
 from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
@@ -23,13 +24,16 @@ FONT_SIZE = 11
 POINTS_PER_INCH = 72
 FEW_POINTS = 25
 """A curve with no more than this many shows each of them."""
-MOST_POINTS = 400
-"""A longer curve is drawn without its band's finer detail."""
+STRETCHES = 250
+"""A long curve is drawn by the extremes of this many stretches, each about a pixel wide."""
+
+_METADATA = ("Creator", "Date", "Format", "Type")
 
 
 def to_svg(chart: Chart) -> Markup:
     size = (WIDTH / POINTS_PER_INCH, HEIGHT / POINTS_PER_INCH)
-    figure = Figure(figsize=size, dpi=POINTS_PER_INCH, frameon=False, layout="none")
+    figure = Figure(figsize=size, dpi=POINTS_PER_INCH, frameon=False)
+    figure.set_layout_engine("none")
     box = (LEFT / WIDTH, BOTTOM / HEIGHT, 1 - (LEFT + RIGHT) / WIDTH, 1 - (BOTTOM + TOP) / HEIGHT)
     axes = figure.add_axes(box, frameon=False)
     for series in chart.series:
@@ -49,23 +53,29 @@ def to_svg(chart: Chart) -> Markup:
     return Markup(f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" aria-hidden="true">{drawing}')
 
 
+def outline(values: np.ndarray) -> np.ndarray:
+    """The indices of the points to draw. They keep both ends and every spike."""
+    stretches = np.array_split(np.arange(len(values)), min(STRETCHES, len(values)))
+    extremes = [part[pick(values[part])] for part in stretches for pick in (np.argmin, np.argmax)]
+    return np.unique([0, *extremes, len(values) - 1])
+
+
 def _stroke(pen: Pen) -> dict[str, Any]:
     return {"color": pen.colour, "linestyle": (0, pen.dashes) if pen.dashes else "-"}
 
 
 def _draw_series(axes: Axes, series: Series) -> None:
-    steps, band, colour = series.steps, series.band, series.pen.colour
-    dots = (
-        {"marker": "o", "markersize": 3, "markeredgewidth": 0} if len(steps) <= FEW_POINTS else {}
-    )
-    axes.plot(steps, series.values, linewidth=1.5, clip_on=False, **_stroke(series.pen), **dots)
-    if band is None:
+    kept = outline(series.values)
+    steps, values, colour = series.steps[kept], series.values[kept], series.pen.colour
+    marker = "o" if len(steps) <= FEW_POINTS else ""
+    axes.plot(steps, values, marker=marker, ms=2, lw=1.5, clip_on=False, **_stroke(series.pen))
+    if series.band is None:
         return
+    low, high = series.band[kept].T
     if len(steps) == 1:
-        axes.vlines(steps, *band.T, color=colour, alpha=0.3, linewidth=4)
+        axes.vlines(steps, low, high, color=colour, alpha=0.3, linewidth=4)
     else:
-        kept = slice(None, None, len(steps) // MOST_POINTS + 1)
-        axes.fill_between(steps[kept], *band[kept].T, color=colour, alpha=0.16, linewidth=0)
+        axes.fill_between(steps, low, high, color=colour, alpha=0.16, linewidth=0)
 
 
 def _draw_scales(axes: Axes, chart: Chart) -> None:
@@ -77,14 +87,11 @@ def _draw_scales(axes: Axes, chart: Chart) -> None:
         axes.set_ylim(-0.02, 1.02)
         axes.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
     else:
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: compact(value)))
     axes.tick_params(bottom=False, left=False, length=0, pad=6, labelsize=FONT_SIZE)
     axes.grid(True, axis="y", color=GRID, linewidth=1, linestyle="-")
     axes.set_axisbelow(True)
-
-
-_METADATA = ("Creator", "Date", "Format", "Type")
 
 
 class _PageRenderer(RendererSVG):
@@ -107,6 +114,10 @@ class _PageRenderer(RendererSVG):
         anchor = {"center": "middle", "right": "end"}.get(mtext.get_horizontalalignment(), "start")
         place = {"x": f"{x:.1f}", "y": f"{y:.1f}", "text-anchor": anchor}
         self.writer.element("text", s, attrib=place)
+
+    def draw_tex(self, *arguments: Any, **options: Any) -> None:
+        """For users whose own Matplotlib settings turn LaTeX on."""
+        self.draw_text(*arguments, **options)
 
     def open_group(self, s: str, gid: str | None = None) -> None:
         """Groups are numbered from 1 in each figure, so their ids would repeat in a page."""

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 MINUS = "\N{MINUS SIGN}"
 MAX_DECIMALS = 6
 
+_NUMBERED = re.compile(r"(exploiter)?@([0-9]+)")
+
 
 def number(value: float) -> str:
     """Three significant digits, or all those before the point."""
-    return _signed(f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}")
+    return _signed(f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}")
 
 
 def count(value: float) -> str:
@@ -34,7 +36,7 @@ def estimate(value: float, interval: Sequence[float] | None, share: bool = False
     values = [value, *(interval or ())]
     if share:
         return [_signed(percent(one)) for one in values]
-    if not interval or interval[0] == interval[1]:
+    if not interval or math.isclose(*interval, abs_tol=1e-12):
         return [number(one) for one in values]
     decimals = min(max(1 - math.floor(math.log10(interval[1] - interval[0])), 0), MAX_DECIMALS)
     return [_signed(f"{one:z,.{decimals}f}") for one in values]
@@ -48,9 +50,14 @@ def duration(seconds: float) -> str:
 
 def player(name: str) -> str:
     """`step 50,048` for `@50048`. Scripts and other runs keep the names that users gave them."""
-    if found := re.fullmatch(r"(exploiter)?@([0-9]+)", name):
+    if found := _NUMBERED.fullmatch(name):
         return f"{found[1] or 'step'} {int(found[2]):,}"
     return {"@best": "best mixture", "@psro": "PSRO mixture", "live": "live policy"}.get(name, name)
+
+
+def step_of(name: str) -> int:
+    """The step in a snapshot's or an exploiter's name. Other players come before any step."""
+    return int(found[2]) if (found := _NUMBERED.fullmatch(name)) else -1
 
 
 def _signed(text: str) -> str:
