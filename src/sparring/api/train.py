@@ -99,7 +99,7 @@ def resume(
     """
     budget_settings(steps, minutes)
     path, which = split_step(run)
-    more = {"settings": settings, "steps": steps or 0, "minutes": minutes or 0.0}
+    more: dict[str, Any] = {"settings": settings, "steps": steps or 0, "minutes": minutes or 0.0}
     if not RunFolder(path).exists() and RunFolder.under(Path(path)) and not (which or out):
         return _complete_study(Path(path), quiet, trust_code, **more)
 

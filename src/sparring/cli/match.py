@@ -33,7 +33,8 @@ def _in_words(result: dict[str, Any], players: list[str]) -> str:
     lines = [f"{result['games']:,} games."]
     if "score" in result:
         lines[0] += (
-            f" {players[0]} won {result['wins']}, drew {result['draws']} and lost {result['losses']}:"
+            f" {players[0]} won {result['wins']}, drew {result['draws']}"
+            f" and lost {result['losses']}:"
             f" score {words.with_interval(result['score'], result['interval'])}."
         )
     for player, (side, payoff) in zip(players, result["payoffs"].items(), strict=True):

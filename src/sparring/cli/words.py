@@ -32,13 +32,11 @@ def verdict_in_words(verdict: dict[str, Any], with_ratings: bool = False) -> str
         rows |= {f"against {name}": figures for name, figures in best["against_scripts"].items()}
         if entry["last"]["name"] != best["name"]:
             rows[f"the last, {entry['last']['name']}, {met}".rstrip(", ")] = entry["last"]
-        lines += [f"  {title}: {figures_in_words(figures)}" for title, figures in rows.items()]
+        lines += [f"  {title}: {figures_in_words(row)}" for title, row in rows.items()]
         if with_ratings and met:
             lines += _ratings(entry)
     if exact := verdict["exploitability"]:
-        lines.append(
-            f"Exact exploitability: {exact['best']:.4f}, and {exact['last']:.4f} for the last."
-        )
+        lines.append(f"Exact exploitability: best {exact['best']:.4f}, last {exact['last']:.4f}.")
     for ring in verdict["cycles"]:
         two_ladders = verdict["kind"] == "asymmetric"
         names = [f"{one['side']} {one['name']}" if two_ladders else one["name"] for one in ring]

@@ -31,7 +31,11 @@ BUILT_IN = {
 }
 """Each game's module under `sparring.games`. It has a function `make`."""
 
-CHANGES = {"rules": Game.with_rule, "terms": Game.with_term, "bots": Game.with_bot}
+CHANGES: dict[str, Callable[..., Game]] = {
+    "rules": Game.with_rule,
+    "terms": Game.with_term,
+    "bots": Game.with_bot,
+}
 """Options that every game has: tables from a name to `file.py:function`."""
 
 

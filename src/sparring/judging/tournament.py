@@ -58,7 +58,7 @@ class Tournament:
         return float(np.mean([r.scores if by_score else r.payoffs[:, 0] for r in results]))
 
     def screen(self, ladder: int) -> list[Entrant]:
-        """The finalists: the strongest against a panel, with milestones and the last of each run."""
+        """The finalists: the strongest against a panel, milestones, and each run's last."""
         field, rival = self.field, self.field.rival(ladder)
         panel = spread_out(field.snapshots[rival], PANEL) or field.scripts[rival]
         merits = {one: self.merit(Round.SCREEN, one, panel) for one in field.snapshots[ladder]}

@@ -50,7 +50,7 @@ class League:
     def draw(self, now: Moment) -> Lineup:
         if self._sides == 1 or self._rng.random() < self.live_share(now):
             return (LIVE,) * self._sides
-        side = self.learning[self._rng.integers(len(self.learning))]
+        side = self.learning[int(self._rng.integers(len(self.learning)))]
         cumulative = np.cumsum(self.weights(side))
         place = np.searchsorted(cumulative, self._rng.random() * cumulative[-1], side="right")
         opponent = self.pool[1 - side][place]

@@ -66,7 +66,7 @@ class Learner(ABC):
         """Nested dicts of the very arrays that hold its state, of fixed shapes."""
 
     def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
-        """The encoded actions that another learner should expect of one side, from a blank memory."""
+        """The encoded actions that another learner should expect of a side, from a blank memory."""
         return self._for_side(side, observations, masks, self.policy)
 
     def _for_side(self, side: int, observations: Tensor, masks: Tensor, policy: Policy) -> Tensor:

@@ -27,7 +27,7 @@ class Mirror:
 
     def learn(self, step: Experience, now: Moment) -> None:
         before, after = (Frame(*map(_twice, frame)) for frame in step[:2])
-        self._learner.learn(Experience(before, after, *map(_twice, step[2:])), now)  # type: ignore[arg-type]
+        self._learner.learn(Experience(before, after, *map(_twice, step[2:])), now)
 
 
 def _twice(array: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ class Player(Protocol):
     ) -> None:
         """Writes `worlds.actions` for one side in the worlds `rows`.
 
-        `memory` is [world, agent of the side, at least memory_size], and zero when an episode starts.
+        `memory` is [world, agent of the side, at least memory_size], and zero as an episode starts.
         """
 
 

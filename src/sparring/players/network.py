@@ -137,8 +137,8 @@ class Network:
             return functional.gelu(_standardised(x))
         activation = _ACTIVATIONS[self.architecture.activation]
         for name in later:
-            x = _linear(weights, name, activation(x))  # type: ignore[operator]
-        return activation(x)  # type: ignore[operator]
+            x = _linear(weights, name, activation(x))
+        return activation(x)
 
     def _hold(self, flat: Tensor) -> None:
         self.flat = flat

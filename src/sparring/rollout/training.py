@@ -1,4 +1,4 @@
-"""Plays a batch of worlds step by step, with learners in some seats and frozen players in the rest."""
+"""Plays a batch of worlds, with learners in some seats and frozen players in the rest."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol

@@ -140,5 +140,9 @@ def _require_suitable(config: Config, game: Game) -> None:
 
 
 def _all_keys() -> list[str]:
-    models = {"run": RunSettings, "league": LeagueSettings, "learner": LearnerSettings}
+    models: dict[str, type[Settings]] = {
+        "run": RunSettings,
+        "league": LeagueSettings,
+        "learner": LearnerSettings,
+    }
     return [f"{section}.{key}" for section, model in models.items() for key in model.model_fields]

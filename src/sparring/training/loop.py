@@ -49,7 +49,7 @@ class Training:
         self._newest = ""
 
     def run(self, listener: Listener) -> None:
-        """Trains until the budget is spent. After Ctrl-C it saves, then raises KeyboardInterrupt."""
+        """Trains until the budget is spent. On Ctrl-C it saves and raises KeyboardInterrupt."""
         budget, run = self.budget, self.config.run
         self.folder.discard_after(budget.steps if self._newest else -1)
         log = MetricsLog(self.folder, self._metrics_bytes, budget.steps)
@@ -101,7 +101,8 @@ class Training:
         except DivergedError as error:
             good = self.folder.checkpoint(self.folder.checkpoint_steps()[-1])
             raise DivergedError(
-                f"Training stopped at step {now.steps}: {error}. The last good checkpoint is {good}. "
+                f"Training stopped at step {now.steps}: {error}. "
+                f"The last good checkpoint is {good}. "
                 "Try a lower learner.learning_rate or smaller reward weights."
             ) from None
 
@@ -146,11 +147,13 @@ class Training:
         self.exploiter = None
 
     def _line(self, with_tests: bool) -> dict[str, Any]:
-        sides, judge, budget = self.main.report(), self.config.judge, self.budget
-        if with_tests and judge.test_games:
+        sides, budget = self.main.report(), self.budget
+        if with_tests and self.config.judge.test_games:
             for side, figures in zip(self.main.sides, sides.values(), strict=True):
                 player = NetworkPlayer(self.main.frozen(side))
-                figures["test"] = play_tests(self._arena, judge, self.roster.find, player, side)
+                figures["test"] = play_tests(
+                    self._arena, self.config, self.roster.find, player, side
+                )
         news, self.news = self.news, {}
         when = {"step": budget.steps, "progress": budget.now.progress, "seconds": budget.seconds}
         return {**when, **news, "sides": sides}

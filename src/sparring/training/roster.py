@@ -14,7 +14,7 @@ PLAYERS_IN_MEMORY = 512
 
 
 class Roster:
-    """`@STEP` is a snapshot and `exploiter@STEP` an exploiter. Other names are as users give them."""
+    """`@STEP` is a snapshot and `exploiter@STEP` an exploiter. Other names are the user's."""
 
     def __init__(self, game: Game, folder: RunFolder) -> None:
         self._game = game

@@ -9,6 +9,7 @@ from sparring.players.base import Player
 from sparring.players.lookup import scripts, sides_for
 from sparring.rollout.match import Arena, Results
 from sparring.training.camp import Find
+from sparring.training.config import Config
 
 TEST_KEY = 100
 ALONE = "alone"
@@ -23,10 +24,15 @@ def opponents_in_tests(game: Game, settings: JudgeSettings, side: int) -> list[s
 
 
 def play_tests(
-    arena: Arena, settings: JudgeSettings, find: Find, player: Player, side: int
+    arena: Arena, config: Config, find: Find, player: Player, side: int
 ) -> dict[str, Any]:
-    """One side's figures against each opponent. The seeds are the same every time."""
-    games, key = settings.test_games, (settings.seed, TEST_KEY)
+    """One side's figures against each opponent.
+
+    The games are the same throughout a run, and differ between runs of different seeds. So the
+    spread over seeds includes the luck of the games.
+    """
+    settings = config.judge
+    games, key = settings.test_games, (settings.seed, TEST_KEY, config.run.seed)
     if len(arena.game.spec.sides) == 1:
         return {ALONE: summary(arena.match([player], games, *key))}
     return {

@@ -45,7 +45,7 @@ class AgentSpaces:
         self._choices = [head.choices for head in agent.action if isinstance(head, Discrete)]
         self.action: spaces.Space
         if not self._choices:
-            self.action = spaces.Box(*(b[index, self._columns] for b in (layout.low, layout.high)))
+            self.action = spaces.Box(layout.low[index, self._columns], layout.high[index, self._columns])
         elif len(self._choices) < len(parts):
             self.action = spaces.Tuple(parts)
         elif len(parts) == 1 or spec.packed_actions:
@@ -80,7 +80,7 @@ class AgentSpaces:
             raise UserError(f"The observation of {self.name} has a number that is not finite.")
         mask = self._full_mask.copy()
         if self._masked:
-            if np.shape(given) != (len(self._mask_columns),):
+            if given is None or np.shape(given) != (len(self._mask_columns),):
                 raise UserError(
                     f"{self.name} needs an action_mask of {len(self._mask_columns)} entries, "
                     "in its observation or its info."

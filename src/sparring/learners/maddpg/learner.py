@@ -163,18 +163,18 @@ class Maddpg(Learner):
         max_norm = value_at(settings.max_gradient_norm, now)
         count = round(value_at(settings.batch_size, now))
         if self.models is not None:
-            fresh = self._sample(self.replay.newest(count))
+            fresh = self.sample(self.replay.newest(count))
             seen, unit, acted = fresh["seen"], fresh["unit_actions"], fresh["acts"]
             self.note(model_loss=self.models.fit(seen, fresh["masks"], unit, acted, rate, max_norm))
 
         beta = value_at(settings.priority_beta, now)
         places, importance = self.sampler.draw(count, len(self.replay), beta, self.rng)
-        batch = self._sample(places)
+        batch = self.sample(places)
         weight = batch["alive"]
 
-        target = self._target(batch, now)
+        target = self.target(batch, now)
         for critic in reversed(self.critics):
-            value = self._value(critic.network, batch, "", batch["actions"][None], critic.leaf)
+            value = self.value(critic.network, batch, "", batch["actions"][None], critic.leaf)
             loss = losses.critic_loss(value, target, weight, torch.from_numpy(importance))
             norm = critic.step(loss, rate, max_norm)
         value = value.detach()
@@ -200,7 +200,7 @@ class Maddpg(Learner):
         outputs = policy.outputs(batch["own_seen"], batch["variant"], leaf)
         action = policy.heads.relaxed(outputs, batch["masks"][own], self.rng)
         joint = losses.with_own_action(batch["actions"], action, self._is_own)
-        value = self._value(self.critics[0].network, batch, "", joint)
+        value = self.value(self.critics[0].network, batch, "", joint)
         loss = losses.actor_loss(value, outputs, weight, value_at(self.settings.logit_penalty, now))
         if smoothness := value_at(self.settings.smoothness, now):
             later = policy.outputs(batch["next_own_seen"], batch["variant"], leaf)
@@ -213,7 +213,7 @@ class Maddpg(Learner):
             self.note(action_change=change)
         self.note(actor_loss=loss, actor_gradient=self.actor.step(loss, rate, max_norm))
 
-    def _sample(self, places: np.ndarray) -> Sample:
+    def sample(self, places: np.ndarray) -> Sample:
         """Rows of the replay buffer, with observations normalised and actions encoded."""
         batch = self.replay.gather(places)
         for when in ("", "next_"):
@@ -228,15 +228,15 @@ class Maddpg(Learner):
             batch["next_own_seen"] = self.policy.normaliser(later)
         return batch
 
-    def _target(self, batch: Sample, now: Moment) -> Tensor:
-        actions = self._next_actions(batch, now)
-        values = [self._value(critic, batch, "next_", actions) for critic in self.target_critics]
+    def target(self, batch: Sample, now: Moment) -> Tensor:
+        actions = self.next_actions(batch, now)
+        values = [self.value(critic, batch, "next_", actions) for critic in self.target_critics]
         weights = torch.from_numpy(self.task.weights.at(now, batch["clock"].numpy())).T
         reward = (batch["terms"] * weights).sum(1) * self.reward_scale.scale[:, 0]
         gamma = value_at(self.settings.gamma, now)
         return losses.td_target(reward, batch["terminated"], torch.stack(values).amin(0), gamma)
 
-    def _next_actions(self, batch: Sample, now: Moment) -> Tensor:
+    def next_actions(self, batch: Sample, now: Moment) -> Tensor:
         """What each learning agent expects everyone to do next: [learner or 1, agent, ...].
 
         A learner's action comes from its target actor, or from a model of it. A frozen player's is
@@ -264,7 +264,7 @@ class Maddpg(Learner):
         learning = (batch["live"] * batch["next_acts"])[:, None]
         return torch.lerp(batch["next_actions"], expected, learning)
 
-    def _value(
+    def value(
         self,
         critic: Network,
         batch: Sample,
@@ -272,7 +272,7 @@ class Maddpg(Learner):
         joint: Tensor,
         leaf: Tensor | None = None,
     ) -> Tensor:
-        """Each learning agent's Q for joint actions that are [learner or 1, agent, column, sample]."""
+        """Each learning agent's Q. `joint` is [learner or 1, agent, column, sample]."""
         seen = batch[f"{when}seen"]
         if not self._central:
             context, actions = seen[self.seats], joint.expand(self.size, -1, -1, -1)[self._is_own]

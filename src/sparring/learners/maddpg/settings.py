@@ -56,7 +56,7 @@ class MaddpgSettings(LearnerSettings):
     observation_filter: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of its last input that an actor's low-pass filter keeps. Snapshots filter too."""
     infer_policies: bool = False
-    """Each agent fits models of the others, and uses those in its target instead of their actors."""
+    """Each agent fits models of the others, and uses them in its target for their actors."""
     ensemble: Annotated[int, Field(ge=1, le=16)] = 1
     """Sub-policies per agent. One is drawn for each episode, and learns from that episode."""
     twin_critics: bool = False
@@ -68,7 +68,7 @@ class MaddpgSettings(LearnerSettings):
 
     def objection(self, spec: GameSpec) -> str | None:
         if spec.turn_based:
-            return "its critics need everyone's action at each step, and it is played in turns. Use ppo."
+            return "its critics need joint actions, and the game is played in turns. Use ppo."
         if self.name == "ddpg" and (self.infer_policies or self.critic == "state"):
             return "infer_policies and critic=state need a critic that sees everyone. Use maddpg."
         return None

@@ -226,7 +226,7 @@ class Ppo(Learner):
     def _evaluate(
         self, inputs: Sample, memory: Tensor, training: bool = False
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The actor's outputs, the value and the next memory. In training the value is normalised."""
+        """The actor's outputs, the value (normalised, in training) and the next memory."""
         policy, acts = self.policy, inputs["acts"][:, 0]
         starts = inputs["starts"][:, 0] if "starts" in inputs else None
         seen, split = [inputs["seen"], *policy.identity], policy.memory_size

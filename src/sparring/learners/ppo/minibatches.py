@@ -21,7 +21,7 @@ class Minibatches:
         self._offsets = np.arange(length)[:, None] * worlds * agents
 
         first_rows = np.arange(used.size).reshape(used.shape)[::length]
-        wanted = used.reshape(steps // length, length, worlds, agents).any(1)
+        wanted = np.any(used.reshape(steps // length, length, worlds, agents), axis=1)
         self._runs = [first_rows[..., i][wanted[..., i]] for i in range(agents)]
 
     def epoch(self, count: int, rng: np.random.Generator) -> Iterator[dict[str, Tensor]]:

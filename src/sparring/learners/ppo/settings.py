@@ -22,7 +22,7 @@ class PpoSettings(LearnerSettings):
     unroll: Count = 16
     """Steps through which a recurrent network's gradient flows."""
     critic: Literal["trunk", "observation", "state"] = "observation"
-    """trunk: an output of the actor. observation: its own network (IPPO). state: central (MAPPO)."""
+    """trunk: an output of the actor. observation: a network (IPPO). state: central (MAPPO)."""
     batch_size: ScheduledCount = 8192.0
     """Game steps in one update, rounded up to whole steps of all worlds."""
     epochs: ScheduledCount = 2.0

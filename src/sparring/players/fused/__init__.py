@@ -94,7 +94,7 @@ class _Differentiable(torch.autograd.Function):
         return outputs
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         _, for_weights, *wanted = context.needs_input_grad
         ends = np.cumsum([0, *context.sizes]).tolist()
         pieces = [index for index, is_wanted in enumerate(wanted) if is_wanted]

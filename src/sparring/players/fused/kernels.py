@@ -160,7 +160,7 @@ def backward(
 
 @_compiled
 def _transpose(x: np.ndarray, turned: np.ndarray, units: int, wide: int) -> None:
-    """[unit, sample] into [sample, wide]. What is left in the padding reaches only other padding."""
+    """[unit, sample] into [sample, wide]. Stale padding reaches only other padding."""
     for unit in range(units):
         for s in range(TILE):
             turned[np.uint64(s * wide + unit)] = x[np.uint64(unit * TILE + s)]

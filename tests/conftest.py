@@ -1,0 +1,26 @@
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """Keeps the record of trusted code out of the user's real folders."""
+    os.environ["SPARRING_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="session")
+def tag_run(tmp_path_factory):
+    """A short run of the main job. Tests must not change it."""
+    from helpers import QUICK
+
+    import sparring
+
+    out = tmp_path_factory.mktemp("runs") / "tag"
+    return sparring.train("simple_tag", out=out, steps=12_288, settings=QUICK, quiet=True)

@@ -1,0 +1,84 @@
+"""Ways to train quickly, with and without a run folder."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from sparring.core.schedule import Moment
+from sparring.players.lookup import find_player
+from sparring.players.policy import NetworkPlayer
+from sparring.rollout.match import Arena
+from sparring.training.camp import Camp
+from sparring.training.config import resolve
+from sparring.training.recipes import recipe
+from sparring.training.tables import merged, nested
+
+QUICK = {
+    "run.snapshots": 4,
+    "run.reports": 6,
+    "run.threads": 1,
+    "judge.games": 40,
+    "judge.test_games": 8,
+    "judge.every": 1_000_000,
+}
+
+
+def make_camp(game, learner, *, worlds=64, seed=0, settings=None, find=None, **own):
+    """Keywords beyond the named ones are the learner's settings."""
+    given = {"run.worlds": worlds, "run.seed": seed, "league.name": "latest", **(settings or {})}
+    given |= {f"learner.{key}": value for key, value in {"hidden": [32, 32], **own}.items()}
+    game = replace(game, name="toy")
+    config = resolve(merged(recipe("toy", learner), nested(given)), game)
+    return Camp(game, config, find or (lambda name, side: find_player(name, game, side)))
+
+
+def train(camp, steps):
+    worlds = camp.config.run.worlds
+    for done in range(0, steps, worlds):
+        camp.step(Moment(done, done / steps))
+    return camp
+
+
+def player_of(camp, side=0, greedy=False):
+    return NetworkPlayer(camp.frozen(side), greedy)
+
+
+def payoff(camp, *opponents, greedy=True, games=400):
+    """The first side's mean payoff, without exploration."""
+    others = [find_player(name, camp.game, 1) for name in opponents]
+    results = Arena(camp.game).match([player_of(camp, 0, greedy), *others], games, 1)
+    return results.payoffs[:, 0].mean()
+
+
+def experiences(camp, steps):
+    """Plays and learns, and returns what the first learner was shown."""
+    shown, learner = [], camp.learners[0]
+    learn = learner.learn
+    learner.learn = lambda step, now: (shown.append(step), learn(step, now))
+    train(camp, steps * camp.config.run.worlds)
+    learner.learn = learn
+    return shown
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "sparring", *map(str, arguments)]
+
+
+def run_command(*arguments, **options):
+    return subprocess.run(
+        command(*arguments), capture_output=True, text=True, check=False, **options
+    )
+
+
+def set_flags(settings):
+    return [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
+
+
+def same_tree(one, other):
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(same_tree(one[k], other[k]) for k in one)
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(same_tree, one, other))
+    return np.array_equal(one, other)

@@ -1,0 +1,64 @@
+import shutil
+
+import pytest
+from helpers import QUICK
+
+import sparring
+from sparring.core.errors import GameError, UserError
+
+
+@pytest.fixture(scope="module")
+def own_run(tmp_path_factory):
+    """The game from new-game, trained with no edit."""
+    home = tmp_path_factory.mktemp("own")
+    rules, settings = sparring.new_game(home / "chase")
+    return rules, sparring.train(
+        settings, out=home / "run", steps=200_000, settings=QUICK, quiet=True
+    )
+
+
+def test_the_new_game_is_short_and_trains_to_beat_random_on_both_sides(own_run):
+    rules, run = own_run
+    assert len(rules.read_text().splitlines()) < 100
+    even = sparring.match(run.path, "random", "random")["score"]
+    assert sparring.match(run.path, run.path, "random")["interval"][0] > max(even + 0.3, 0.5)
+    assert sparring.match(run.path, "random", run.path)["interval"][1] < min(even, 0.5)
+
+
+def test_new_game_overwrites_nothing(own_run):
+    with pytest.raises(UserError, match="already exists"):
+        sparring.new_game(own_run[0])
+
+
+def test_a_run_uses_its_own_copy_and_says_when_the_original_has_changed(own_run, tmp_path, caplog):
+    rules, run = own_run
+    original = rules.read_text()
+    moved = shutil.copytree(run.path, tmp_path / "moved")
+    try:
+        rules.write_text("raise RuntimeError('edited')")
+        assert sparring.judge(moved) == run.verdict
+    finally:
+        rules.write_text(original)
+    assert "chase.py has changed" in caplog.text
+
+
+def test_a_strangers_run_executes_no_code_without_trust(own_run, tmp_path):
+    theirs, proof = shutil.copytree(own_run[1].path, tmp_path / "theirs"), tmp_path / "ran"
+    code = theirs / "code" / "chase.py"
+    code.write_text(f"open({str(proof)!r}, 'w').close()\n" + code.read_text())
+    calls = (sparring.judge, sparring.resume, sparring.report, sparring.exploit, sparring.train)
+    for call in (*calls, lambda path: sparring.list(path / "config.toml")):
+        with pytest.raises(UserError, match="--trust-code"):
+            call(theirs)
+    assert sparring.load(theirs).sides == {"cat": ["cat"], "mouse": ["mouse"]}
+    assert not proof.exists()
+    sparring.list(theirs, trust_code=True)
+    assert proof.exists()
+
+
+def test_a_game_that_fails_the_checker_makes_no_folder(tmp_path):
+    rules, settings = sparring.new_game(tmp_path / "bad")
+    rules.write_text(rules.read_text().replace("(Thing, 3)", "(Thing, 2)"))
+    with pytest.raises(GameError, match="IndexError"):
+        sparring.train(settings, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
