@@ -23,4 +23,4 @@ def tag_run(tmp_path_factory):
     import sparring
 
     out = tmp_path_factory.mktemp("runs") / "tag"
-    return sparring.train("simple_tag", out=out, steps=12_288, settings=QUICK, quiet=True)
+    return sparring.train("simple_tag", out=out, steps=12_800, settings=QUICK, quiet=True)

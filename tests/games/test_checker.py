@@ -31,7 +31,7 @@ GAP = "world.reward[me].near = -gap"
         (GAP, "world.reward[me + 1].near = -gap", "IndexError while checking the game"),
         (GAP, "world.reward[me].naer = -gap", "naer"),
         ("view.cheese[0], view.cheese[1] =", "view.cheese[:] = 0, ", "IndexError|ValueError"),
-        (GAP, "world.reward[me].near = -gap * {'a': [1, '2']}['a'][0]", "cannot be compiled"),
+        (GAP, "world.reward[me].near = -gap * len(vars(math))", "cannot be compiled"),
         (GAP, "world.reward[me].near = __import__('math').sqrt(gap)", "cannot be compiled"),
         (GAP, "world.reward[me].near = (", "SyntaxError"),
     ],
@@ -53,7 +53,7 @@ def test_a_fault_in_a_rule_starts_with_the_users_own_line(starter, old, new, mes
             "__import__('random').random(), uniform",
             "same seed gave",
         ),
-        ("world.winner = MOUSE", "world.winner = 2", "world.winner is 2"),
+        (GAP, "world.winner = 2", "world.winner is 2"),
         ("max(distance(own, goal), 0.01)", "0.01", "bot:straight chose .* outside the bounds"),
     ],
 )

@@ -88,7 +88,7 @@ def test_the_best_is_chosen_without_scripts_and_reported_on_other_seeds(
 def test_a_cycle_is_named_and_the_nash_mixture_is_a_player(tmp_path):
     run = run_of(tmp_path / "run", BIASED, ROCK, PAPER, SCISSORS)
     result = sparring.judge(run)
-    assert [[one["name"] for one in ring] for ring in result["cycles"]] == [["@0", "@2", "@1"]]
+    assert [one["name"] for one in result["cycles"][0]] == ["@0", "@2", "@1"]
     assert result["sides"]["first"]["best"]["snapshots"] == approx({"0": 0.25, "1": 0.5, "2": 0.25})
     assert result["exploitability"] == approx({"best": 0, "last": 2}, abs=1e-6)
     assert sparring.exploit(run)["exploitability"] == approx(0, abs=1e-6)

@@ -18,7 +18,7 @@ from sparring.rollout.match import Arena
 
 
 def test_a_snapshot_has_one_file_for_each_agent(tag_run):
-    names = sorted(file.stem for file in (tag_run.path / "snapshots" / "12288").iterdir())
+    names = sorted(file.stem for file in (tag_run.path / "snapshots" / "12800").iterdir())
     assert names == ["adversary_0", "adversary_1", "adversary_2", "agent_0"]
 
 
@@ -106,7 +106,7 @@ def test_a_mixture_keeps_its_member_for_a_whole_episode():
 
 @pytest.mark.parametrize(
     ("suffix", "message"),
-    [("@12000", "The nearest is 12288"), ("@lats", "Did you mean @last?"), ("g", "Did you mean")],
+    [("@12000", "The nearest is 12800"), ("@lats", "Did you mean @last?"), ("g", "Did you mean")],
 )
 def test_an_unknown_player_is_named_with_the_nearest(tag_run, suffix, message):
     with pytest.raises(UserError, match=message):

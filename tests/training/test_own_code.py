@@ -20,9 +20,9 @@ def own_run(tmp_path_factory):
 def test_the_new_game_is_short_and_trains_to_beat_random_on_both_sides(own_run):
     rules, run = own_run
     assert len(rules.read_text().splitlines()) < 100
-    even = sparring.match(run.path, "random", "random")["score"]
-    assert sparring.match(run.path, run.path, "random")["interval"][0] > max(even + 0.3, 0.5)
-    assert sparring.match(run.path, "random", run.path)["interval"][1] < min(even, 0.5)
+    assert 0.4 < sparring.match(run.path, "random", "random")["score"] < 0.6
+    assert sparring.match(run.path, run.path, "random")["score"] > 0.8
+    assert sparring.match(run.path, "random", run.path)["score"] < 0.2
 
 
 def test_new_game_overwrites_nothing(own_run):

@@ -149,7 +149,7 @@ def test_training_from_a_runs_config_repeats_it_on_any_number_of_threads(
     tag_run, tmp_path, no_report
 ):
     def last(path):
-        return [file.read_bytes() for file in sorted(path.glob("snapshots/12288/*"))]
+        return [file.read_bytes() for file in sorted(path.glob("snapshots/12800/*"))]
 
     options = {"settings": {"run.threads": 0}, "quiet": True}
     again = sparring.train(tag_run.path / "config.toml", out=tmp_path / "again", **options)
@@ -163,24 +163,25 @@ def test_resuming_adds_to_the_budget_without_raising_the_rate_again(tag_run, tmp
     before = read_metrics(RunFolder(copy))
     sparring.resume(copy, steps=2048, quiet=True)
     lines = read_metrics(RunFolder(copy))
-    assert lines[: len(before)] == before and lines[-1]["step"] == 12_288 + 2048
+    assert lines[: len(before)] == before and lines[-1]["step"] == 12_800 + 2048
     rates = [line["sides"]["prey"]["learner"]["learning_rate"] for line in (before[-1], lines[-1])]
     assert rates[1] <= rates[0]
 
 
 def test_a_branch_can_change_a_weight_and_leaves_its_source_alone(tag_run, tmp_path, no_report):
     before = outcome(tag_run.path)
-    same = sparring.resume(f"{tag_run.path}@6144", out=tmp_path / "same", quiet=True)
+    same = sparring.resume(f"{tag_run.path}@6400", out=tmp_path / "same", quiet=True)
     assert_same_outcome(tag_run.path, same.path)
     changed = {"reward.touch": 0.0}
     branch = sparring.resume(
-        f"{tag_run.path}@6144", out=tmp_path / "b", settings=changed, quiet=True
+        f"{tag_run.path}@6400", out=tmp_path / "b", settings=changed, quiet=True
     )
     lines = read_metrics(RunFolder(branch.path))
     assert [(line["step"], line["changes"]) for line in lines if "changes" in line] == [
-        (8192, changed)
+        (8704, changed)
     ]
-    assert lines[-1]["sides"]["hunters"]["terms"]["touch"] == 0
+    before_and_after = [hunters for line in lines if (hunters := line["sides"]["hunters"])["episodes"]]
+    assert [hunters["terms"]["touch"] > 0 for hunters in before_and_after] == [True, False]
     assert "touch = 0.0" in (branch.path / "config.toml").read_text()
     assert same_tree(outcome(tag_run.path), before)
 

@@ -49,15 +49,12 @@ def _ratings(entry: dict[str, Any]) -> list[str]:
     shares = (entry["nash"] or {}).get("players", {})
     finalists = sorted((p for p in entry["players"] if p["finalist"]), key=lambda p: -p["rating"])
     width = max(len(player["name"]) for player in finalists)
-    return ["  ratings, with random at 0:"] + [
-        f"    {player['name']:{width}}  {with_interval(player['rating'], player['rating_interval'], 0)}"
-        + (
-            f"  {shares[player['name']]:.0%} of the Nash mixture"
-            if player["name"] in shares
-            else ""
-        )
-        for player in finalists
-    ]
+    lines = ["  ratings, with random at 0:"]
+    for player in finalists:
+        name, rating = player["name"], with_interval(player["rating"], player["rating_interval"], 0)
+        share = f"  {shares[name]:.0%} of the Nash mixture" if name in shares else ""
+        lines.append(f"    {name:{width}}  {rating}{share}")
+    return lines
 
 
 def train_and_tell(call: Callable[[], Any]) -> None:

@@ -1,4 +1,4 @@
-"""A cat has 40 steps to catch a mouse, which wins by reaching the cheese or by lasting."""
+"""A cat has 40 steps to catch a mouse, which wins by reaching the cheese. Else it is a draw."""
 
 import math
 from collections.abc import Iterator
@@ -32,7 +32,6 @@ def distance(a: Record, b: Record) -> float:
 def reset(world: Record) -> None:
     for thing in world.things:
         thing.x, thing.y = uniform(world, -1, 1), uniform(world, -1, 1)
-    world.winner = MOUSE  # This stands if time runs out.
 
 
 def step(world: Record) -> None:

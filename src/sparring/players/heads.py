@@ -130,6 +130,26 @@ class Heads:
                 entropies.append(entropy.expand_as(log_probs[-1]))
         return Likelihood(_joined(log_probs), _joined(entropies))
 
+    def divergence(
+        self, outputs: Tensor, other: Tensor, masks: Tensor, unit: Tensor, log_std: Tensor
+    ) -> Tensor:
+        """[agent, head, sample]: KL(this policy || another), where the two have the same spread."""
+        parts = []
+        for slot in self.slots:
+            if slot.discrete:
+                log_p, log_q = (
+                    torch.log_softmax(self._logits(slot, x, masks, unit[:, :1]), dim=1)
+                    for x in (outputs, other)
+                )
+                terms = log_p.exp() * (log_p - log_q)
+            else:
+                z = (outputs[:, slot.output] - other[:, slot.output]) * torch.exp(
+                    -log_std[:, slot.output]
+                )
+                terms = 0.5 * z.square() * self.is_number[:, slot.action]
+            parts.append(terms.sum(1, keepdim=True))
+        return _joined(parts)
+
     def counts(self, unit: Tensor) -> Tensor:
         """[agent, head, sample]: whether each head had an effect, given the first one's choice."""
         counts = self._has.repeat(1, 1, unit.shape[2])

@@ -51,6 +51,7 @@ class Ppo(Learner):
         self.policy = Policy(spec, self.seats, blueprint, self.owners)
         self.policy.network.initialise(rng, 0.01, log_std=math.log(settings.initial_std))
         self.actor = Optimiser(self.policy.network, "policy", self.names)
+        self.magnet = self.policy.network.clone()
 
         state_size = spec.state_size if spec.state else len(spec.agents) * spec.observation_width
         self._state_size = state_size if settings.critic == "state" else 0
@@ -131,6 +132,7 @@ class Ppo(Learner):
                 self._fit(sample, now, first)
                 first = False
         self.version += 1
+        self.magnet.flat.lerp_(self.policy.network.flat, value_at(settings.magnet_rate, now))
 
         if settings.normalise_observations:
             some = slice(None, None, _odd(decided[..., 0, 0].size // STATISTICS_SAMPLES))
@@ -185,6 +187,12 @@ class Ppo(Learner):
         mean_entropy = masked_mean(entropy, counts).sum(1)
         value_loss = masked_mean((value - sample["target"]).square(), sample["valued"])[:, 0]
         loss = policy_loss - value_at(settings.entropy, now) * mean_entropy
+        if pull := value_at(settings.magnet, now):
+            slow = self._unroll(self.magnet, "seen", sample, memory[:, : self.policy.memory_size])[
+                0
+            ]
+            apart = heads.divergence(outputs, slow, sample["masks"], actions, log_std.detach())
+            loss = loss + pull * masked_mean(apart, counts).sum(1)
         rate = value_at(settings.learning_rate, now)
         max_norm = value_at(settings.max_gradient_norm, now)
         if self.critic is None:
@@ -227,25 +235,37 @@ class Ppo(Learner):
         self, inputs: Sample, memory: Tensor, training: bool = False
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The actor's outputs, the value (normalised, in training) and the next memory."""
-        policy, acts = self.policy, inputs["acts"][:, 0]
-        starts = inputs["starts"][:, 0] if "starts" in inputs else None
-        seen, split = [inputs["seen"], *policy.identity], policy.memory_size
+        split = self.policy.memory_size
         leaf = self.actor.leaf if training else None
-        outputs, kept = policy.network.unroll(seen, memory[:, :split], acts, starts, leaf)
+        outputs, kept = self._unroll(self.policy.network, "seen", inputs, memory[:, :split], leaf)
         if self.critic is None:
             outputs, value = outputs.split([outputs.shape[1] - 1, 1], dim=1)
         else:
-            context = [inputs["states"], *policy.identity] if self._state_size else seen
-            leaf = self.critic.leaf if training else None
-            value, more = self.critic.network.unroll(context, memory[:, split:], acts, starts, leaf)
+            sees, leaf = (
+                "states" if self._state_size else "seen",
+                self.critic.leaf if training else None,
+            )
+            value, more = self._unroll(self.critic.network, sees, inputs, memory[:, split:], leaf)
             kept = torch.cat([kept, more], dim=1)
         if not training:
             value = torch.addcdiv(self.value_scale.mean, value, self.value_scale.scale)
         return outputs, value, kept
 
+    def _unroll(
+        self,
+        network: Network,
+        sees: str,
+        inputs: Sample,
+        memory: Tensor,
+        leaf: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        acts, starts = inputs["acts"][:, 0], inputs["starts"][:, 0] if "starts" in inputs else None
+        return network.unroll([inputs[sees], *self.policy.identity], memory, acts, starts, leaf)
+
     def arrays(self) -> dict[str, Any]:
         return {
             "actor": self.actor.arrays(),
+            "magnet": self.magnet.flat.numpy(),
             "critic": self.critic.arrays() if self.critic else {},
             "observation_scale": self.policy.normaliser.state_dict(),
             "state_scale": self.state_scale.state_dict(),

@@ -37,6 +37,10 @@ class PpoSettings(LearnerSettings):
     """The largest ratio that counts for a bad action. 0 turns that off."""
     entropy: ScheduledAmount = falling(0.025, 0.002)
     """The weight of the policy's entropy."""
+    magnet: ScheduledAmount = 0.0
+    """The weight of the divergence from a slow copy of the policy. It damps cycles in self-play."""
+    magnet_rate: ScheduledShare = 0.01
+    """How far that copy moves towards the policy after each batch."""
     value_weight: ScheduledAmount = 0.5
     """The weight of the value loss, where the critic is part of the actor."""
     ratio: Literal["per_head", "joint"] = "per_head"

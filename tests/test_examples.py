@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import numpy as np
+from helpers import QUICK
+
+import sparring
+from sparring.runs.folder import RunFolder
+from sparring.runs.metrics import read_metrics
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def test_a_rule_a_term_and_a_bot_from_the_settings(tmp_path):
+    file, continuous = EXAMPLES / "tag_changes.toml", {"game.continuous_actions": True}
+    run = sparring.train(file, out=tmp_path / "run", steps=8192, settings=QUICK, quiet=True)
+    terms = {s: f["terms"] for s, f in read_metrics(RunFolder(run.path))[-1]["sides"].items()}
+    assert 0 < terms["hunters"]["spread_out"] <= 25 * 0.5 * 0.1 and terms["prey"]["spread_out"] == 0
+    assert "bot:cut_off" in run.verdict["table"]["rows"]
+    assert (run.path / "code" / "tag_changes.py").exists()
+
+    def touches(game):
+        return sparring.match(game, "bot:chase", "bot:flee", settings=continuous)["payoffs"][
+            "hunters"
+        ]
+
+    assert touches(run.path) > 1.5 * touches("simple_tag")
+
+
+def test_a_tired_prey_slows_down_and_everyone_sees_it():
+    env = sparring.pettingzoo_env(f"{EXAMPLES / 'tired_tag.py'}:make", num_adversaries=2)
+    observations, _ = env.reset(seed=1)
+    assert [seen[-1] for seen in observations.values()] == [1, 1, 1]
+    run_right = dict.fromkeys(env.agents, np.array([0, 0, 1, 0, 0], np.float32))
+    while env.agents:
+        observations, *_ = env.step(run_right)
+    prey = observations["agent_0"]
+    assert prey[-1] < 0.2 and np.hypot(*prey[:2]) < 0.95
