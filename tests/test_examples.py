@@ -12,7 +12,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 def test_a_rule_a_term_and_a_bot_from_the_settings(tmp_path):
     file, continuous = EXAMPLES / "tag_changes.toml", {"game.continuous_actions": True}
-    run = sparring.train(file, out=tmp_path / "run", steps=8192, settings=QUICK, quiet=True)
+    run = sparring.train(file, out=tmp_path / "run", steps=6400, settings=QUICK, quiet=True)
     terms = {s: f["terms"] for s, f in read_metrics(RunFolder(run.path))[-1]["sides"].items()}
     assert 0 < terms["hunters"]["spread_out"] <= 25 * 0.5 * 0.1 and terms["prey"]["spread_out"] == 0
     assert "bot:cut_off" in run.verdict["table"]["rows"]

@@ -37,7 +37,7 @@ def see_one(world, me, view):
 
 
 def steady(max_steps=4, ends=False):
-    """1 at every step. The last observation before the time limit is like no episode's first."""
+    """1 at every step."""
 
     def step(world):
         world.reward[0].points = 1.0
@@ -47,6 +47,16 @@ def steady(max_steps=4, ends=False):
         world.ends = ends
 
     return toy(agent(), step=step, max_steps=max_steps, world={"ends": bool}, setup=setup)
+
+
+def early_leaver():
+    """1 at every step, until the agent's own time runs out at step 4. The game goes on to 10."""
+
+    def step(world):
+        world.reward[0].points = 1.0 - world.timed_out[0]
+        world.timed_out[0] = world.steps >= 4
+
+    return toy(agent(), step=step, max_steps=10)
 
 
 def counter(max_steps=3):

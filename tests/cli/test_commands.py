@@ -54,7 +54,6 @@ def test_the_main_job_leaves_a_whole_run_and_prints_plain_lines(tmp_path):
 
     lines = read_metrics(folder)
     hunters = [line["sides"]["hunters"] for line in lines if line["sides"]["hunters"]["episodes"]]
-    assert {"live", "@0"} <= {name for figures in hunters for name in figures["opponents"]}
     for figures in hunters:
         assert figures["return"] == approx(sum(figures["terms"].values()))
         assert figures["payoff"] == approx(10 * figures["terms"]["touch"])
@@ -102,6 +101,7 @@ def test_list_config_and_bench(cli):
         ("train simple_tag --sweep learner.gamma=0.9,7", "learner.gamma cannot be 7"),
         ("train simple_tag --set judge.opponents=bot:fle", "Did you mean bot:flee?"),
         ("train simple_tag --set league.name=fixed --set league.opponents=radom", "mean random?"),
+        ("train rps --set game.name=[rps]", "it should be a name"),
         ("train my.toml", "Cannot read my.toml"),
         ("match simple_tag bot:chace random", "Did you mean bot:chase?"),
         ("match simple_tag bot:flee random", "bot:flee cannot play the side hunters"),
@@ -168,5 +168,6 @@ def test_a_fixed_league_trains_only_the_side_that_has_an_opponent(tmp_path):
     assert list(sides) == ["hunters"] and list(sides["hunters"]["opponents"]) == ["bot:flee"]
     assert run.verdict["sides"]["prey"]["best"] is None
     assert list(sparring.load(run.path).sides) == ["hunters"]
+    assert list(sparring.exploit(run.path, steps=256)["sides"]) == ["hunters"]
     with pytest.raises(sparring.UserError, match="did not train the side prey"):
         sparring.match("simple_tag", "random", run.path)

@@ -53,7 +53,7 @@ def test_a_fault_in_a_rule_starts_with_the_users_own_line(starter, old, new, mes
             "__import__('random').random(), uniform",
             "same seed gave",
         ),
-        (GAP, "world.winner = 2", "world.winner is 2"),
+        ("    if world.finished:", "    world.winner = 2\n    if False:", "world.winner is 2"),
         ("max(distance(own, goal), 0.01)", "0.01", "bot:straight chose .* outside the bounds"),
     ],
 )

@@ -9,7 +9,7 @@ from pytest import approx
 from sparring.core.errors import UserError
 from sparring.games import load_game
 from sparring.games.batch import Batch, world_seeds
-from sparring.judging.exact import ExactGame, can_solve, exact_game, has_exact_answer
+from sparring.judging.exact import ExactGame, exact_game, has_exact_answer
 
 SKEWED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
 POKER = ["kuhn", "leduc"]
@@ -197,7 +197,6 @@ def test_a_changed_game_has_no_exact_answer(tmp_path):
         replace(leduc, max_steps=2),
     ):
         assert not has_exact_answer(game)
-        assert not can_solve(game)
         assert exact_game(game) is None
 
 
@@ -207,10 +206,9 @@ def test_a_game_is_solved_once_for_each_matrix():
 
 
 def test_only_poker_exploitability_needs_openspiel(monkeypatch):
-    assert can_solve(load_game("kuhn"))
     monkeypatch.setitem(sys.modules, "pyspiel", None)
     rps, kuhn = load_game("rps"), load_game("kuhn")
-    assert (can_solve(rps), can_solve(kuhn), has_exact_answer(kuhn)) == (True, False, True)
+    assert has_exact_answer(kuhn)
     assert ExactGame(rps).exploitability([[[1, 0, 0]]] * 2) == approx(1)
     with pytest.raises(UserError, match=r"sparring\[exact\]"):
         ExactGame(kuhn).exploitability([np.full((6, 2), 0.5)] * 2)
@@ -219,7 +217,7 @@ def test_only_poker_exploitability_needs_openspiel(monkeypatch):
 def test_asking_about_a_game_imports_neither_openspiel_nor_pytorch():
     program = (
         "import sys; from sparring.games import load_game; from sparring.judging import exact\n"
-        "assert exact.can_solve(load_game('leduc'))\n"
+        "assert exact.has_exact_answer(load_game('leduc'))\n"
         "assert not {'pyspiel', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

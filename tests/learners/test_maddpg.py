@@ -81,6 +81,11 @@ def test_unequal_agents_learn_within_uneven_bounds(own):
     assert payoff(camp) > -0.12  # Random play gets about -0.75.
 
 
+def test_one_agents_own_time_limit_does_not_cut_its_value_short():
+    camp = train(maddpg(toys.early_leaver(), gamma=0.9, normalise_rewards=False, tau=0.5), 19_200)
+    assert values(camp).mean().item() == approx(10, rel=0.05)
+
+
 def test_masked_heads_never_play_an_illegal_action():
     camp = maddpg(toys.buttons())
     assert min(step.terms.min() for step in experiences(camp, 200)) >= 0

@@ -1,10 +1,15 @@
+import importlib
 import shutil
+import sys
 
 import pytest
 from helpers import QUICK
 
 import sparring
 from sparring.core.errors import GameError, UserError
+from sparring.games.batch import Batch, world_seeds
+from sparring.training.folders import create_run
+from sparring.training.sources import open_setup
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +67,34 @@ def test_a_game_that_fails_the_checker_makes_no_folder(tmp_path):
     with pytest.raises(GameError, match="IndexError"):
         sparring.train(settings, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_helper_that_the_program_has_imported_is_read_afresh_and_copied(tmp_path, monkeypatch):
+    (tmp_path / "prizes.py").write_text("PRIZE = 1")
+    (tmp_path / "bonus.py").write_text("import prizes\ndef bonus(world, me): return prizes.PRIZE")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "prizes", imported := importlib.import_module("prizes"))
+    (tmp_path / "prizes.py").write_text("PRIZE = 7")
+
+    setup = open_setup("rps", {"game.terms.bonus": f"{tmp_path / 'bonus.py'}:bonus"})
+    run = create_run(tmp_path / "run", setup)
+    (tmp_path / "prizes.py").write_text("PRIZE = 9")
+    (run.path / "my_plot.py").write_text("")
+    for game in (setup.game, open_setup(run.path).game):
+        batch = Batch(game, world_seeds(1, 0), interpreted=True)
+        batch.step()
+        assert batch.terms[0, 0, -1] == 7
+    assert sys.modules["prizes"] is imported
+
+
+def test_ones_own_settings_may_be_called_config_toml(tmp_path):
+    settings = sparring.new_game(tmp_path / "chase")[1].rename(tmp_path / "config.toml")
+    assert sparring.list(settings)["name"] == "chase"
+
+
+def test_runs_of_two_versions_of_a_game_are_not_judged_as_one(own_run, tmp_path):
+    edited = shutil.copytree(own_run[1].path, tmp_path / "edited")
+    code = edited / "code" / "chase.py"
+    code.write_text(code.read_text().replace("REACH = 0.15", "REACH = 0.3"))
+    with pytest.raises(UserError, match="different games"):
+        sparring.judge(own_run[1].path, edited, trust_code=True)

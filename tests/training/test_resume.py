@@ -24,6 +24,7 @@ RUNS = {
         "simple_tag",
         {
             **MADDPG,
+            "league.name": "pool",
             "league.live_share": 0.3,
             "learner.update_every": 48,
             "learner.priority_alpha": 0.6,
@@ -87,7 +88,7 @@ def stop_at(monkeypatch, steps, stop):
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr("sparring.reporting.write_report", lambda *_: None)
+    monkeypatch.setattr("sparring.api.train.write_report", lambda *_: None)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -112,6 +113,7 @@ def test_ctrl_c_saves_and_stops_and_the_run_ends_as_if_left_alone(
 
 def test_a_run_that_is_killed_again_and_again_ends_as_if_left_alone(tmp_path):
     settings = {**SMALL, **MADDPG, "run.snapshots": 20, "run.checkpoint_seconds": 0.02}
+    settings["league.name"] = "pool"
     alone = sparring.train(
         "simple_tag", out=tmp_path / "alone", steps=9600, settings=settings, quiet=True
     )
@@ -141,7 +143,7 @@ def test_the_command_says_how_to_go_on_after_ctrl_c(tmp_path):
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-        assert f"sparring resume {folder.path}" in process.stderr.read()
+        assert f'sparring resume "{folder.path}"' in process.stderr.read()
     assert process.returncode == 130 and folder.checkpoint_steps()[-1] > 0
 
 
@@ -180,7 +182,9 @@ def test_a_branch_can_change_a_weight_and_leaves_its_source_alone(tag_run, tmp_p
     assert [(line["step"], line["changes"]) for line in lines if "changes" in line] == [
         (8704, changed)
     ]
-    before_and_after = [hunters for line in lines if (hunters := line["sides"]["hunters"])["episodes"]]
+    before_and_after = [
+        hunters for line in lines if (hunters := line["sides"]["hunters"])["episodes"]
+    ]
     assert [hunters["terms"]["touch"] > 0 for hunters in before_and_after] == [True, False]
     assert "touch = 0.0" in (branch.path / "config.toml").read_text()
     assert same_tree(outcome(tag_run.path), before)
@@ -223,3 +227,26 @@ def test_an_existing_folder_is_never_overwritten(tag_run):
     with pytest.raises(UserError, match="already exists"):
         sparring.train("rps", out=tag_run.path)
     assert (tag_run.path / "config.toml").read_bytes() == before
+
+
+@pytest.mark.parametrize("deleted", [slice(None), slice(-1, None)])
+def test_a_run_whose_last_checkpoint_was_deleted_is_not_trained_over(tag_run, tmp_path, deleted):
+    folder = RunFolder(shutil.copytree(tag_run.path, tmp_path / "copy"))
+    for step in folder.checkpoint_steps()[deleted]:
+        folder.checkpoint(step).unlink()
+    with pytest.raises(UserError, match="its last checkpoint is missing"):
+        sparring.resume(folder.path, quiet=True)
+    assert len(folder.snapshot_steps()) == 5 and folder.verdict.exists()
+
+
+def test_a_long_extension_of_a_short_run_spaces_its_snapshots_anew(tmp_path, no_report):
+    sparring.train("rps", out=tmp_path, steps=128, settings=SMALL, quiet=True)
+    sparring.resume(tmp_path, steps=3968, quiet=True)
+    assert RunFolder(tmp_path).snapshot_steps() == [0, 32, 64, 96, 128, 1024, 2048, 3072, 4096]
+
+
+def test_psro_tests_each_policy_before_it_starts_afresh(tmp_path, no_report):
+    settings = {**SMALL, **RUNS["psro"][1], "judge.every": 1024}
+    sparring.train("rps", out=tmp_path, steps=4096, settings=settings, quiet=True)
+    sides = [line["sides"]["first"] for line in read_metrics(RunFolder(tmp_path))]
+    assert [side["learner"]["updates"] for side in sides if "test" in side] == [4] * 4

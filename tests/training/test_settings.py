@@ -121,3 +121,11 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "my.toml").write_bytes(content)
     with pytest.raises(UserError, match=message):
         open_setup(tmp_path / "my.toml")
+
+
+def test_another_learner_drops_a_files_learner_settings_only_if_it_names_its_own(tmp_path, caplog):
+    (file := tmp_path / "my.toml").write_text('[game]\nname = "simple_tag"\n[learner]\ngamma = 0.5')
+    assert settings_from("learner.name=ppo", game=file).learner.gamma == 0.5
+    file.write_text(file.read_text() + '\nname = "maddpg"\ntau = 0.1')
+    assert settings_from("learner.name=ppo", game=file).learner.gamma != 0.5
+    assert "ppo ignores them" in caplog.text

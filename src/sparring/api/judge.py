@@ -5,7 +5,9 @@ from typing import Any
 
 from sparring.api.opening import open_run, run_folders
 from sparring.core.errors import UserError
+from sparring.games.registry import BUILT_IN, CHANGES
 from sparring.judging.verdict import reach_verdict
+from sparring.runs.code import code_digest
 from sparring.runs.files import FORMAT, write_json
 from sparring.runs.folder import RunFolder, StrPath, labels
 from sparring.training.machine import tuned
@@ -32,7 +34,7 @@ def judge(
             with folders[0].locked():
                 return judge_run(folders[0], setup)
         if game is None:
-            _require_one_game(folders, setup, trust_code)
+            _require_one_game(folders, trust_code)
         played = open_game(game or folders[0].path, options, trust_code=trust_code)
         named = dict(zip(labels(folders) if len(folders) > 1 else [""], folders, strict=True))
         return {"format": FORMAT, **reach_verdict(played, named, setup.config.judge)}
@@ -45,15 +47,23 @@ def judge_run(folder: RunFolder, setup: Setup) -> dict[str, Any]:
     return {"format": FORMAT, **verdict}
 
 
-def _require_one_game(folders: list[RunFolder], first: Setup, trust_code: bool) -> None:
-    def identity(setup: Setup) -> object:
-        options = {
-            k: v for k, v in setup.game.options.items() if k not in ("terms", "bots", "rules")
-        }
-        return setup.game.label, options, setup.game.spec.sides
+def _require_one_game(folders: list[RunFolder], trust_code: bool) -> None:
+    """Added terms and bots do not make another game. Other rules do."""
 
+    def identity(folder: RunFolder) -> object:
+        game = open_setup(folder.path, trust_code=trust_code).game
+        options = {key: value for key, value in game.options.items() if key not in CHANGES}
+        has_own_rules = game.name not in BUILT_IN or "rules" in game.options
+        return (
+            game.label,
+            options,
+            [*game.options.get("rules", ())],
+            has_own_rules and code_digest(folder),
+        )
+
+    first = identity(folders[0])
     for folder in folders[1:]:
-        if identity(open_setup(folder.path, trust_code=trust_code)) != identity(first):
+        if identity(folder) != first:
             raise UserError(
                 f"{folders[0].path} and {folder.path} were trained on different games or options. "
                 "Say which to judge them at with --game."

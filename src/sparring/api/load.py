@@ -4,8 +4,7 @@ import os
 
 from sparring.core.errors import UserError
 from sparring.players.loaded import LoadedPlayer
-from sparring.players.lookup import is_script, mixture_of, run_of, trained_player
-from sparring.players.snapshot import snapshot_sides, snapshot_spec
+from sparring.players.lookup import is_script, run_of, trained_player, trained_sides
 from sparring.runs.folder import StrPath
 
 
@@ -17,8 +16,5 @@ def load(player: StrPath, seed: int | None = None, greedy: bool = False) -> Load
     name = os.fspath(player)
     if is_script(name):
         raise UserError(f"load takes a run, and {name} is a script. Use it in `match`.")
-    folder, _ = run_of(name)
-    (last,) = map(folder.snapshot, mixture_of(folder, "last", 0))
-    spec = snapshot_spec(last)
-    sides = range(2) if spec.symmetric else snapshot_sides(last, spec)
+    spec, sides = trained_sides(run_of(name)[0])
     return LoadedPlayer(spec, {s: trained_player(name, spec, s, greedy) for s in sides}, seed)

@@ -1,10 +1,11 @@
 """`match`: some games between named players."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.api.opening import require_in_range, require_seed
+from sparring.api.opening import whole_number
 from sparring.core.errors import UserError
 from sparring.games.contract import Game
 from sparring.games.registry import CHANGES
@@ -19,6 +20,8 @@ from sparring.training.tables import read_table
 
 MATCH_KEY = 200
 
+_log = logging.getLogger("sparring")
+
 
 def match(
     game: StrPath,
@@ -29,8 +32,7 @@ def match(
     trust_code: bool = False,
 ) -> dict[str, Any]:
     """One player for each side. The figures are from the first player's view."""
-    require_in_range("games", games, 1, MAX_GAMES)
-    require_seed(seed)
+    games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, 2**63)
     names = [os.fspath(player) for player in players]
     played = _game_for(game, names, settings or {}, trust_code)
     sides = played.spec.side_names
@@ -68,6 +70,10 @@ def _game_for(
         stored = read_table(folder.config).get("game", {}) if folder.exists() else {}
         if not str(stored.pop("name", "")).endswith(os.path.basename(game.name)):  # noqa: PTH119
             continue
+        if "rules" in stored and "rules" not in game.options:
+            _log.warning(
+                "%s was trained with other rules. To use them, name it as GAME.", folder.path
+            )
         for option, value in stored.items():
             key = f"game.{option}"
             if option in CHANGES or option not in game.option_help or key in settings:

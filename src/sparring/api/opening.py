@@ -33,13 +33,12 @@ def run_folders(paths: Sequence[StrPath]) -> list[RunFolder]:
     return list(folders.values())
 
 
-def require_in_range(name: str, value: int, low: int, high: int) -> None:
-    if not low <= value <= high:
-        raise UserError(f"{name} cannot be {value}: it should be from {low:,} to {high:,}.")
-
-
-def require_seed(seed: int) -> None:
-    require_in_range("seed", seed, 0, 2**63 - 1)
+def whole_number(name: str, value: float, low: int, high: int) -> int:
+    if not low <= value <= high or value != int(value):
+        raise UserError(
+            f"{name} cannot be {value}: it should be a whole number from {low:,} to {high:,}."
+        )
+    return int(value)
 
 
 def budget_settings(steps: int | None, minutes: float | None) -> dict[str, Any]:

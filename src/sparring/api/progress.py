@@ -1,6 +1,7 @@
 """What a run shows while it works: a live table on a terminal, and plain lines elsewhere."""
 
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, Self
 
 from rich.console import Console, Group
@@ -20,14 +21,15 @@ _COLUMNS = {"return": "return/agent", "payoff": "payoff/agent", "score": "score"
 class Display:
     """Writes to standard error, which leaves standard output to results."""
 
-    def __init__(self, folder: RunFolder, setup: Setup, quiet: bool) -> None:
+    def __init__(self, folder: RunFolder, setup: Setup, quiet: bool, resume: Path) -> None:
+        """`resume` is the folder that goes on after Ctrl-C: the run, or its study."""
         config, spec = setup.config, setup.game.spec
         learners = " and ".join(dict.fromkeys(config.learner_of(s).name for s in spec.side_names))
         self._title = f"Training {learners} on {setup.game.label}, in {folder.path}"
         self._console = Console(
             stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
         )
-        self._path = folder.path
+        self._resume = resume
         self._live = Live(console=self._console, auto_refresh=False)
         self._figures: dict[str, dict[str, Any]] = {}
         self._printed_at = -SECONDS_BETWEEN_LINES
@@ -39,7 +41,9 @@ class Display:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._live.stop()
         if kind is KeyboardInterrupt:
-            self._console.print(f"Stopped. To go on: sparring resume {self._path}", soft_wrap=True)
+            self._console.print(
+                f'Stopped. To go on: sparring resume "{self._resume}"', soft_wrap=True
+            )
 
     def phase(self, name: str) -> None:
         self._live.stop()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.api.opening import open_run, run_folders
+from sparring.core.errors import UserError
 from sparring.reporting import write_report
 from sparring.runs.folder import StrPath
 from sparring.training.machine import tuned
@@ -27,6 +28,10 @@ def report(
     path = Path(
         out or (first / "report.html" if len(runs) == 1 else first.parent / "comparison.html")
     )
+    if path.is_dir():
+        raise UserError(
+            f"{path} is a folder. Name the file to write, as in {path / 'report.html'}."
+        )
     with tuned(opened[0][1].config.run.threads):
         write_report(opened, path)
     return path

@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from sparring.api.judge import judge_run
-from sparring.api.opening import budget_settings, open_run, require_in_range
+from sparring.api.opening import budget_settings, open_run, whole_number
 from sparring.api.progress import Display
+from sparring.api.report import report
 from sparring.core.errors import UserError
 from sparring.games.checker import check_game
 from sparring.games.registry import has_own_code
 from sparring.players.lookup import find_player
+from sparring.reporting import write_report
 from sparring.runs.files import remove
 from sparring.runs.folder import RunFolder, StrPath, split_step
 from sparring.training.camp import fixed_opponents
 from sparring.training.changes import changes_between
-from sparring.training.checkpoints import load_checkpoint
+from sparring.training.checkpoints import latest_checkpoint, load_checkpoint
 from sparring.training.folders import branch_run, create_run, free_path, rewrite_config
 from sparring.training.loop import Training
 from sparring.training.machine import tuned
@@ -99,7 +101,11 @@ def resume(
     """
     budget_settings(steps, minutes)
     path, which = split_step(run)
-    more: dict[str, Any] = {"settings": settings, "steps": steps or 0, "minutes": minutes or 0.0}
+    more: dict[str, Any] = {
+        "settings": settings,
+        "steps": int(steps or 0),
+        "minutes": minutes or 0.0,
+    }
     if not RunFolder(path).exists() and RunFolder.under(Path(path)) and not (which or out):
         return _complete_study(Path(path), quiet, trust_code, **more)
 
@@ -123,14 +129,15 @@ def _complete(
     settings: Mapping[str, Any] | None = None,
     steps: int = 0,
     minutes: float = 0.0,
+    study: Path | None = None,
 ) -> Run:
-    from sparring.reporting import write_report
-
     setup, changes = _changed(folder, settings, trust_code)
-    with folder.locked(), tuned(setup.config.run.threads), Display(folder, setup, quiet) as display:
+    display = Display(folder, setup, quiet, resume=study or folder.path)
+    with folder.locked(), tuned(setup.config.run.threads), display:
         training = Training(setup.game, setup.config, folder)
-        if kept := folder.checkpoint_steps():
-            training.load_state_dict(load_checkpoint(folder, kept[-1]))
+        if state := latest_checkpoint(folder):
+            training.load_state_dict(state)
+        del state  # It holds a second copy of the replay buffer.
         training.budget.extend(steps, minutes)
         if changes:
             rewrite_config(folder, setup)
@@ -148,9 +155,9 @@ def _complete(
 
 
 def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> Study:
-    from sparring.api.report import report
-
-    runs = [_complete(folder, quiet, trust_code, **more) for folder in RunFolder.under(path)]
+    runs = [
+        _complete(folder, quiet, trust_code, study=path, **more) for folder in RunFolder.under(path)
+    ]
     report(path, trust_code=trust_code)
     return Study(path, runs)
 
@@ -187,13 +194,13 @@ def _variants(
     trust_code: bool,
 ) -> dict[str, Setup]:
     """Every run of a study by the name of its folder, each checked before any starts."""
-    require_in_range("seeds", 1 if seeds is None else seeds, 1, MAX_RUNS)
+    seeds = whole_number("seeds", 1 if seeds is None else seeds, 1, MAX_RUNS)
     sweep = {"learner.name" if key == "learner" else key: values for key, values in sweep.items()}
     for key, values in sweep.items():
         if isinstance(values, str) or not values or len(set(map(repr, values))) < len(values):
             raise UserError(f"The sweep of {key} needs a list of different values.")
     combinations = [dict(zip(sweep, values, strict=True)) for values in product(*sweep.values())]
-    require_in_range("The number of runs", len(combinations) * (seeds or 1), 1, MAX_RUNS)
+    whole_number("The number of runs", len(combinations) * seeds, 1, MAX_RUNS)
 
     setups: dict[str, Setup] = {}
     for number, varied in enumerate(combinations, start=1):
@@ -203,7 +210,7 @@ def _variants(
         label = re.sub(r"[^\w.,=-]+", "", ",".join(words))[:80]
         if any(name.startswith(f"{label}-seed") for name in setups):
             label += f"-{number}"
-        for seed in range(first, first + (seeds or 1)):
+        for seed in range(first, first + seeds):
             setup = open_setup(game, {**chosen, "run.seed": seed}, trust_code=trust_code)
             setups[f"{label}-seed{seed}".lstrip("-")] = setup
     return setups

@@ -1,5 +1,6 @@
 """The `sparring` command. Each module parses one command, calls `sparring`, and prints."""
 
+import io
 import sys
 
 import typer
@@ -41,6 +42,9 @@ app.command("list")(listing.listing)
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows redirects in a legacy code page.
+            stream.reconfigure(encoding="utf-8")
     try:
         app(prog_name="sparring")
     except SparringError as error:

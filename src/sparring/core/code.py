@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -36,7 +36,7 @@ class Importer:
     def files(self) -> list[Path]:
         """The users' files that were read: those named, and those they import from beside them."""
         modules = [module for group in self._modules.values() for module in group.values()]
-        return sorted({Path(m.__file__) for m in modules if getattr(m, "__file__", None)})  # type: ignore[arg-type]
+        return sorted({Path(file) for module in modules if (file := vars(module).get("__file__"))})
 
     def load(self, reference: str) -> Any:
         parts = split_reference(reference)
@@ -66,20 +66,25 @@ class Importer:
 
     @contextmanager
     def _importing_from(self, folder: Path) -> Iterator[dict[str, ModuleType]]:
-        own = self._modules.setdefault(folder, {})
-        before = dict(sys.modules)
-        finder = _SourceOnly(folder)
+        own, finder = self._modules.setdefault(folder, {}), _SourceOnly(folder)
+        # The program may have imported these files itself, before an edit or from another folder.
+        hidden = {
+            name: sys.modules.pop(name)
+            for name, module in list(sys.modules.items())
+            if finder.has(name.partition(".")[0]) and _is_the_users(name, module)
+        }
+        before = set(sys.modules)
         sys.modules.update(own)
-        sys.meta_path.append(finder)
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
         try:
             yield own
         finally:
             sys.meta_path.remove(finder)
-            for name, module in list(sys.modules.items()):
-                file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-                is_new = before.get(name) is not module
-                if is_new and (name in own or name in finder.found or file.parent == folder):
+            for name in sys.modules.keys() - before:
+                file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "")
+                if name in own or name in finder.found or file.parent == folder:
                     own[name] = sys.modules.pop(name)
+            sys.modules.update(hidden)
 
 
 class _SourceOnly:
@@ -88,20 +93,33 @@ class _SourceOnly:
     def __init__(self, folder: Path) -> None:
         self.found: set[str] = set()
         self._folder = folder
+        self._names = {entry.name.removesuffix(".py") for entry in folder.iterdir()}
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+    def has(self, name: str) -> bool:
+        return name in self._names
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        parent = name.rpartition(".")[0]
+        if parent and parent not in self.found:
+            return None
         place = self._folder.joinpath(*name.split("."))
         for file in (place / "__init__.py", place.with_suffix(".py")):
             if file.is_file():
                 self.found.add(name)
-                spec = spec_from_file_location(name, file, loader=_Loader(name, str(file)))
-                if spec is not None and file.name == "__init__.py":
-                    spec.submodule_search_locations = []  # Its modules come here too.
-                return spec
-        if place.is_dir():
+                return spec_from_file_location(name, file, loader=_Loader(name, str(file)))
+        # A folder without __init__.py gives way to an installed package, as in any import.
+        if place.is_dir() and (parent or not getattr(PathFinder.find_spec(name), "origin", None)):
             self.found.add(name)
             return ModuleSpec(name, None, is_package=True)
         return None
+
+
+def _is_the_users(name: str, module: ModuleType) -> bool:
+    """Whether a loaded module is neither Python's, an installed library's, ours nor the program."""
+    if name.partition(".")[0] in {"sparring", "__main__", *sys.stdlib_module_names}:
+        return False
+    places = [vars(module).get("__file__") or "", *vars(module).get("__path__", ())]
+    return not any({"site-packages", "dist-packages"} & set(Path(place).parts) for place in places)
 
 
 class _Loader(SourceFileLoader):

@@ -7,6 +7,7 @@ import numpy as np
 from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
 from sparring.games.contract import Game
+from sparring.games.faults import raised_error
 from sparring.games.records import DRAW, blank, offset, view_type
 
 WORD = 8
@@ -60,5 +61,8 @@ def starting_world(game: Game) -> np.ndarray:
     world.winner = DRAW
     world.alive[:] = world.acts[:] = True
     if game.setup is not None:
-        game.setup(world)
+        try:
+            game.setup(world)
+        except Exception as error:
+            raise raised_error(error, "in setup") from error
     return start.view(np.int64)

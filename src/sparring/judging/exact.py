@@ -15,7 +15,6 @@ from scipy.optimize import linprog
 from sparring.core.errors import SparringError, UserError
 from sparring.games.contract import Game
 from sparring.games.registry import has_own_code, load_game
-from sparring.judging import exact_openspiel
 from sparring.judging.exact_openspiel import OPENSPIEL_NAMES, OpenSpielGame
 from sparring.judging.exact_tree import SIDES, read_tree
 
@@ -147,12 +146,6 @@ def has_exact_answer(game: Game) -> bool:
     stock = load_game(game.name, **game.options)
     parts = ("spec", "replaced", "reset", "step", "observe", "legal")
     return all(getattr(game, part) == getattr(stock, part) for part in parts)
-
-
-def can_solve(game: Game) -> bool:
-    """Whether the game has an exact answer, and all that it takes is installed."""
-    needs_openspiel = game.name in OPENSPIEL_NAMES
-    return has_exact_answer(game) and (not needs_openspiel or exact_openspiel.is_installed())
 
 
 def exact_game(game: Game) -> ExactGame | None:

@@ -7,7 +7,7 @@ from sparring.core.spec import GameSpec
 from sparring.games.contract import Game
 from sparring.players.base import BotPlayer, MixturePlayer, Player, RandomPlayer
 from sparring.players.policy import NetworkPlayer
-from sparring.players.snapshot import load_policy
+from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
 from sparring.runs.files import read_json
 from sparring.runs.folder import RunFolder, split_step
 
@@ -56,6 +56,13 @@ def run_of(name: str, others: list[str] | None = None) -> tuple[RunFolder, str]:
         choices = [*(others or []), *RunFolder(path).neighbours()]
         raise UserError(f"{name} is not a player or a run folder.{suggestion(path, choices)}")
     return RunFolder(path), which
+
+
+def trained_sides(folder: RunFolder) -> tuple[GameSpec, list[int]]:
+    """The game that a run was trained on, and the sides that its snapshots can take."""
+    (last,) = map(folder.snapshot, mixture_of(folder, "last", 0))
+    spec = snapshot_spec(last)
+    return spec, [0, 1] if spec.symmetric else snapshot_sides(last, spec)
 
 
 def trained_player(

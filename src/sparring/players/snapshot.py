@@ -22,7 +22,7 @@ def save_snapshot(path: Path, policies: Iterable[Policy]) -> None:
 
 def snapshot_spec(path: Path) -> GameSpec:
     """The game that a snapshot was trained on."""
-    file = min(path.glob("*.safetensors"), default=None)
+    file = min(path.glob("[!.]*.safetensors"), default=None)
     if file is None:
         raise DamagedFileError(path, "it has no networks")
     return GameSpec.from_json(read_tree(file)["game"])

@@ -1,6 +1,5 @@
 """Gathers what the page that compares several runs shows."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +22,7 @@ from sparring.reporting.curves import names_under
 from sparring.reporting.palette import pen
 from sparring.reporting.progress import TEST_MEASURES, TRAINING
 from sparring.reporting.settings import by_section, settings_of
+from sparring.runs.code import code_digest
 from sparring.runs.folder import RunFolder, labels
 from sparring.runs.metrics import read_metrics
 from sparring.training.sources import Setup
@@ -40,7 +40,7 @@ def comparison_page(opened: Sequence[tuple[RunFolder, Setup]], place: Path) -> d
     _require_one_game(opened)
     game, folders = opened[0][1].game, [folder for folder, _ in opened]
     runs = [
-        Run(name, setup.config.run.seed, settings_of(setup) | _code(setup), read_metrics(folder))
+        Run(name, setup.config.run.seed, settings_of(setup) | _code(folder), read_metrics(folder))
         for name, (folder, setup) in zip(labels(folders), opened, strict=True)
     ]
     groups = grouped(runs)
@@ -76,10 +76,9 @@ def _require_one_game(opened: Sequence[tuple[RunFolder, Setup]]) -> None:
             )
 
 
-def _code(setup: Setup) -> dict[str, str]:
+def _code(folder: RunFolder) -> dict[str, str]:
     """An edit to the user's files makes another experiment, though no setting shows it."""
-    contents = b"\0".join(sorted(file.read_bytes() for file in setup.files))
-    return {"game.code (hash)": hashlib.sha256(contents).hexdigest()[:8]} if setup.files else {}
+    return {"game.code (hash)": code_digest(folder)[:8]} if folder.code.exists() else {}
 
 
 def _names(groups: Sequence[Group]) -> list[str]:

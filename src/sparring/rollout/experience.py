@@ -14,12 +14,15 @@ class Frame(NamedTuple):
     masks: np.ndarray
     alive: np.ndarray
     acts: np.ndarray
+    timed_out: np.ndarray
+    """The agent's own episode has been truncated, while the game goes on."""
     states: np.ndarray
     """[world, side, number]. It has no sides where the state is just all the observations."""
 
     @staticmethod
     def of(batch: Batch) -> "Frame":
-        arrays = (batch.observations, batch.masks, batch.alive, batch.acts, batch.own_states)
+        flags = (batch.alive, batch.acts, batch.timed_out)
+        arrays = (batch.observations, batch.masks, *flags, batch.own_states)
         return Frame(*(array.copy() for array in arrays))
 
 
@@ -45,3 +48,8 @@ class Experience(NamedTuple):
     """[world]: the game's own time."""
     version: np.ndarray
     """How many updates the policy that acted had had."""
+
+    @property
+    def acts_next(self) -> np.ndarray:
+        """Who acts in `after`, or would have if its own time had not just run out."""
+        return self.after.acts | (self.after.timed_out & self.truncated)

@@ -65,11 +65,12 @@ class Rollout:
                 raise DivergedError(f"the action of {agent.name} is not finite")
             np.copyto(batch.actions[:, own], chosen, where=live[:, own, None])
             version[:, own] = actor.version
-        actions, was_cut = batch.actions.copy(), batch.timed_out.copy()
+        actions = batch.actions.copy()
 
         batch.step()
         seating.plan(~batch.terminated)
         terminated = ~batch.alive | batch.terminated[:, None]
+        out_of_time = batch.timed_out | batch.truncated[:, None]
         experience = Experience(
             before=before,
             after=Frame.of(batch),
@@ -78,7 +79,7 @@ class Rollout:
             next_actions=batch.actions.copy(),
             terms=batch.terms.copy(),
             terminated=terminated,
-            truncated=(batch.timed_out | batch.truncated[:, None]) & ~terminated & ~was_cut,
+            truncated=out_of_time & ~terminated & ~before.timed_out,
             over=batch.over.copy(),
             clock=batch.clock.copy(),
             version=version,

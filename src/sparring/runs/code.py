@@ -56,11 +56,16 @@ def require_trust(folder: RunFolder, references: Sequence[str], trust_code: bool
         )
 
 
-def _mark(folder: RunFolder, references: Iterable[str]) -> Path:
-    digest = hashlib.sha256(repr(sorted(references)).encode())
-    # Any Python file in the run could be imported by those that the settings name.
-    for file in sorted(folder.path.rglob("*.py")):
+def code_digest(folder: RunFolder) -> str:
+    """Stands for the run's copies of code. A run trained here names no file but those."""
+    digest = hashlib.sha256()
+    for file in sorted(folder.code.rglob("*.py")):
         content = hashlib.sha256(file.read_bytes()).hexdigest()
-        digest.update(f"{file.relative_to(folder.path).as_posix()}\0{content}".encode())
+        digest.update(f"{file.relative_to(folder.code).as_posix()}\0{content}".encode())
+    return digest.hexdigest()
+
+
+def _mark(folder: RunFolder, references: Iterable[str]) -> Path:
+    digest = hashlib.sha256(repr((sorted(references), code_digest(folder))).encode())
     home = Path(os.environ.get("SPARRING_HOME") or user_data_path("sparring", appauthor=False))
     return home / "trusted" / digest.hexdigest()

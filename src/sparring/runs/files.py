@@ -97,7 +97,10 @@ def write_tree(path: Path, tree: Mapping[str, Any]) -> None:
     # equal bytes.
     header = {"format": FORMAT, "checksum": _checksum(text, arrays), "tree": text}
     with atomically(path) as partial:
+        partial.touch()
+        usual_mode = partial.stat().st_mode
         save_file(arrays, partial, metadata={"sparring": json.dumps(header)})
+        partial.chmod(usual_mode)  # safetensors leaves a file that only its owner can read.
 
 
 def read_tree(path: Path) -> dict[str, Any]:

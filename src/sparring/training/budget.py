@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from sparring.core.errors import UserError
 from sparring.core.schedule import Moment
 
 
@@ -29,6 +30,13 @@ class Budget:
         return Moment(self.steps, spent)
 
     @property
+    def share(self) -> float:
+        """How much of the whole budget is spent, extensions included."""
+        if self.steps < self.step_limit:
+            return self.steps / self.step_limit
+        return self.seconds / self.seconds_limit if self.seconds < self.seconds_limit else 1.0
+
+    @property
     def is_spent(self) -> bool:
         return self.steps >= self.step_limit and self.seconds >= self.seconds_limit
 
@@ -38,6 +46,13 @@ class Budget:
         return max((self.step_limit - self.steps) * pace, self.seconds_limit - self.seconds, 0.0)
 
     def extend(self, steps: int, minutes: float) -> None:
+        if (steps and self.seconds < self.seconds_limit) or (
+            minutes and self.steps < self.step_limit
+        ):
+            flag = "--minutes" if steps else "--steps"
+            raise UserError(
+                f"This run's budget is not spent yet. Finish it, or add to it with {flag}."
+            )
         if steps:
             self.step_limit = max(self.step_limit, self.steps) + steps
         if minutes:

@@ -19,6 +19,22 @@ def save_checkpoint(
             folder.checkpoint(old).unlink()
 
 
+def latest_checkpoint(folder: RunFolder) -> dict[str, Any] | None:
+    """What a bare resume goes on from, or None if training has not begun.
+
+    Resuming discards all that is later than this, which is right only after a kill.
+    """
+    kept, trained_to = folder.checkpoint_steps(), max(folder.snapshot_steps(), default=0)
+    if trained_to > max(kept, default=0) and (not kept or folder.verdict.exists()):
+        branch = (
+            f" Branch from an earlier one: sparring resume {folder.path}@{kept[-1]} --out NEW"
+            if kept
+            else ""
+        )
+        raise UserError(f"{folder.path} cannot resume: its last checkpoint is missing.{branch}")
+    return load_checkpoint(folder, kept[-1]) if kept else None
+
+
 def load_checkpoint(folder: RunFolder, step: int) -> dict[str, Any]:
     kept = folder.checkpoint_steps()
     if step not in kept:

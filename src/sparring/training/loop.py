@@ -50,7 +50,7 @@ class Training:
 
     def run(self, listener: Listener) -> None:
         """Trains until the budget is spent. On Ctrl-C it saves and raises KeyboardInterrupt."""
-        budget, run = self.budget, self.config.run
+        budget, run, league = self.budget, self.config.run, self.config.league
         self.folder.discard_after(budget.steps if self._newest else -1)
         log = MetricsLog(self.folder, self._metrics_bytes, budget.steps)
         with closing(log), stop_requests() as stop:
@@ -63,29 +63,28 @@ class Training:
                 self._step()
                 budget.steps += run.worlds
                 budget.seconds = time.monotonic() - started_at
-                progress, last = budget.now.progress, budget.is_spent
+                share, last = budget.share, budget.is_spent
 
-                if last or (
-                    not self.exploiter and budget.is_due("snapshot", progress * run.snapshots)
-                ):
+                froze = not self.exploiter and budget.is_due("snapshot", share * run.snapshots)
+                if froze or last:
                     self._snapshot()
                 if not (last or self.exploiter):
                     self._consider_exploiter()
+
                 every = self.config.judge.every
-                test = budget.is_due("test", budget.steps / every if every else progress * TESTS)
-                if budget.is_due("report", progress * run.reports) or test or last:
+                test = budget.is_due("test", budget.steps / every if every else share * TESTS)
+                if budget.is_due("report", share * run.reports) or test or last:
                     log.write(line := self._line(with_tests=test or last))
                     listener(line, budget)
+                if froze and not last and league.name == "psro" and league.restart:
+                    self.main.renew_learners()
 
-                if milestone := budget.is_due("milestone", min(progress, 1) * MILESTONES):
+                milestone = budget.is_due("milestone", min(budget.now.progress, 1) * MILESTONES)
+                if milestone:
                     self._milestones.append(budget.steps)
                 stopping = stop.is_set()
-                if (
-                    last
-                    or milestone
-                    or stopping
-                    or budget.seconds - saved_at >= run.checkpoint_seconds
-                ):
+                overdue = budget.seconds - saved_at >= run.checkpoint_seconds
+                if last or milestone or stopping or overdue:
                     self._checkpoint(log)
                     saved_at = budget.seconds
                 if stopping:
@@ -112,8 +111,6 @@ class Training:
         league.add(self._newest, self._meet)
         if isinstance(league, Psro):
             self._write_mixture(league)
-            if self.config.league.restart and not self.budget.is_spent:
-                main.renew_learners()
 
     def _meet(self, first: str, second: str, games: int) -> Results:
         players = [self.roster.find(first, 0), self.roster.find(second, 1)]

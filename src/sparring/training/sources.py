@@ -1,5 +1,6 @@
 """From what a user names as GAME, plus their overrides, to a game and its settings."""
 
+import logging
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from sparring.training.config import Config, require_sections, resolve
 from sparring.training.recipes import default_learner, recipe
 from sparring.training.tables import Table, flattened, merged, nested, read_table
 
+_log = logging.getLogger("sparring")
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -32,9 +35,12 @@ def open_setup(
     """The recipe, under the source's own settings, under `settings`."""
     (table, file), overrides = _read(source, trust_code), _overrides(settings)
     name = merged(table, overrides)["game"]["name"]
-    stated = table.get("learner", {}).get("name", default_learner(name))
-    learner = overrides.get("learner", {}).get("name", stated)
-    if kind_of(learner).family != kind_of(stated).family:
+    stated = table.get("learner", {}).get("name")
+    learner = overrides.get("learner", {}).get("name", stated or default_learner(name))
+    if stated and kind_of(learner).family != kind_of(stated).family:
+        _log.warning(
+            "%s: its learner settings are for %s, so %s ignores them.", file, stated, learner
+        )
         table = {key: section for key, section in table.items() if key != "learner"}
     base = recipe(name, learner)
     full = merged(merged(base, table), overrides)
@@ -104,14 +110,18 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
             )
     except UserError as error:
         raise _blame(error, file, {}) from None
-    if file == RunFolder(file.parent).config and (code := references(table["game"])):
-        require_trust(RunFolder(file.parent), code, trust_code)
+    run = RunFolder(file.parent)
+    is_run = path.is_dir() or (file == run.config and (run.code.exists() or run.snapshots.exists()))
+    if is_run and (code := references(table["game"])):
+        require_trust(run, code, trust_code)
     return {**table, "game": map_files(table["game"], lambda own: file.parent / own)}, file
 
 
 def _overrides(settings: Mapping[str, Any] | None) -> Table:
     table = nested(settings or {})
     require_sections(table)
+    if not isinstance(table.get("game", {}).get("name", ""), str):
+        raise UserError(f"game.name cannot be {table['game']['name']!r}: it should be a name.")
     return table
 
 

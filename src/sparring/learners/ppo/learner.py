@@ -98,7 +98,8 @@ class Ppo(Learner):
 
         outcome = {
             "reward": self.task.weights.rewards(step.terms[:, own], step.clock, now),
-            "live": step.live[:, own],
+            "live": (step.live & ~step.before.timed_out)[:, own],
+            "acts_next": step.acts_next[:, own],
             "starts": self._starts,
             "ends": ends,
             "end_value": end_value,
@@ -149,7 +150,9 @@ class Ppo(Learner):
         """The advantages, and the critic's targets in its own normalised units."""
         scale, shape = self.value_scale, decided.shape
         value = batch["value"]
-        arrays = (batch["reward"], value, batch["acts"], batch["ends"], batch["end_value"])
+        arrays = [
+            batch[name] for name in ("reward", "value", "acts", "acts_next", "ends", "end_value")
+        ]
         advantage = losses.advantages(
             *(np.ascontiguousarray(array).reshape(shape[0], -1) for array in arrays),
             value_at(self.settings.gamma, now),

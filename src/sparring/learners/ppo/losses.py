@@ -20,6 +20,7 @@ def advantages(
     reward: np.ndarray,
     value: np.ndarray,
     acts: np.ndarray,
+    acts_next: np.ndarray,
     ends: np.ndarray,
     end_value: np.ndarray,
     gamma: float,
@@ -30,13 +31,15 @@ def advantages(
     A_t = r_t + gamma * (V_next + lambda * A_next) - V_t, where "next" is the agent's next decision
     and r_t is all that it earns until then. After a step that `ends` a trajectory, V_next is
     `end_value`: 0 if the game finished, and the value of the last real observation at a time limit
-    or at the end of the batch. The last step must end every trajectory.
+    or at the end of the batch. The value of an agent that is waiting there has the discount in
+    it already. The last step must end every trajectory.
     """
     result = np.empty_like(value)
     later = np.zeros(value.shape[1], value.dtype)  # The return from the next step on.
     for t in range(len(value) - 1, -1, -1):
         for i in range(value.shape[1]):
-            future = gamma * end_value[t, i] if ends[t, i] else later[i]
+            discount = gamma if acts_next[t, i] else 1.0
+            future = discount * end_value[t, i] if ends[t, i] else later[i]
             result[t, i] = reward[t, i] + future - value[t, i]
             if acts[t, i]:
                 later[i] = gamma * (value[t, i] + gae_lambda * result[t, i])
