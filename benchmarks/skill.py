@@ -46,7 +46,8 @@ def listener(runs):
 def drones(runs):
     figures = {"`bot:wall` against `bot:feint`, score": [score("drones", "bot:wall", "bot:feint")]}
     for bot in ("bot:feint", "bot:dodge", "bot:dash"):
-        figures[f"defenders against `{bot}`, score"] = [score(run, run, bot) for run in runs]
+        # The scripts pick the best of a run with one trained side, so measure the last instead.
+        figures[f"against `{bot}`, score"] = [score(run, f"{run}@last", bot) for run in runs]
     return figures
 
 
@@ -73,12 +74,14 @@ def cycles(runs):
 
 
 LATEST = {"league.name": "latest", "learner.entropy": 0}
+SELF_PLAY = {"game.size": 3, "league.opponents": [], "run.steps": 6_000_000}
 PARTS = {
     "tag": ("simple_tag", {}, tag),
     "spread": ("simple_spread", {"learner.name": "ppo"}, spread),
     "listener": ("simple_speaker_listener", {}, listener),
     "drones": ("drones", {}, drones),
     "team_tag": ("team_tag", {"game.size": 3}, team_tag),
+    "team_tag_self_play": ("team_tag", SELF_PLAY, team_tag),
     "kuhn": ("kuhn", {}, exploitability("", "@last")),
     "leduc": ("leduc", {}, exploitability("", "@last")),
     "rps_latest": ("rps", {"game.payoffs": BIASED, **LATEST}, cycles),

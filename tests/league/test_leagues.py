@@ -63,6 +63,13 @@ def test_pfsp_weights_opponents_by_the_win_rate(weighting, weights):
     assert opponents(league) == approx(expected, abs=0.015)
 
 
+def test_any_league_can_give_a_share_of_its_games_to_named_opponents():
+    league = league_of("pool", 1, live_share=1, opponent_share=0.4)
+    league.named = [[], ["bot:tenth", "random"]]
+    assert opponents(league) == approx({"live": 0.6, "bot:tenth": 0.2, "random": 0.2}, abs=0.01)
+    assert opponents(league, side=1) == {"live": 1}
+
+
 def test_an_exploiter_outlasts_the_snapshots_of_its_time():
     league = league_of("exploiters", 2, size=2)
     league.add_exploiter("exploiter@1", None)

@@ -18,7 +18,7 @@ from sparring.players.lookup import find_player
 from sparring.reporting import write_report
 from sparring.runs.files import remove
 from sparring.runs.folder import RunFolder, StrPath, split_step
-from sparring.training.camp import fixed_opponents
+from sparring.training.camp import named_opponents
 from sparring.training.changes import changes_between
 from sparring.training.checkpoints import latest_checkpoint, load_checkpoint
 from sparring.training.folders import branch_run, create_run, free_path, rewrite_config
@@ -177,7 +177,7 @@ def _ready(setup: Setup) -> Setup:
     game, config = setup.game, setup.config
     if has_own_code(game):
         check_game(game)
-    for side, names in enumerate(fixed_opponents(game, config.league)):
+    for side, names in enumerate(named_opponents(game, config.league)):
         for name in names:
             find_player(name, game, side)
     for side in range(len(game.spec.sides)):

@@ -34,6 +34,8 @@ class League:
         self._sides = len(spec.sides)
         self.pool: list[list[str]] = [[] for _ in spec.sides]
         """The frozen players that can take each side."""
+        self.named: list[list[str]] = [[] for _ in spec.sides]
+        """Those of the settings' `opponents` that can take each side. The caller fills this in."""
         self.standings = Standings(self._sides)
 
     def ladder(self, side: int) -> int:
@@ -43,17 +45,23 @@ class League:
     def live_share(self, now: Moment) -> float:
         return 1.0
 
+    def opponent_share(self, now: Moment) -> float:
+        return value_at(self.settings.opponent_share, now)
+
     def weights(self, side: int) -> np.ndarray:
         """How much the learner of `side` should meet each player in the other side's pool."""
         return np.ones(len(self.pool[1 - side]))
 
     def draw(self, now: Moment) -> Lineup:
-        if self._sides == 1 or self._rng.random() < self.live_share(now):
+        named = any(self.named) and self._rng.random() < self.opponent_share(now)
+        if not named and (self._sides == 1 or self._rng.random() < self.live_share(now)):
             return (LIVE,) * self._sides
-        side = self.learning[int(self._rng.integers(len(self.learning)))]
-        cumulative = np.cumsum(self.weights(side))
+        players = self.named if named else self.pool
+        sides = [side for side in self.learning if players[1 - side]]
+        side = sides[int(self._rng.integers(len(sides)))]
+        cumulative = np.cumsum(np.ones(len(players[1 - side])) if named else self.weights(side))
         place = np.searchsorted(cumulative, self._rng.random() * cumulative[-1], side="right")
-        opponent = self.pool[1 - side][place]
+        opponent = players[1 - side][place]
         return (LIVE, opponent) if side == 0 else (opponent, LIVE)
 
     def add(self, name: str, meet: Meet) -> None:
@@ -95,10 +103,10 @@ class Pool(League):
 
 
 class Fixed(League):
-    """Named players only. The caller fills in `pool`."""
+    """Named players only."""
 
-    def live_share(self, now: Moment) -> float:
-        return 0.0
+    def opponent_share(self, now: Moment) -> float:
+        return 1.0
 
     def add(self, name: str, meet: Meet) -> None:
         """Snapshots do not join."""

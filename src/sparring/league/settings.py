@@ -9,7 +9,7 @@ from sparring.core.settings import Names, Settings, Share
 
 
 class LeagueSettings(Settings):
-    name: Literal["latest", "pool", "pfsp", "exploiters", "psro", "fixed"] = "pool"
+    name: Literal["latest", "pool", "pfsp", "exploiters", "psro", "fixed"] = "pfsp"
     """Whom the learners meet: latest, pool, pfsp, exploiters, psro or fixed."""
     size: Annotated[int, Field(ge=1, le=10_000)] = 10
     """pool, pfsp, exploiters: how many of the newest snapshots stay available as opponents."""
@@ -30,6 +30,8 @@ class LeagueSettings(Settings):
     restart: bool = False
     """psro: train each new snapshot from fresh weights rather than from the last one."""
     opponents: Names = Field(default=[])
-    """fixed: the players to meet. A side learns if one of them can take the other side."""
+    """Scripts or runs to meet. In fixed, a side learns if one of them can take the other side."""
+    opponent_share: ScheduledShare = 0.25
+    """Any league but fixed: the chance that an episode is against one of those opponents."""
     sides: Names = Field(default=[])
     """fixed: let only these sides learn."""

@@ -36,9 +36,9 @@ class Camp:
         self._rng = np.random.default_rng([run.seed, 1, *key])
         self._weights = RewardWeights(spec, config.reward)
 
-        opponents = fixed_opponents(game, config.league)
+        opponents = named_opponents(game, config.league)
         sides = range(len(spec.sides))
-        learning = [side for side in sides if not opponents or opponents[1 - side]]
+        learning = [side for side in sides if config.league.name != "fixed" or opponents[1 - side]]
         self._alike = (
             len({config.learner_of(spec.side_names[s]).model_dump_json() for s in learning}) == 1
         )
@@ -46,8 +46,7 @@ class Camp:
         self.league = LEAGUES[config.league.name](
             spec, config.league, learning, self.mirrored, self._rng
         )
-        if opponents:
-            self.league.pool = opponents
+        self.league.named = opponents
         self.sides = [0] if self.mirrored else learning
         """The sides that have a policy of their own."""
         self.renew_learners()
@@ -119,10 +118,10 @@ class Camp:
         self._tally.load_state_dict(state["tally"])
 
 
-def fixed_opponents(game: Game, league: LeagueSettings) -> list[list[str]]:
-    """The named players that take each side, or no list at all unless the league is `fixed`."""
-    if league.name != "fixed":
-        return []
+def named_opponents(game: Game, league: LeagueSettings) -> list[list[str]]:
+    """Those of the league's `opponents` that take each side."""
+    if not league.opponents:
+        return [[] for _ in game.spec.sides]
     names = game.spec.side_names
     opponents = [
         [name for name in league.opponents if side in sides_for(name, game)]

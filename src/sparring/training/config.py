@@ -131,10 +131,12 @@ def _require_suitable(config: Config, game: Game) -> None:
             f"The league {league.name} picks opponents, and {game.name} has only one side. "
             "Use league.name=latest."
         )
+    if len(spec.sides) == 1 and league.opponents:
+        raise UserError(f"{game.name} has only one side, so league.opponents has no seat to take.")
     if league.name == "fixed" and not league.opponents:
         raise UserError("The league fixed needs players to meet, as in league.opponents=random.")
-    if league.name != "fixed" and (league.opponents or league.sides):
-        raise UserError("league.opponents and league.sides apply only with league.name=fixed.")
+    if league.name != "fixed" and league.sides:
+        raise UserError("league.sides applies only with league.name=fixed.")
     for side in league.sides:
         spec.side_index(side)
 

@@ -45,7 +45,9 @@ class AgentSpaces:
         self._choices = [head.choices for head in agent.action if isinstance(head, Discrete)]
         self.action: spaces.Space
         if not self._choices:
-            self.action = spaces.Box(layout.low[index, self._columns], layout.high[index, self._columns])
+            self.action = spaces.Box(
+                layout.low[index, self._columns], layout.high[index, self._columns]
+            )
         elif len(self._choices) < len(parts):
             self.action = spaces.Tuple(parts)
         elif len(parts) == 1 or spec.packed_actions:
