@@ -86,3 +86,74 @@ def test_the_normaliser_matches_numpy_and_skips_what_does_not_count():
         normaliser.update(torch.tensor(x[:, :, part]), torch.tensor(counts[None, part]))
     assert normaliser.mean.ravel().numpy() == approx(x[0][:, counts].mean(1), rel=1e-5)
     assert 1 / normaliser.scale.ravel().numpy() == approx(x[0][:, counts].std(1), rel=1e-4)
+
+
+RECURRENT = {
+    "hidden": st.sampled_from([[32], [64, 32]]),
+    "outputs": st.sampled_from([1, 11, 40]),
+    "owners": st.sampled_from([[0], [0, 1, 2], [0, 0, 1]]),
+    "seed": st.integers(0, 100),
+}
+
+
+def assert_close(fused, plain):
+    for ours, theirs in zip(fused, plain, strict=True):
+        bound = 2e-4 * (1 + theirs.abs().max().item())
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=bound)
+
+
+@given(steps=st.sampled_from([1, 12]), worlds=st.sampled_from([1, 8, 21]), **RECURRENT)
+def test_the_fused_gru_agrees_with_pytorch(steps, worlds, hidden, outputs, owners, seed):
+    network = random_network(7, outputs, owners, hidden=hidden, memory="gru")
+    torch.manual_seed(seed)
+    agents, samples = len(owners), steps * worlds
+    inputs = [torch.randn(agents, 5, samples), torch.randn(agents, 2, 1)]
+    acts, starts = torch.rand(agents, samples) < 0.8, torch.rand(agents, samples) < 0.2
+    given = (torch.randn(agents, hidden[-1], worlds), acts, starts)
+    fused, plain = (
+        [
+            *outputs_and_gradients(lambda x, flat, f=f: f(x, *given, flat)[0], network, inputs),
+            f(inputs, *given)[1],
+        ]
+        for f in (network.unroll, network.plain_unroll)
+    )
+    assert "Differentiable" in fused[0].grad_fn.name()
+    assert_close(fused, plain)
+
+
+@given(
+    lengths=st.lists(st.integers(1, 15), min_size=1, max_size=12),
+    activation=st.sampled_from(["relu", "tanh"]),
+    **RECURRENT,
+)
+def test_episodes_end_to_end_give_what_each_gives_alone(
+    lengths, activation, hidden, outputs, owners, seed
+):
+    network = random_network(3, outputs, owners, hidden=hidden, memory="gru", activation=activation)
+    torch.manual_seed(seed)
+    x, acts = torch.randn(len(owners), 3, sum(lengths)), torch.rand(len(owners), sum(lengths)) < 0.7
+    blank = torch.zeros(len(owners), hidden[-1], 1)
+
+    def together(inputs, flat):
+        return network.episodes(inputs, np.array(lengths), acts, flat) * acts[:, None]
+
+    def alone(inputs, flat):
+        parts = zip(inputs[0].split(lengths, 2), acts.split(lengths, 1), strict=True)
+        each = [network.plain_unroll([part], blank, flags, None, flat)[0] for part, flags in parts]
+        return torch.cat(each, 2) * acts[:, None]
+
+    assert_close(*(outputs_and_gradients(f, network, [x]) for f in (together, alone)))
+
+
+def test_the_fused_gru_gives_the_same_bits_on_any_number_of_threads():
+    network, inputs = (
+        random_network(9, 4, [0, 0], hidden=[64], memory="gru"),
+        [torch.randn(2, 9, 3000)],
+    )
+
+    def unrolled(x, flat):
+        return network.episodes(x, np.full(100, 30), torch.ones(2, 3000, dtype=torch.bool), flat)
+
+    with limited_to(1):
+        alone = outputs_and_gradients(unrolled, network, inputs)
+    assert all(map(torch.equal, alone, outputs_and_gradients(unrolled, network, inputs)))

@@ -58,7 +58,7 @@ def test_a_count_may_be_written_with_an_exponent():
         ("learner.sides.prey.tua=1", "Did you mean learner.sides.prey.tau?"),
         ("league.name=pol", "Did you mean pool?"),
         ("league.name=fixed", "needs players to meet"),
-        ("league.sides=prey", "only with league.name=fixed"),
+        ("league.sides=pray", "Did you mean prey?"),
         ("reward.tuch=1", "Did you mean reward.touch?"),
         ("run.worlds=0", "run.worlds cannot be 0: it should be greater than or equal to 1."),
         ("run.steps=1.5", "run.steps cannot be 1.5"),

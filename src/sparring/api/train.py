@@ -14,6 +14,7 @@ from sparring.api.report import report
 from sparring.core.errors import UserError
 from sparring.games.checker import check_game
 from sparring.games.registry import has_own_code
+from sparring.learners.registry import kind_of
 from sparring.players.lookup import find_player
 from sparring.reporting import write_report
 from sparring.runs.files import remove
@@ -180,7 +181,9 @@ def _ready(setup: Setup) -> Setup:
     for side, names in enumerate(named_opponents(game, config.league)):
         for name in names:
             find_player(name, game, side)
-    for side in range(len(game.spec.sides)):
+    for side, side_name in enumerate(game.spec.side_names):
+        settings = config.learner_of(side_name)
+        kind_of(settings.name).load().check(game.spec, side, settings)
         for name in opponents_in_tests(game, config.judge, side):
             find_player(name, game, 1 - side)
     return setup

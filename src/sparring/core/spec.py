@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from sparring.core.errors import GameError, unknown
@@ -103,6 +104,8 @@ class Side(_Frozen):
 
     name: str
     agents: Sequence[Agent]
+    state: Sequence[Part] = ()
+    """The global state from this side's view, where its shape is not the game's `state`."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +156,9 @@ class GameSpec:
                 raise GameError(f"{agent.name} needs an observation and an action.")
             _distinct(f"observation fields of {agent.name}", agent.observation)
             _distinct(f"action heads of {agent.name}", agent.action)
-        bodies = {tuple((a.observation, a.action) for a in side.agents) for side in self.sides}
+        if not self.state and any(side.state for side in self.sides):
+            raise GameError("A side can have a state of its own only if the game has a state.")
+        bodies = {(s.state, *((a.observation, a.action) for a in s.agents)) for s in self.sides}
         if self.symmetric and (len(self.sides) != 2 or len(bodies) != 1):
             raise GameError("A symmetric game has two sides whose agents see and act alike.")
 
@@ -176,10 +181,28 @@ class GameSpec:
         """Observations are padded with zeros to the longest one."""
         return max(agent.observation_size for agent in self.agents)
 
-    @property
-    def state_size(self) -> int:
-        parts = self.state or [part for agent in self.agents for part in agent.observation]
+    @cached_property
+    def states(self) -> tuple[Sequence[Part], ...]:
+        """The game's own state from each side's view."""
+        return tuple(side.state or self.state for side in self.sides)
+
+    @cached_property
+    def state_width(self) -> int:
+        """States are padded with zeros to the longest one."""
+        return max(map(self.state_size, range(len(self.sides))))
+
+    def state_size(self, side: int) -> int:
+        parts = self.states[side] or [part for agent in self.agents for part in agent.observation]
         return sum(part.size for part in parts)
+
+    def state_from(self, side: int, states: np.ndarray, observations: np.ndarray) -> np.ndarray:
+        """[world, number]: one side's global state, without padding, from a batch's arrays."""
+        if self.state:
+            return states[:, side, : self.state_size(side)]
+        seen = [
+            observations[:, i, : self.agents[i].observation_size] for i in self.agents_from(side)
+        ]
+        return np.concatenate(seen, axis=1)
 
     def members(self, side: int) -> slice:
         """The indices of a side's agents."""

@@ -56,7 +56,7 @@ class Batch:
         self.winner = self.worlds["winner"]
         self.payoffs = self.worlds["payoff"]
 
-        self.own_states = np.zeros((size, own_states, spec.state_size), np.float32)
+        self.own_states = np.zeros((size, own_states, spec.state_width), np.float32)
         self._seeds = np.array(seeds, np.int64)
         self._episodes = np.zeros(size, np.int64)
         self._tables = tables_of(game)
@@ -100,11 +100,7 @@ class Batch:
 
     def states(self, side: int) -> np.ndarray:
         """The global state as one side sees it: [world, number]."""
-        if self.spec.state:
-            return self.own_states[:, side]
-        sizes = [agent.observation_size for agent in self.spec.agents]
-        seen = [self.observations[:, i, : sizes[i]] for i in self.spec.agents_from(side)]
-        return np.concatenate(seen, axis=1)
+        return self.spec.state_from(side, self.own_states, self.observations)
 
     def state_dict(self) -> dict[str, np.ndarray]:
         return {
@@ -128,7 +124,7 @@ class Batch:
         # Spare records keep two threads' scratch off one cache line.
         spare = len(spec.agents) + 32
         views = blank(view_type([agent.observation for agent in spec.agents])[0], spare)
-        state_views = blank(view_type([spec.state])[0], spare)
+        state_views = blank(view_type(spec.states)[0], spare)
         if self.layout.mask_width:
             mask_records = self.masks.view(np.dtype((np.record, mask_type(spec))))[..., 0]
         else:

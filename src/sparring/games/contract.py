@@ -58,6 +58,8 @@ class Game:
     turn_based: bool = False
     packed_actions: bool = False
     best_by: Literal["outcome", "payoff"] = "outcome"
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """Settings by section that this game needs, which lie between a recipe and the user's own."""
     name: str = "game"
     options: Mapping[str, Any] = field(default_factory=dict)
     """The options that made this game. `load_game` fills in these, their help and the name."""
@@ -160,7 +162,7 @@ class Game:
 
         def extended(old: Side) -> Side:
             agents = (replace(a, observation=(*a.observation, part)) for a in old.agents)
-            return Side(old.name, tuple(agents)) if old in chosen else old
+            return replace(old, agents=tuple(agents)) if old in chosen else old
 
         return replace(self, sides=tuple(map(extended, self.spec.sides)), observe=_observe)
 

@@ -61,7 +61,8 @@ def not_finite_error(
     for agent, seen, earned in zip(spec.agents, observations, terms, strict=True):
         outputs.append((f"{agent.name}'s observation field", _names(agent.observation), seen))
         outputs.append((f"{agent.name}'s reward term", [t.name for t in spec.terms], earned))
-    outputs += [("the state's field", _names(spec.state), state) for state in states]
+    for parts, state in zip(spec.states, states, strict=False):
+        outputs.append(("the state's field", _names(parts), state))
     for what, names, values in outputs:
         for name, value in zip(names, values, strict=False):
             if not np.isfinite(value):

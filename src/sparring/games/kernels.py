@@ -20,7 +20,7 @@ LOW = HIGH = np.zeros((0, 0))  # [agent, column]
 TERM_AT = np.zeros((0, 0), int)  # [agent, term]
 SIDE_OF = np.zeros(0, int)  # [agent]
 OBSERVATION_AT = np.zeros((0, 0), int)  # [agent, number]
-STATE_AT = np.zeros(0, int)  # [number]
+STATE_AT = np.zeros((0, 0), int)  # [side, number]
 FULL_MASK = np.zeros((0, 0), bool)  # [agent, choice]
 VIEW_SIZE = 0
 
@@ -124,9 +124,11 @@ def advance(
             for i in range(state_numbers.shape[1]):
                 state_numbers[side, i] = 0.0
             observe_state(world, side, state_views[side])
-            for i in range(len(STATE_AT)):
-                states[w, side, i] = state_numbers[side, STATE_AT[i]]
-                finite &= math.isfinite(states[w, side, i])
+            for i in range(STATE_AT.shape[1]):
+                if STATE_AT[side, i] >= 0:
+                    states[w, side, i] = state_numbers[side, STATE_AT[side, i]]
+            for i in range(STATE_AT.shape[1]):
+                finite &= abs(states[w, side, i]) < np.float32(math.inf)
 
         if not finite:
             fault = w

@@ -101,19 +101,41 @@ def view_type(observations: Sequence[Sequence[Part]]) -> tuple[np.dtype, np.ndar
         known = longest.setdefault(part.name, part)
         if _form(known) != _form(part):
             raise GameError(f"Agents have different kinds of field named {part.name}. Rename one.")
-        longest[part.name] = max(known, part, key=lambda part: part.size)
+        longest[part.name] = _covering(known, part)
     view = _record(map(_declare, longest.values()))
 
     width = max(sum(part.size for part in parts) for parts in observations)
     positions = np.full((len(observations), width), -1, np.int32)
     for row, parts in zip(positions, observations, strict=True):
-        taken = [offset(view, part.name) // 4 + i for part in parts for i in range(part.size)]
+        taken = _positions(view, parts, 0)
         row[: len(taken)] = taken
     return view, positions
 
 
 def _form(part: Part) -> object:
-    return part.fields if isinstance(part, Group) else part.length is None
+    if isinstance(part, Group):
+        return [(field.name, _form(field)) for field in part.fields]
+    return part.length is None
+
+
+def _covering(one: Any, other: Any) -> Any:
+    """The smallest part that holds either of two parts of one form."""
+    if isinstance(one, Group):
+        fields = tuple(map(_covering, one.fields, other.fields))
+        return Group(one.name, max(one.count, other.count), fields)
+    return max(one, other, key=lambda field: field.size)
+
+
+def _positions(view: np.dtype, parts: Sequence[Part], first: int) -> list[int]:
+    taken: list[int] = []
+    for part in parts:
+        start, item = first + offset(view, part.name) // 4, view[part.name].base
+        if isinstance(part, Field):
+            taken += range(start, start + part.size)
+            continue
+        for index in range(part.count):
+            taken += _positions(item, part.fields, start + index * item.itemsize // 4)
+    return taken
 
 
 def _declare(part: Part) -> tuple[str, Any, tuple[int, ...]]:

@@ -25,11 +25,17 @@ BUILT_IN = {
     "simple_world_comm": "particles.simple_world_comm",
     "team_tag": "particles.team_tag",
     "drones": "particles.drones",
+    "skirmish": "skirmish.maps",
+    **{
+        f"skirmish_{name}": f"skirmish.maps:make_{name.lower()}"
+        for name in ("3m", "2s3z", "3s5z", "5m_vs_6m", "3s_vs_5z", "MMM2")
+    },
+    "two_step": "tabular.two_step",
     "rps": "tabular.rps",
     "kuhn": "tabular.kuhn",
     "leduc": "tabular.leduc",
 }
-"""Each game's module under `sparring.games`. It has a function `make`."""
+"""Each game's module under `sparring.games`, and its function where that is not `make`."""
 
 CHANGES: dict[str, Callable[..., Game]] = {
     "rules": Game.with_rule,
@@ -90,7 +96,8 @@ def options_model(make: Callable[..., Any]) -> type[BaseModel]:
 
 def _maker(name: str, importer: Importer) -> Callable[..., Any]:
     if name in BUILT_IN:
-        return importlib.import_module(f"sparring.games.{BUILT_IN[name]}").make
+        module, _, function = BUILT_IN[name].partition(":")
+        return getattr(importlib.import_module(f"sparring.games.{module}"), function or "make")
     if split_reference(name):
         return importer.load(name)
     if name.endswith(".py"):

@@ -42,7 +42,7 @@ def tables_of(game: Game) -> dict[str, Any]:
         "TERM_AT": np.array(term_at, np.uint32),
         "SIDE_OF": np.array(spec.side_of, np.uint32),
         "OBSERVATION_AT": observation_at,
-        "STATE_AT": view_type([spec.state])[1][0],
+        "STATE_AT": view_type(spec.states)[1],
         "FULL_MASK": layout.full_mask,
         "VIEW_SIZE": view.itemsize // 4,
     }

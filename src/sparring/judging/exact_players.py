@@ -29,7 +29,11 @@ def table_of(player: Player, exact: ExactGame, side: int) -> np.ndarray:
         memory = torch.zeros(1, policy.memory_size, seen.shape[2])
         while True:
             thought = policy.think(seen, acts, memory, variant)
-            inherited = thought.memory[:, :, decisions.parent] * ~first
+            # Only greedy policies read their last action, so no other choice leads anywhere.
+            moved = policy.remember(
+                thought.memory, policy.choose(thought.outputs, masks, None), acts
+            )
+            inherited = moved[:, :, decisions.parent] * ~first
             if torch.equal(inherited, memory):
                 break
             memory = inherited

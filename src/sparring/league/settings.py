@@ -34,4 +34,4 @@ class LeagueSettings(Settings):
     opponent_share: ScheduledShare = 0.25
     """Any league but fixed: the chance that an episode is against one of those opponents."""
     sides: Names = Field(default=[])
-    """fixed: let only these sides learn."""
+    """Only these sides meet those opponents, so in fixed only they learn. None named means all."""

@@ -37,6 +37,8 @@ class Learner(ABC):
     """Trains the agents of one side, or of both."""
 
     policy: Policy
+    takes_both_sides = True
+    """One learner can train two sides that have the same settings."""
 
     def __init__(self, task: Task, settings: LearnerSettings) -> None:
         spec = task.spec
@@ -52,6 +54,10 @@ class Learner(ABC):
         largest = max(len(spec.sides[side].agents) for side in task.sides)
         self.identities = largest if settings.share_weights and largest > 1 else 0
         self._figures: dict[str, np.ndarray] = {}
+
+    @classmethod  # noqa: B027
+    def check(cls, spec: GameSpec, side: int, settings: Any) -> None:
+        """Tries out the user's own code that the settings name, before a run is made."""
 
     @abstractmethod
     def act(self, frame: Frame, now: Moment) -> np.ndarray:

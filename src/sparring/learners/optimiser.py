@@ -1,6 +1,7 @@
 """Adam for a stack of networks, with each network's gradient clipped on its own."""
 
 from collections.abc import Sequence
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -8,11 +9,20 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from sparring.core.errors import DivergedError
-from sparring.players.network import Network
 
 
-class Optimiser:
-    def __init__(self, network: Network, role: str, agents: Sequence[str]) -> None:
+class Weighted(Protocol):
+    flat: Tensor
+    """[network, weight]."""
+    owners: list[int]
+    """Each agent's row."""
+
+
+N = TypeVar("N", bound=Weighted)
+
+
+class Optimiser(Generic[N]):
+    def __init__(self, network: N, role: str, agents: Sequence[str]) -> None:
         self.network = network
         self._role, self._agents = role, agents
         self.leaf = network.flat.detach().requires_grad_()
@@ -24,6 +34,10 @@ class Optimiser:
     def step(self, losses: Tensor, rate: float, max_norm: float) -> Tensor:
         """Descends on the sum of the agents' `losses`. Returns each one's gradient norm."""
         (gradient,) = torch.autograd.grad(losses.sum(), self.leaf)
+        return self.descend(gradient, losses, rate, max_norm)
+
+    def descend(self, gradient: Tensor, losses: Tensor, rate: float, max_norm: float) -> Tensor:
+        """The same, for a gradient that the caller has taken."""
         norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
         if not torch.isfinite(norms.sum() + losses.detach().sum()):
             bad = ~torch.isfinite(losses.detach() + norms[self._rows, 0])

@@ -1,10 +1,12 @@
 """The learners by name. Their settings can be read without importing PyTorch."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sparring.core.code import Importer
 from sparring.core.errors import unknown
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.learners.ppo.settings import PpoSettings
+from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.settings import LearnerSettings
 
 
@@ -15,8 +17,13 @@ class Kind(NamedTuple):
     """Learners of one family share their recipes, so that they compare fairly."""
     implementation: str
 
+    def load(self) -> Any:
+        """The learner's class."""
+        return Importer().load(self.implementation)
+
 
 _MADDPG = (MaddpgSettings, "maddpg", "sparring.learners.maddpg.learner:Maddpg")
+_QMIX = (QmixSettings, "qmix", "sparring.learners.qmix.learner:Qmix")
 
 LEARNERS = {
     "maddpg": Kind("An actor for each agent, and a critic that sees everyone.", *_MADDPG),
@@ -27,6 +34,9 @@ LEARNERS = {
         "ppo",
         "sparring.learners.ppo.learner:Ppo",
     ),
+    "qmix": Kind("Q-learning for a team, whose values a monotonic network mixes.", *_QMIX),
+    "vdn": Kind("As qmix, with the sum of the agents' values.", *_QMIX),
+    "iql": Kind("As qmix, with no mixer: each agent learns the team's reward alone.", *_QMIX),
 }
 
 

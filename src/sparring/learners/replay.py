@@ -17,24 +17,31 @@ class Replay:
         self.written = 0
         self._shapes = dict(shapes)
         self._sizes = [math.prod(shape) for shape in shapes.values()]
-        self._rows = np.zeros((capacity, sum(self._sizes)), np.float32)
+        self.width = sum(self._sizes)
+        self._rows = np.zeros((capacity, self.width), np.float32)
 
     def __len__(self) -> int:
         return min(self.written, self.capacity)
 
     def add(self, columns: Mapping[str, np.ndarray], keep: np.ndarray) -> np.ndarray:
         """Stores the rows `keep`, a mask, of [row, ...] arrays. Returns where they went."""
+        return self.add_rows(self.as_rows(columns)[keep])
+
+    def as_rows(self, columns: Mapping[str, np.ndarray]) -> np.ndarray:
         sized = zip(self._shapes, self._sizes, strict=True)
-        parts = [columns[name].reshape(len(keep), size) for name, size in sized if size]
-        rows = np.concatenate(parts, axis=1, dtype=np.float32)[keep]
+        parts = [columns[name].reshape(-1, size) for name, size in sized if size]
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def add_rows(self, rows: np.ndarray) -> np.ndarray:
         places = (self.written + np.arange(len(rows))) % self.capacity
         self._rows[places] = rows
         self.written += len(rows)
         return places
 
-    def gather(self, places: np.ndarray) -> dict[str, Tensor]:
+    def gather(self, places: np.ndarray, samples_innermost: bool = True) -> dict[str, Tensor]:
         """The rows at `places`, as columns shaped [..., sample]."""
-        table = torch.from_numpy(self._rows.take(places, axis=0)).T.contiguous()
+        table = torch.from_numpy(self._rows.take(places, axis=0)).T
+        table = table.contiguous() if samples_innermost else table
         parts = zip(self._shapes.items(), table.split(self._sizes), strict=True)
         return {name: part.view(*shape, len(places)) for (name, shape), part in parts}
 

@@ -24,6 +24,8 @@ class Blueprint(Settings):
     ensemble: int = 1
     """Sub-policies per agent. One is drawn for each episode."""
     observation_filter: float = 0.0
+    last_action: bool = False
+    """The agent's previous action, encoded, is an input."""
     identities: int = 0
     """Length of a one-hot input that tells apart agents who share their weights."""
     value_output: bool = False

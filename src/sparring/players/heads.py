@@ -150,6 +150,20 @@ class Heads:
             parts.append(terms.sum(1, keepdim=True))
         return _joined(parts)
 
+    def values(self, outputs: Tensor, masks: Tensor, unit: Tensor) -> Tensor:
+        """[agent, sample]: the value of discrete actions, where the outputs are Q-values.
+
+        The first head gives the value of its choice. Each later one that counts takes off how far
+        its choice is below its best, so choosing head by head finds the action of highest value.
+        """
+        total = outputs[:, self.slots[0].output].gather(1, unit[:, :1].long())[:, 0]
+        for index, slot in enumerate(self.slots[1:], start=1):
+            best = self._logits(slot, outputs, masks, unit[:, :1]).amax(1)
+            chosen = outputs[:, slot.output].gather(1, unit[:, slot.action].long())[:, 0]
+            counts = self.counts(unit)[:, index] & (best > IMPOSSIBLE)
+            total = total + torch.where(counts, chosen - best, 0.0)
+        return total
+
     def counts(self, unit: Tensor) -> Tensor:
         """[agent, head, sample]: whether each head had an effect, given the first one's choice."""
         counts = self._has.repeat(1, 1, unit.shape[2])

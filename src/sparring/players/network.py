@@ -14,7 +14,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from sparring.players.blueprint import Architecture
-from sparring.players.fused import FusedNetwork, can_fuse
+from sparring.players.fused import can_fuse
+from sparring.players.fused.gru import FusedGru, Sequences
+from sparring.players.fused.mlp import FusedMlp
 
 Weights = Mapping[str, Tensor]
 
@@ -46,10 +48,9 @@ class Network:
         )
         self._sizes = [math.prod(shape) for shape in self.shapes.values()]
         self._spread = torch.tensor(owners) if len(set(owners)) < len(owners) else None
-        form = (architecture.body, architecture.activation, architecture.memory)
-        self._fused = None
-        if form == ("mlp", "relu", "none") and can_fuse(architecture.hidden):
-            self._fused = FusedNetwork([inputs, *architecture.hidden, outputs], owners)
+        widths, fused = [inputs, *architecture.hidden, outputs], can_fuse(architecture)
+        self._fused = FusedMlp(widths, owners) if fused and not self.memory_size else None
+        self._fused_gru = FusedGru(widths, owners) if fused and self.memory_size else None
         self._hold(torch.zeros(max(owners) + 1, sum(self._sizes)))
 
     def initialise(
@@ -108,6 +109,45 @@ class Network:
         """
         if not self.memory_size:
             return self(inputs, flat), memory
+        if self._fused_gru is None or any(x.requires_grad for x in (*inputs, memory)):
+            return self.plain_unroll(inputs, memory, acts, starts, flat)
+        worlds = memory.shape[2]
+        lengths = np.full((len(self.owners), worlds), acts.shape[1] // worlds)
+        sequences = Sequences(np.arange(worlds), worlds, lengths, acts, starts, memory)
+        return self._fused_gru(self.flat if flat is None else flat, inputs, sequences)
+
+    def episodes(
+        self,
+        inputs: Sequence[Tensor],
+        lengths: np.ndarray,
+        acts: Tensor,
+        flat: Tensor | None = None,
+    ) -> Tensor:
+        """The outputs over whole episodes that lie end to end. Only those that `acts` marks count."""
+        if not self.memory_size:
+            return self(inputs, flat)
+        firsts, agents = lengths.cumsum() - lengths, len(self.owners)
+        steps = np.arange(lengths.sum()) - firsts.repeat(lengths)
+        memory = torch.zeros(agents, self.memory_size, len(lengths))
+        if self._fused_gru is not None:  # It stops at each agent's last action.
+            needed = np.maximum.reduceat((steps + 1) * acts.numpy(), firsts, axis=1)
+            sequences = Sequences(firsts, 1, needed, acts, None, memory)
+            return self._fused_gru(self.flat if flat is None else flat, inputs, sequences)[0]
+        # A short episode is padded with its own last step, whose repeats reach no output.
+        padded = (firsts + np.minimum(np.arange(lengths.max())[:, None], lengths - 1)).ravel()
+        inputs = [x[:, :, padded] if x.shape[2] > 1 else x for x in inputs]
+        outputs, _ = self.plain_unroll(inputs, memory, acts[:, padded], None, flat)
+        return outputs[:, :, steps * len(lengths) + np.arange(len(lengths)).repeat(lengths)]
+
+    def plain_unroll(
+        self,
+        inputs: Sequence[Tensor],
+        memory: Tensor,
+        acts: Tensor,
+        starts: Tensor | None = None,
+        flat: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """`unroll` through PyTorch's own operations."""
         weights = self.weights(flat)
         cell = _gru if self.architecture.memory == "gru" else _lstm
         gates = _linear(weights, "cell_input", self._body(weights, inputs))

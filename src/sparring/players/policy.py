@@ -1,7 +1,8 @@
 """A policy: normalisation, a network and action heads, for some agents at once."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from copy import deepcopy
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -31,7 +32,7 @@ class Policy:
     """The policies of the agents `members`. `owners` says which of them share their weights.
 
     Memory holds, in this order and where they apply: the sub-policy's number from 1 (so zero marks
-    a new episode), the filtered observation, and the recurrent state.
+    a new episode), the filtered observation, the last action, and the recurrent state.
     """
 
     def __init__(
@@ -46,12 +47,15 @@ class Policy:
         self.size = len(agents)
         owners = range(self.size) if owners is None else owners
         outputs, width = layout_of(spec).output_width, spec.observation_width
+        echo = outputs * blueprint.last_action
 
+        self.extras: dict[str, Any] = {}
+        """Arrays that a snapshot keeps beside the networks that act, such as a mixer's."""
         self.heads = Heads(spec, agents)
         self.normaliser = Normaliser(self.size, width)
         self.network = Network(
             blueprint.architecture,
-            width + blueprint.identities,
+            width + echo + blueprint.identities,
             outputs + blueprint.value_output,
             [k * (max(owners) + 1) + owner for k in range(blueprint.ensemble) for owner in owners],
             {"log_std": outputs} if blueprint.stochastic else {},
@@ -62,8 +66,10 @@ class Policy:
         """What to append to a network's inputs so that agents who share it can differ."""
 
         self._marked = int(blueprint.ensemble > 1 or blueprint.observation_filter > 0)
-        self._recurrent_from = self._marked + (width if blueprint.observation_filter else 0)
-        self.memory_size = self._recurrent_from + self.network.memory_size
+        filtered_to = self._marked + (width if blueprint.observation_filter else 0)
+        self.last_action = slice(filtered_to, filtered_to + echo)
+        """Where in the memory that is."""
+        self.memory_size = self.last_action.stop + self.network.memory_size
 
     def think(
         self, observations: Tensor, acts: Tensor, memory: Tensor, draw: np.random.Generator | int
@@ -83,18 +89,26 @@ class Policy:
             variant = torch.where(started, memory[:, 0] - 1, torch.as_tensor(drawn))
             kept.append(variant[:, None] + 1)
             if self.blueprint.observation_filter:
-                smooth = self.filter(memory[:, 1 : self._recurrent_from], observations)
+                smooth = self.filter(memory[:, 1 : self.last_action.start], observations)
                 kept.append(filtered := torch.where(started[:, None], smooth, observations))
             kept = [
-                torch.where(acts[:, None], torch.cat(kept, 1), memory[:, : self._recurrent_from])
+                torch.where(acts[:, None], torch.cat(kept, 1), memory[:, : self.last_action.start])
             ]
 
-        seen, recurrent = self.normaliser(filtered), memory[:, self._recurrent_from :]
-        if self.network.memory_size:
-            outputs, recurrent = self.network.unroll([seen, *self.identity], recurrent, acts)
+        seen, recurrent = self.normaliser(filtered), memory[:, self.last_action.stop :]
+        last = memory[:, self.last_action]
+        if self.network.memory_size or self.blueprint.last_action:
+            outputs, recurrent = self.network.unroll([seen, last, *self.identity], recurrent, acts)
         else:
             outputs = self.outputs(seen, variant)
-        return Thought(outputs, filtered, variant, torch.cat([*kept, recurrent], dim=1))
+        return Thought(outputs, filtered, variant, torch.cat([*kept, last, recurrent], dim=1))
+
+    def remember(self, memory: Tensor, unit: Tensor, acts: Tensor) -> Tensor:
+        """Writes the actions that were taken into a thought's `memory`, and returns it."""
+        if self.blueprint.last_action:
+            last = memory[:, self.last_action]
+            last.copy_(torch.where(acts[:, None], self.heads.encode(unit), last))
+        return memory
 
     def filter(self, before: Tensor, observations: Tensor) -> Tensor:
         """f_t = c * f_{t-1} + (1 - c) * o_t."""
@@ -135,6 +149,7 @@ class Policy:
         copy = Policy(self.spec, self.spec.members(side), self.blueprint)
         for agent in range(copy.members.start, copy.members.stop):
             copy.set_arrays(agent, self.arrays(agent))
+        copy.extras = deepcopy(self.extras)
         return copy
 
     def _tensors(self, agent: int) -> dict[str, Tensor]:
@@ -169,4 +184,4 @@ class NetworkPlayer:
         thought = policy.think(seen, acts, to_columns(memory[rows, :, : self.memory_size]), rng)
         unit = policy.choose(thought.outputs, masks, None if self.greedy else rng)
         worlds.actions[rows, members] = to_rows(policy.heads.to_game(unit))
-        memory[rows, :, : self.memory_size] = to_rows(thought.memory)
+        memory[rows, :, : self.memory_size] = to_rows(policy.remember(thought.memory, unit, acts))

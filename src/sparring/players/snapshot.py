@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from sparring.core.errors import UserError
@@ -11,6 +12,8 @@ from sparring.players.blueprint import Blueprint
 from sparring.players.policy import Policy
 from sparring.runs.files import DamagedFileError, atomically, read_tree, write_tree
 
+EXTRAS = "extras"
+
 
 def save_snapshot(path: Path, policies: Iterable[Policy]) -> None:
     with atomically(path) as partial:
@@ -18,6 +21,9 @@ def save_snapshot(path: Path, policies: Iterable[Policy]) -> None:
             about = {"game": policy.spec.to_json(), "blueprint": policy.blueprint.model_dump()}
             for agent in range(policy.members.start, policy.members.stop):
                 write_tree(_file(partial, policy.spec, agent), {**about, **policy.arrays(agent)})
+            if policy.extras:
+                first = policy.members.start
+                write_tree(_file(partial / EXTRAS, policy.spec, first), policy.extras)
 
 
 def snapshot_spec(path: Path) -> GameSpec:
@@ -50,6 +56,11 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
     for agent, arrays in files.items():
         policy.set_arrays(agent, arrays)
     return policy
+
+
+def load_extras(path: Path, policy: Policy) -> dict[str, Any]:
+    """What a snapshot keeps beside a policy that was loaded from it. Playing needs none of it."""
+    return read_tree(_file(path / EXTRAS, policy.spec, policy.members.start))
 
 
 def _require_fit(path: Path, trained: GameSpec, spec: GameSpec, side: int) -> None:

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from sparring.training.printing import inline
-from sparring.training.sources import Setup, map_files
+from sparring.training.references import map_files
+from sparring.training.sources import Setup
 from sparring.training.tables import flattened
 
 
 def settings_of(setup: Setup) -> dict[str, str]:
     """TOML values by dotted key. The user's files go by name, as each run has its own copy."""
-    table = setup.config.to_table()
-    table["game"] = map_files(table["game"], lambda file: Path(file.name))
+    table = map_files(setup.config.to_table(), lambda file: Path(file.name))
     return {key: inline(value) for key, value in flattened(table).items()}
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.code import Importer
 from sparring.core.errors import UserError
 from sparring.core.schedule import Moment
 from sparring.games.batch import Batch, world_seeds
@@ -57,15 +56,17 @@ class Camp:
         self._tally = Tally(spec, run.worlds, self.league)
 
     def renew_learners(self) -> None:
-        """Starts from fresh weights. Sides with the same settings are stacked in one learner."""
+        """Starts from fresh weights. Sides with the same settings share a learner if it can."""
         spec, worlds = self.game.spec, self.config.run.worlds
         self._learner_of: dict[int, Learner] = {}
         self.learners: list[Learner] = []
-        for sides in [tuple(self.sides)] if self._alike else [(side,) for side in self.sides]:
+        first = self.config.learner_of(spec.side_names[self.sides[0]])
+        together = self._alike and kind_of(first.name).load().takes_both_sides
+        for sides in [tuple(self.sides)] if together else [(side,) for side in self.sides]:
             settings = self.config.learner_of(spec.side_names[sides[0]])
             views = 2 if self.mirrored else 1
             task = Task(spec, sides, self._weights, worlds, self._rng, views, self._learner_of)
-            learner = Importer().load(kind_of(settings.name).implementation)(task, settings)
+            learner = kind_of(settings.name).load()(task, settings)
             self.learners.append(learner)
             self._learner_of.update(dict.fromkeys((0, 1) if self.mirrored else sides, learner))
         self._actors: list[Learner | Mirror] = [

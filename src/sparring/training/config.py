@@ -122,9 +122,10 @@ def resolve(table: Table, game: Game) -> Config:
 
 def _require_suitable(config: Config, game: Game) -> None:
     spec, league = game.spec, config.league
-    for side in spec.side_names:
+    paid = [term for term in spec.terms if config.reward[term.name] != 0]
+    for index, side in enumerate(spec.side_names):
         settings = config.learner_of(side)
-        if reason := settings.objection(spec):
+        if reason := settings.objection(spec, index, paid):
             raise UserError(f"{settings.name} cannot train on {game.name}: {reason}")
     if len(spec.sides) == 1 and league.name != "latest":
         raise UserError(
@@ -135,8 +136,6 @@ def _require_suitable(config: Config, game: Game) -> None:
         raise UserError(f"{game.name} has only one side, so league.opponents has no seat to take.")
     if league.name == "fixed" and not league.opponents:
         raise UserError("The league fixed needs players to meet, as in league.opponents=random.")
-    if league.name != "fixed" and league.sides:
-        raise UserError("league.sides applies only with league.name=fixed.")
     for side in league.sides:
         spec.side_index(side)
 

@@ -9,14 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from sparring.core.errors import UserError
-from sparring.games.contract import Game
 from sparring.players.lookup import is_script
 from sparring.runs.code import copy_code, trust
 from sparring.runs.files import atomically, write_text
 from sparring.runs.folder import RunFolder, StrPath
-from sparring.training.config import Config
 from sparring.training.printing import to_toml
-from sparring.training.sources import Setup, map_files, references
+from sparring.training.references import references
+from sparring.training.sources import Setup
 from sparring.training.tables import read_table
 
 RUNS = Path("runs")
@@ -40,11 +39,11 @@ def create_run(path: Path, setup: Setup) -> RunFolder:
     config = setup.config
     with _new_folder(path) as folder:
         places = copy_code(folder, setup.files)
-        game = map_files(config.game, lambda file: places[file.resolve()])
         league = config.league.model_copy(update={"opponents": _pinned(config.league.opponents)})
         judge = config.judge.model_copy(update={"opponents": _pinned(config.judge.opponents)})
-        write_config(folder, replace(config, game=game, league=league, judge=judge), setup.game)
-        trust(folder, references(game))
+        config = replace(config, league=league, judge=judge)
+        write_text(folder.config, to_toml(config, setup.game, lambda file: places[file.resolve()]))
+        trust(folder, references(read_table(folder.config)))
     return RunFolder(path)
 
 
@@ -60,13 +59,10 @@ def branch_run(path: Path, source: RunFolder, step: int) -> RunFolder:
     return RunFolder(path)
 
 
-def write_config(folder: RunFolder, config: Config, game: Game) -> None:
-    write_text(folder.config, to_toml(config, game))
-
-
 def rewrite_config(folder: RunFolder, setup: Setup) -> None:
-    """Stores changed settings. The game stays as it is written, with paths inside the run."""
-    write_config(folder, replace(setup.config, game=read_table(folder.config)["game"]), setup.game)
+    """Stores changed settings, with the paths of code still inside the run."""
+    text = to_toml(setup.config, setup.game, lambda file: file.relative_to(folder.path))
+    write_text(folder.config, text)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Settings as a TOML file that explains itself."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -10,9 +11,11 @@ from pydantic import BaseModel
 from sparring.games.contract import Game
 from sparring.runs.files import FORMAT
 from sparring.training.config import Config
+from sparring.training.references import map_files
 
 
-def to_toml(config: Config, game: Game) -> str:
+def to_toml(config: Config, game: Game, place: Callable[[Path], Path] = Path) -> str:
+    """`place` says how to write the path of each file that the settings name."""
     helps = {
         "game": game.option_help,
         "reward": {term.name: term.about for term in game.spec.terms},
@@ -22,7 +25,7 @@ def to_toml(config: Config, game: Game) -> str:
         },
     }
     lines = [f"format = {FORMAT}"]
-    for section, values in config.to_table().items():
+    for section, values in map_files(config.to_table(), place).items():
         sides = values.pop("sides", {}) if section == "learner" else {}
         lines += ["", f"[{section}]", *_entries(values, helps[section])]
         for side, own in sides.items():

@@ -2,20 +2,22 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.core.code import Importer, split_reference
-from sparring.core.errors import UserError
+from sparring.core.code import Importer
+from sparring.core.errors import SparringError, UserError
 from sparring.games.contract import Game
+from sparring.games.faults import raised_error
 from sparring.games.registry import BUILT_IN, build_game
 from sparring.learners.registry import kind_of
 from sparring.runs.code import require_trust
 from sparring.runs.folder import RunFolder, StrPath
 from sparring.training.config import Config, require_sections, resolve
 from sparring.training.recipes import default_learner, recipe
+from sparring.training.references import map_files, references
 from sparring.training.tables import Table, flattened, merged, nested, read_table
 
 _log = logging.getLogger("sparring")
@@ -26,7 +28,7 @@ class Setup:
     game: Game
     config: Config
     files: list[Path]
-    """The user's own Python files that the game needs."""
+    """The user's own Python files that the game and the learners need."""
 
 
 def open_setup(
@@ -42,11 +44,12 @@ def open_setup(
             "%s: its learner settings are for %s, so %s ignores them.", file, stated, learner
         )
         table = {key: section for key, section in table.items() if key != "learner"}
-    base = recipe(name, learner)
-    full = merged(merged(base, table), overrides)
+    base, given, importer = recipe(name, learner), merged(table, overrides), Importer()
     try:
-        game, files = _build(full["game"])
-        return Setup(game, resolve(full, game), files)
+        game = _build(merged(base, given)["game"], importer)
+        config = resolve(merged(merged(base, game.defaults), given), game)
+        _load(references({"learner": config.to_table()["learner"]}), importer)
+        return Setup(game, config, importer.files)
     except UserError as error:
         raise _blame(error, file, overrides) from error.__cause__
 
@@ -60,36 +63,9 @@ def open_game(
         raise UserError(f"{section} settings have no effect here. Only game options do.")
     table, file = _read(source, trust_code)
     try:
-        return _build(merged(table, overrides)["game"])[0]
+        return _build(merged(table, overrides)["game"], Importer())
     except UserError as error:
         raise _blame(error, file, overrides) from error.__cause__
-
-
-def references(game: Mapping[str, Any]) -> list[str]:
-    """The `file.py:name` and `module:name` entries in the game section of some settings."""
-    found: list[str] = []
-    map_references(game, lambda reference: found.append(reference) or reference)  # type: ignore[func-returns-value]
-    return found
-
-
-def map_references(game: Mapping[str, Any], change: Callable[[str], str]) -> Table:
-    def visit(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {key: visit(inner) for key, inner in value.items()}
-        return change(value) if split_reference(value) else value
-
-    code = ("name", "rules", "terms", "bots")
-    return {key: visit(value) if key in code else value for key, value in game.items()}
-
-
-def map_files(game: Mapping[str, Any], change: Callable[[Path], Path]) -> Table:
-    """The game section with each file that it names changed."""
-
-    def changed(reference: str) -> str:
-        source, _, name = reference.rpartition(":")
-        return f"{change(Path(source)).as_posix()}:{name}" if source.endswith(".py") else reference
-
-    return map_references(game, changed)
 
 
 def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
@@ -112,9 +88,9 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
         raise _blame(error, file, {}) from None
     run = RunFolder(file.parent)
     is_run = path.is_dir() or (file == run.config and (run.code.exists() or run.snapshots.exists()))
-    if is_run and (code := references(table["game"])):
+    if is_run and (code := references(table)):
         require_trust(run, code, trust_code)
-    return {**table, "game": map_files(table["game"], lambda own: file.parent / own)}, file
+    return map_files(table, lambda own: file.parent / own), file
 
 
 def _overrides(settings: Mapping[str, Any] | None) -> Table:
@@ -125,9 +101,19 @@ def _overrides(settings: Mapping[str, Any] | None) -> Table:
     return table
 
 
-def _build(section: Table) -> tuple[Game, list[Path]]:
-    options, importer = dict(section), Importer()
-    return build_game(str(options.pop("name")), options, importer), importer.files
+def _build(section: Table, importer: Importer) -> Game:
+    options = dict(section)
+    return build_game(str(options.pop("name")), options, importer)
+
+
+def _load(code: list[str], importer: Importer) -> None:
+    for reference in code:
+        try:
+            importer.load(reference)
+        except SparringError:
+            raise
+        except Exception as error:
+            raise raised_error(error, f"while loading {reference}") from error
 
 
 def _blame(error: UserError, file: Path | None, overrides: Table) -> UserError:

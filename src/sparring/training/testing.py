@@ -35,9 +35,13 @@ def play_tests(
     games, key = settings.test_games, (settings.seed, TEST_KEY, config.run.seed)
     if len(arena.game.spec.sides) == 1:
         return {ALONE: summary(arena.match([player], games, *key))}
-    return {
-        name: summary(seen_from(side, arena, player, find(name, 1 - side), games, *key))
+    played = {
+        name: seen_from(side, arena, player, find(name, 1 - side), games, *key)
         for name in opponents_in_tests(arena.game, settings, side)
+    }
+    return {
+        name: {**summary(results), "win_rate": float((results.scores == 1).mean())}
+        for name, results in played.items()
     }
 
 

@@ -28,7 +28,7 @@ class _OneWorld:
         self._spaces = {name: AgentSpaces(spec, i) for name, i in self._index.items()}
         self.observation_spaces = {name: s.observation for name, s in self._spaces.items()}
         self.action_spaces = {name: s.action for name, s in self._spaces.items()}
-        self.state_space = spaces.Box(-np.inf, np.inf, (spec.state_size,), np.float32)
+        self.state_space = spaces.Box(-np.inf, np.inf, (spec.state_size(0),), np.float32)
         self._weights = np.array([term.weight for term in spec.terms])
 
     def observation_space(self, agent: str) -> spaces.Space:

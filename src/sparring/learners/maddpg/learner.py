@@ -35,7 +35,7 @@ class Maddpg(Learner):
         spec, rng, layout = self.spec, self.rng, layout_of(self.spec)
         agents, width = len(spec.agents), spec.observation_width
         self._central = settings.name == "maddpg"
-        self._state_size = spec.state_size if spec.state and settings.critic == "state" else 0
+        self._state_size = spec.state_width if spec.state and settings.critic == "state" else 0
         self._everyone = Heads(spec, range(agents))
         self._is_own = torch.eye(agents, dtype=torch.bool)[self.seats]
 

@@ -53,7 +53,7 @@ class Ppo(Learner):
         self.actor = Optimiser(self.policy.network, "policy", self.names)
         self.magnet = self.policy.network.clone()
 
-        state_size = spec.state_size if spec.state else len(spec.agents) * spec.observation_width
+        state_size = spec.state_width if spec.state else len(spec.agents) * spec.observation_width
         self._state_size = state_size if settings.critic == "state" else 0
         self.state_scale = Normaliser(self.size, self._state_size)
         self.value_scale = Normaliser(self.size, 1)

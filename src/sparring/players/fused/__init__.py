@@ -1,109 +1,21 @@
 """Small ReLU networks as one operation of PyTorch, computed by our own kernels.
 
-`Network` takes this path where it can. It gives the same numbers as the plain one, up to rounding,
-and the same bits on any number of threads.
+`Network` takes these paths where it can. They give the same numbers as the plain one, up to
+rounding, and the same bits on any number of threads.
 """
 
-from collections.abc import Sequence
-from typing import Any
-
 import numba
-import numpy as np
-import torch
-from torch import Tensor
 
-from sparring.core.threads import in_parts
-from sparring.players.fused import kernels
+from sparring.players.blueprint import Architecture
+from sparring.players.fused.vectors import WIDTH
 
 MAX_WIDTH = 256
 """Wider layers do not fit the cache, and PyTorch's own products are then faster."""
 
-_SECONDS_PER_MULTIPLY = 3e-11
-_TILES_PER_PART = 16
 
-
-def can_fuse(hidden: Sequence[int]) -> bool:
-    return max(hidden) <= MAX_WIDTH and not numba.config.DISABLE_JIT
-
-
-class FusedNetwork:
-    def __init__(self, widths: Sequence[int], owners: Sequence[int]) -> None:
-        self._widths, self._owners = np.array(widths), np.array(owners)
-        self._units = sum(widths)
-        self._tile_seconds = (
-            float(self._widths[1:] @ self._widths[:-1]) * kernels.TILE * _SECONDS_PER_MULTIPLY
-        )
-
-    def __call__(self, flat: Tensor, inputs: Sequence[Tensor]) -> Tensor:
-        if flat.requires_grad or any(x.requires_grad for x in inputs):
-            return _Differentiable.apply(self, flat, *inputs)
-        return self.forward(flat.numpy(), inputs)[0]
-
-    def forward(self, flat: np.ndarray, inputs: Sequence[Tensor]) -> tuple[Tensor, np.ndarray]:
-        """The outputs, and every unit's value for `backward`."""
-        agents, samples = len(self._owners), max(x.shape[2] for x in inputs)
-        tiles, first = -(-samples // kernels.TILE), 0
-        if sum(x.shape[1] for x in inputs) != self._widths[0]:
-            raise ValueError(f"This network takes {self._widths[0]} inputs.")
-        # From PyTorch, because it starts its memory on a cache line.
-        units = torch.empty(agents, tiles, self._units, kernels.TILE, dtype=torch.float32).numpy()
-        for x in inputs:
-            kernels.pack(x.detach().expand(agents, -1, samples).numpy(), units, first)
-            first += x.shape[1]
-        outputs = np.empty((agents, self._widths[-1], samples), np.float32)
-
-        def work(_: int, first: int, last: int) -> None:
-            kernels.forward(first, last, flat, self._owners, self._widths, units, outputs)
-
-        in_parts(work, agents * tiles, agents * tiles * self._tile_seconds)
-        return torch.from_numpy(outputs), units
-
-    def backward(
-        self,
-        flat: np.ndarray,
-        units: np.ndarray,
-        gradient: Tensor,
-        for_weights: bool,
-        inputs: slice,
-    ) -> tuple[Tensor | None, Tensor]:
-        """The gradient of `flat` if it is wanted, and that of some of the inputs."""
-        agents, tiles = units.shape[:2]
-        parts, given = max(tiles // _TILES_PER_PART, 1), gradient.contiguous().numpy()
-        of_weights = np.zeros((agents, parts, flat.shape[1] * for_weights), np.float32)
-        of_inputs = np.empty((agents, inputs.stop - inputs.start, given.shape[2]), np.float32)
-
-        def work(_: int, first: int, last: int) -> None:
-            network = (flat, self._owners, self._widths, units)
-            kernels.backward(first, last, *network, given, of_weights, inputs.start, of_inputs)
-
-        in_parts(work, agents * parts, 2 * agents * tiles * self._tile_seconds)
-        if not for_weights:
-            return None, torch.from_numpy(of_inputs)
-        total = np.zeros_like(flat)
-        for owner, own in zip(self._owners, of_weights.sum(1), strict=True):
-            total[owner] += own
-        return torch.from_numpy(total), torch.from_numpy(of_inputs)
-
-
-class _Differentiable(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, network: FusedNetwork, flat: Tensor, *inputs: Tensor) -> Tensor:
-        context.network, context.flat = network, flat.detach().numpy()
-        context.sizes = [x.shape[1] for x in inputs]
-        outputs, context.units = network.forward(context.flat, inputs)
-        return outputs
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        _, for_weights, *wanted = context.needs_input_grad
-        ends = np.cumsum([0, *context.sizes]).tolist()
-        pieces = [index for index, is_wanted in enumerate(wanted) if is_wanted]
-        span = slice(ends[pieces[0]], ends[pieces[-1] + 1]) if pieces else slice(0, 0)
-        of_flat, of_span = context.network.backward(
-            context.flat, context.units, gradient, for_weights, span
-        )
-        of_inputs = [
-            of_span[:, ends[i] - span.start : ends[i + 1] - span.start] if is_wanted else None
-            for i, is_wanted in enumerate(wanted)
-        ]
-        return None, of_flat, *of_inputs
+def can_fuse(architecture: Architecture) -> bool:
+    hidden, memory = architecture.hidden, architecture.memory
+    if (architecture.body, architecture.activation) != ("mlp", "relu") or numba.config.DISABLE_JIT:
+        return False
+    whole_vectors = not any(width % WIDTH for width in hidden)
+    return max(hidden) <= MAX_WIDTH and (memory == "none" or (memory == "gru" and whole_vectors))

@@ -1,4 +1,7 @@
-"""Tuned settings: GAME.FAMILY.toml for a built-in game, laid over default.FAMILY.toml."""
+"""Tuned settings: GAME.FAMILY.toml for a built-in game, laid over default.FAMILY.toml.
+
+A map such as skirmish_3m has the recipe of its game, skirmish, in between.
+"""
 
 from pathlib import Path
 
@@ -10,18 +13,23 @@ _FOLDER = Path(__file__).parent
 
 
 def recipe(game: str, learner: str) -> Table:
-    family = kind_of(learner).family
-    table = read_table(_FOLDER / f"default.{family}.toml")
-    if family in tuned_for(game):
-        table = merged(table, read_table(_FOLDER / f"{game}.{family}.toml"))
+    table: Table = {}
+    for layer in ("default", *_layers(game)):
+        if (file := _FOLDER / f"{layer}.{kind_of(learner).family}.toml").exists():
+            table = merged(table, read_table(file))
     return merged(table, {"learner": {"name": learner}})
 
 
 def tuned_for(game: str) -> list[str]:
-    """The learners that have a recipe for a game."""
-    files = _FOLDER.glob(f"{game}.*.toml") if game in BUILT_IN else ()
-    return sorted(file.stem.rpartition(".")[2] for file in files)
+    """The families of learners that have a recipe for a game."""
+    files = [file for layer in _layers(game) for file in _FOLDER.glob(f"{layer}.*.toml")]
+    return sorted({file.stem.rpartition(".")[2] for file in files})
 
 
 def default_learner(game: str) -> str:
-    return "maddpg" if "maddpg" in tuned_for(game) else "ppo"
+    return next((name for name in ("maddpg", "qmix") if name in tuned_for(game)), "ppo")
+
+
+def _layers(game: str) -> list[str]:
+    names = dict.fromkeys((game.partition("_")[0], game)) if game in BUILT_IN else ()
+    return [name for name in names if name in BUILT_IN]

@@ -7,51 +7,15 @@ where PyTorch would send the whole batch through memory for each bias, ReLU and 
 many units each of those has. A row of weights holds, layer by layer, the matrix and the bias.
 """
 
-import numba
 import numpy as np
 
-from sparring.players.fused.vectors import WIDTH, load, multiply_add, store
+from sparring.players.fused.products import add_product, aligned, compiled
+from sparring.players.fused.vectors import WIDTH
 
 TILE = 64
 
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
 
-
-@_compiled
-def _add_product(
-    c: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, a_row: int, a_column: int
-) -> None:
-    """C += A B for flat arrays, where `shape` is (rows, depth, columns) and A has those strides.
-
-    The columns are a multiple of WIDTH. Four rows go at once; past the end, the last is repeated.
-    """
-    rows, depth, columns = shape
-    for column in range(0, columns, WIDTH):
-        for r0 in range(0, rows, 4):
-            r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
-            c0, c1 = load(c, r0 * columns + column), load(c, r1 * columns + column)
-            c2, c3 = load(c, r2 * columns + column), load(c, r3 * columns + column)
-            for k in range(depth):
-                row = load(b, k * columns + column)
-                c0 = multiply_add(a, r0 * a_row + k * a_column, row, c0)
-                c1 = multiply_add(a, r1 * a_row + k * a_column, row, c1)
-                c2 = multiply_add(a, r2 * a_row + k * a_column, row, c2)
-                c3 = multiply_add(a, r3 * a_row + k * a_column, row, c3)
-            store(c, r0 * columns + column, c0)
-            store(c, r1 * columns + column, c1)
-            store(c, r2 * columns + column, c2)
-            store(c, r3 * columns + column, c3)
-
-
-@_compiled
-def _aligned(size: int) -> np.ndarray:
-    """Zeros that start on a cache line."""
-    spare = np.zeros(size + 16, np.float32)
-    start = (-np.int64(spare.ctypes.data) % 64) // 4
-    return spare[start : start + size]
-
-
-@_compiled
+@compiled
 def pack(source: np.ndarray, units: np.ndarray, first_unit: int) -> None:
     """Copies [agent, feature, sample] into tiles, with zeros after the last sample."""
     for agent in range(units.shape[0]):
@@ -65,7 +29,7 @@ def pack(source: np.ndarray, units: np.ndarray, first_unit: int) -> None:
                     units[agent, tile, first_unit + feature, s] = 0
 
 
-@_compiled
+@compiled
 def forward(
     first: int,
     last: int,
@@ -84,7 +48,7 @@ def forward(
             x, y, bias = rest, rest[before * TILE :], own[after * before :]
             for unit in range(after):
                 y[unit * TILE : (unit + 1) * TILE] = bias[unit]
-            _add_product(y, own, x, (after, before, TILE), before, 1)
+            add_product(y, own, x, (after, before, TILE), before, 1)
             if layer < len(widths) - 2:
                 for i in range(after * TILE):
                     y[i] = 0 if y[i] < 0 else y[i]  # Unlike max, this keeps a NaN.
@@ -93,13 +57,13 @@ def forward(
             _copy(rest[unit * TILE :], outputs[agent, unit, tile * TILE : (tile + 1) * TILE])
 
 
-@_compiled
+@compiled
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     for i in range(min(len(source), len(target))):
         target[i] = source[i]
 
 
-@_compiled
+@compiled
 def backward(
     first: int,
     last: int,
@@ -123,8 +87,8 @@ def backward(
     sizes = widths[1:] * (widths[:-1] + 1)
     weight_at = np.cumsum(sizes) - sizes
     sum_at = np.cumsum(widths[1:] * padded[:-1]) - widths[1:] * padded[:-1]
-    delta, earlier = _aligned(padded.max() * TILE), _aligned(padded.max() * TILE)
-    turned, sums = _aligned(padded.max() * TILE), _aligned((widths[1:] * padded[:-1]).sum())
+    delta, earlier = aligned(padded.max() * TILE), aligned(padded.max() * TILE)
+    turned, sums = aligned(padded.max() * TILE), aligned((widths[1:] * padded[:-1]).sum())
 
     for item in range(first, last):
         agent, part = divmod(item, parts)
@@ -141,11 +105,11 @@ def backward(
                 x, matrix = values[unit_at[layer] * TILE :], own[weight_at[layer] :]
                 if len(gradient):
                     _transpose(x, turned, before, wide)
-                    _add_product(sums[sum_at[layer] :], delta, turned, (after, TILE, wide), TILE, 1)
+                    add_product(sums[sum_at[layer] :], delta, turned, (after, TILE, wide), TILE, 1)
                     _add_row_sums(delta, gradient[weight_at[layer] + after * before :], after)
                 skipped, rows = (0, before) if layer else (first_input, input_gradient.shape[1])
                 earlier[: rows * TILE] = 0
-                _add_product(earlier, matrix[skipped:], delta, (rows, after, TILE), 1, before)
+                add_product(earlier, matrix[skipped:], delta, (rows, after, TILE), 1, before)
                 if layer:
                     for i in range(before * TILE):
                         delta[i] = earlier[i] if x[i] > 0 else 0
@@ -158,7 +122,7 @@ def backward(
                 _copy(sums[sum_at[layer] + unit * padded[layer] :], row)
 
 
-@_compiled
+@compiled
 def _transpose(x: np.ndarray, turned: np.ndarray, units: int, wide: int) -> None:
     """[unit, sample] into [sample, wide]. Stale padding reaches only other padding."""
     for unit in range(units):
@@ -166,7 +130,7 @@ def _transpose(x: np.ndarray, turned: np.ndarray, units: int, wide: int) -> None
             turned[np.uint64(s * wide + unit)] = x[np.uint64(unit * TILE + s)]
 
 
-@_compiled
+@compiled
 def _add_row_sums(delta: np.ndarray, totals: np.ndarray, rows: int) -> None:
     for row in range(rows):
         total = np.float32(0)

@@ -1,0 +1,1 @@
+"""Squad battles. See docs/skirmish.md."""

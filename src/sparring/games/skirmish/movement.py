@@ -1,0 +1,89 @@
+"""How units walk. All of them move at once, and no two on the ground ever overlap."""
+
+import math
+
+from sparring.games import Record
+from sparring.games.skirmish.units import HALF_FIELD, KINDS, NOBODY, TICK, distance
+
+NEAR = 2 * KINDS["speed"].max() * TICK
+"""Units with a wider gap than this cannot meet within a tick."""
+TINY = 1e-9
+
+
+def plan(world: Record, me: int) -> None:
+    """Sets the step that `me` would like to take, and whether it then reaches its target."""
+    unit = world.units[me]
+    kind = KINDS[unit.kind]
+    stride, x, y = kind.speed * TICK, unit.goal_x - unit.x, unit.goal_y - unit.y
+    left, unit.in_reach = abs(x) + abs(y), False
+    if unit.target != NOBODY:
+        target = world.units[unit.target]
+        x, y, left = target.x - unit.x, target.y - unit.y, 0.0
+        if world.alive[unit.target]:
+            left = distance(unit, target) - kind.radius - KINDS[target.kind].radius - kind.reach
+            # A unit strikes as it closes the last step, or it could never hit one that flees.
+            unit.in_reach = left <= stride
+    unit.wish_x = unit.wish_y = 0.0
+    if left > TINY:
+        share = min(stride, left) / math.sqrt(x * x + y * y)
+        unit.wish_x, unit.wish_y = share * x, share * y
+
+
+def steer(world: Record, me: int) -> None:
+    """Turns the wish into a step that slides around other units and stays on the field."""
+    unit = world.units[me]
+    x, y, crowded = unit.wish_x, unit.wish_y, False
+    wished = math.sqrt(x * x + y * y)
+    if wished > 0:
+        for other in range(world.unit_count):
+            if is_in_the_way(world, me, other):
+                crowded = True
+                to_x, to_y, room = room_towards(unit, world.units[other])
+                excess = x * to_x + y * to_y - room
+                if excess > 0:
+                    x, y = x - excess * to_x, y - excess * to_y
+                    if other != unit.target:  # Go round it at full speed.
+                        boost = wished / max(math.sqrt(x * x + y * y), TINY)
+                        forward = room * to_x, room * to_y
+                        x = forward[0] + (x - forward[0]) * boost
+                        y = forward[1] + (y - forward[1]) * boost
+        edge = HALF_FIELD - KINDS[unit.kind].radius
+        x = min(max(x, -edge - unit.x), edge - unit.x)
+        y = min(max(y, -edge - unit.y), edge - unit.y)
+    if crowded:
+        share = free_share(world, me, x, y, wished)
+        x, y = share * x, share * y
+    unit.step_x, unit.step_y = x, y
+
+
+def free_share(world: Record, me: int, x: float, y: float, longest: float) -> float:
+    """How much of the step (x, y) takes no more than the room that `me` has in any direction."""
+    share = min(longest / max(math.sqrt(x * x + y * y), TINY), 1.0)
+    for other in range(world.unit_count):
+        if is_in_the_way(world, me, other):
+            to_x, to_y, room = room_towards(world.units[me], world.units[other])
+            closing = x * to_x + y * to_y
+            if share * closing > room + TINY:
+                share = room / closing
+    return share
+
+
+def is_in_the_way(world: Record, me: int, other: int) -> bool:
+    one, two = world.units[me], world.units[other]
+    near = KINDS[one.kind].radius + KINDS[two.kind].radius + NEAR
+    if (one.x - two.x) ** 2 + (one.y - two.y) ** 2 >= near * near or me == other:
+        return False
+    return world.alive[other] != 0 and not (KINDS[one.kind].flies or KINDS[two.kind].flies)
+
+
+def room_towards(unit: Record, other: Record) -> tuple[float, float, float]:
+    """The direction to `other`, and how far `unit` may go in it.
+
+    The two share the gap between them by how much of it each wants, so both may move at once.
+    """
+    apart = distance(unit, other)
+    x, y = (other.x - unit.x) / apart, (other.y - unit.y) / apart
+    gap = max(apart - KINDS[unit.kind].radius - KINDS[other.kind].radius, 0.0)
+    mine = max(unit.wish_x * x + unit.wish_y * y, TINY)
+    theirs = max(-other.wish_x * x - other.wish_y * y, TINY)
+    return x, y, gap * mine / (mine + theirs)

@@ -1,0 +1,1 @@
+"""IQL, VDN and QMIX: one learner, with no mixer, a sum, or a monotonic network."""

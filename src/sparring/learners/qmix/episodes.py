@@ -1,0 +1,77 @@
+"""A replay buffer of whole episodes, which lie end to end. It holds no padding."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from sparring.learners.replay import Replay
+
+
+class EpisodeReplay:
+    """Each world has an open episode, which can be sampled once it is closed."""
+
+    def __init__(self, capacity: int, worlds: int, shapes: Mapping[str, tuple[int, ...]]) -> None:
+        self._ring = Replay(capacity, shapes)
+        self._open = np.zeros((worlds, 16, self._ring.width), np.float32)
+        self._steps = np.zeros(worlds, np.int64)
+        self._firsts, self._lengths = np.zeros(0, np.int64), np.zeros(0, np.int64)
+
+    def __len__(self) -> int:
+        return len(self._firsts)
+
+    @property
+    def is_open(self) -> np.ndarray:
+        return self._steps > 0
+
+    def append(self, columns: Mapping[str, np.ndarray], worlds: np.ndarray) -> None:
+        """Adds a step to the open episodes of `worlds`. The columns have a row for each of those."""
+        self._make_room(self._steps.max() + 1)
+        self._open[worlds, self._steps[worlds]] = self._ring.as_rows(columns)
+        self._steps[worlds] += 1
+
+    def add_to_newest(self, amounts: np.ndarray, worlds: np.ndarray) -> None:
+        """Adds to the first column of the newest step in `worlds`."""
+        self._open[worlds, self._steps[worlds] - 1, : amounts.shape[1]] += amounts
+
+    def close(self, worlds: np.ndarray) -> None:
+        lengths, ring = self._steps[worlds], self._ring
+        firsts = np.append(self._firsts, ring.written + lengths.cumsum() - lengths)
+        ring.add_rows(self._open[_steps_of(worlds, lengths)])
+        whole = firsts >= ring.written - ring.capacity
+        self._firsts, self._lengths = firsts[whole], np.append(self._lengths, lengths)[whole]
+        self._steps[worlds] = 0
+
+    def sample(self, count: int, rng: np.random.Generator) -> tuple[dict[str, Tensor], np.ndarray]:
+        """Columns shaped [..., sample], and the length of each episode in them."""
+        chosen = rng.integers(len(self), size=count)
+        lengths = self._lengths[chosen]
+        places = np.add(*_steps_of(self._firsts[chosen], lengths)) % self._ring.capacity
+        return self._ring.gather(places, samples_innermost=False), lengths
+
+    def _make_room(self, steps: int) -> None:
+        if steps > self._open.shape[1]:
+            more = max(steps, self._open.shape[1] * 3 // 2) - self._open.shape[1]
+            self._open = np.pad(self._open, [(0, 0), (0, more), (0, 0)])
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "ring": self._ring.state_dict(),
+            "open": self._open[_steps_of(np.arange(len(self._steps)), self._steps)],
+            "steps": self._steps,
+            "firsts": self._firsts,
+            "lengths": self._lengths,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._ring.load_state_dict(state["ring"])
+        self._steps, self._firsts, self._lengths = state["steps"], state["firsts"], state["lengths"]
+        self._make_room(self._steps.max())
+        self._open[_steps_of(np.arange(len(self._steps)), self._steps)] = state["open"]
+
+
+def _steps_of(keys: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each step of some episodes: its episode's key, and its number from 0."""
+    firsts = lengths.cumsum() - lengths
+    return keys.repeat(lengths), np.arange(lengths.sum()) - firsts.repeat(lengths)

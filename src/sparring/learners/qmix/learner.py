@@ -1,0 +1,210 @@
+"""The learner behind iql, vdn and qmix."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.core.layout import layout_of
+from sparring.core.schedule import Moment, value_at
+from sparring.core.spec import GameSpec
+from sparring.learners.base import Learner, Task, masked_mean
+from sparring.learners.optimiser import Optimiser
+from sparring.learners.qmix import losses
+from sparring.learners.qmix.episodes import EpisodeReplay
+from sparring.learners.qmix.mixers import Mixer
+from sparring.learners.qmix.settings import QmixSettings
+from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.network import to_columns, to_rows
+from sparring.players.normaliser import Normaliser
+from sparring.players.policy import Policy
+from sparring.rollout.experience import Experience, Frame
+
+Sample = dict[str, Tensor]
+STATISTICS_EVERY = 32
+"""One batch in this many goes into the running statistics."""
+
+
+class Qmix(Learner):
+    """One side's Q-network, fitted through a mixer to the side's reward.
+
+    Replay has a step for each decision of the side, and one more for the moment after the last. An
+    agent that does not act at a step has the value 0 there, and its memory stands still.
+    """
+
+    takes_both_sides = False
+
+    def __init__(self, task: Task, settings: QmixSettings) -> None:
+        super().__init__(task, settings)
+        self.settings, spec, layout = settings, self.spec, layout_of(self.spec)
+        (self.side,) = task.sides
+        architecture = Architecture(
+            hidden=settings.hidden, activation=settings.activation, memory=settings.memory
+        )
+        blueprint = Blueprint(
+            architecture=architecture, identities=self.identities, last_action=settings.last_action
+        )
+        self.policy = Policy(spec, self.seats, blueprint, self.owners)
+        self.agents = Optimiser(self.policy.network.initialise(self.rng, 0.1), "TD", self.names)
+        self.target = self.policy.network.clone()
+
+        state_size, seed = spec.state_size(self.side), int(self.rng.integers(2**63))
+        self.mixer, self.target_mixer = (Mixer(settings, self.size, state_size, seed) for _ in "12")
+        self.mixing = Optimiser(self.mixer, "mixer's", [spec.side_names[self.side]])
+        self._state_size = state_size if settings.name == "qmix" else 0
+        self.state_scale = Normaliser(1, self._state_size)
+        self.policy.extras = {
+            "mixer": self.mixer.flat.numpy(),
+            "state_scale": self.state_scale.state_dict(),
+        }
+
+        echo = self.policy.last_action
+        shapes = {
+            "terms": (len(spec.terms),),
+            "clock": (),
+            "acts": (self.size,),
+            "actions": (self.size, layout.action_width),
+            "masks": (self.size, layout.mask_width * spec.masked),
+            "last_actions": (self.size, echo.stop - echo.start),
+            "observations": (self.size, spec.observation_width),
+            "states": (1, self._state_size),
+        }
+        self.replay = EpisodeReplay(settings.replay_size, self.rows, shapes)
+        self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
+        self._chosen = self._memory
+        self._owed = np.zeros(())
+
+    @classmethod
+    def check(cls, spec: GameSpec, side: int, settings: QmixSettings) -> None:
+        Mixer(settings, len(spec.sides[side].agents), spec.state_size(side), 0)
+
+    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+        seen, masks, acts = (
+            to_columns(array[:, self.seats])
+            for array in (frame.observations, frame.masks, frame.acts)
+        )
+        values, _, _, memory = self.policy.think(seen, acts, self._memory, self.rng)
+        # The best of random values is a uniform draw among the legal choices.
+        explores = self.rng.random(acts.shape) < value_at(self.settings.epsilon, now)
+        noise = self.rng.random((explores.sum(), values.shape[1]), np.float32)
+        values.numpy().swapaxes(1, 2)[explores] = noise
+        unit = self.policy.choose(values, masks, None)
+        self._chosen = self.policy.remember(memory, unit, acts)
+        return to_rows(unit)
+
+    def learn(self, step: Experience, now: Moment) -> None:
+        own, replay, settings = self.seats, self.replay, self.settings
+        decided = (step.before.acts & step.live)[:, own]
+        self._store(step.before, step, decided, np.flatnonzero(decided.any(1)))
+        playing = np.flatnonzero(replay.is_open)
+        replay.add_to_newest(step.terms[playing, own].mean(1), playing)
+        self._memory = self._chosen
+
+        remains = (step.after.alive & ~step.after.timed_out)[:, own].any(1)
+        ends = step.over | (step.truncated[:, own].any(1) & ~remains)
+        if len(ended := np.flatnonzero(ends & replay.is_open)):
+            self._store(step.after, step, step.truncated[:, own], ended)
+            replay.close(ended)
+        self._memory.numpy()[:, :, step.over] = 0
+
+        if now.steps >= settings.warmup_steps and len(replay):
+            self._owed += self.task.worlds / value_at(settings.update_every, now)
+        while self._owed >= 1:
+            self._owed -= 1
+            self.update(*replay.sample(round(value_at(settings.batch_size, now)), self.rng), now)
+
+    def _store(self, frame: Frame, step: Experience, acts: np.ndarray, worlds: np.ndarray) -> None:
+        own = self.seats
+        columns = {
+            "terms": np.zeros((len(worlds), len(self.spec.terms))),
+            "clock": step.clock[worlds],
+            "acts": acts[worlds],
+            "actions": step.actions[worlds, own] * acts[worlds, :, None],
+            "masks": frame.masks[worlds, own],
+            "last_actions": to_rows(self._memory[:, self.policy.last_action])[worlds],
+            "observations": frame.observations[worlds, own],
+        }
+        if self._state_size:
+            columns["states"] = self.spec.state_from(self.side, frame.states, frame.observations)[
+                worlds
+            ]
+        self.replay.append(columns, worlds)
+
+    def update(self, sample: Sample, lengths: np.ndarray, now: Moment) -> None:
+        settings = self.settings
+        if settings.normalise_observations and self.version % STATISTICS_EVERY == 0:
+            self.policy.normaliser.update(sample["observations"], sample["acts"])
+            self.state_scale.update(sample["states"], sample["acts"].amax(0, keepdim=True))
+
+        loss, value = self.loss(sample, lengths, now)
+        of_agents, *of_mixer = torch.autograd.grad(
+            loss, [self.agents.leaf, *self.mixer.parameters], allow_unused=True
+        )
+        step = (
+            loss,
+            value_at(settings.learning_rate, now),
+            value_at(settings.max_gradient_norm, now),
+        )
+        norm = self.agents.descend(of_agents, *step)
+        if of_mixer:
+            self.note(mixer_gradient=self.mixing.descend(self.mixer.flattened(of_mixer), *step))
+        self.version += 1
+        if self.version % round(value_at(settings.target_every, now)) == 0:
+            self.target.flat.lerp_(self.policy.network.flat, value_at(settings.tau, now))
+            self.target_mixer.flat.lerp_(self.mixer.flat, value_at(settings.tau, now))
+        epsilon = value_at(settings.epsilon, now)
+        self.note(
+            td_loss=loss, value=value, td_gradient=norm, epsilon=epsilon, learning_rate=step[1]
+        )
+
+    def loss(self, sample: Sample, lengths: np.ndarray, now: Moment) -> tuple[Tensor, Tensor]:
+        """The TD loss of some episodes, and the mean value of the actions that were taken."""
+        settings, heads = self.settings, self.policy.heads
+        acts, masks = (sample[name].bool().contiguous() for name in ("acts", "masks"))
+        seen, states = sample["observations"], sample["states"]
+        if settings.normalise_observations:
+            seen, states = self.policy.normaliser(seen), self.state_scale(states)
+        inputs = [seen, sample["last_actions"], *self.policy.identity]
+
+        def joint(mixer: Mixer, outputs: Tensor, actions: Tensor) -> Tensor:
+            return mixer(heads.values(outputs, masks, actions).where(acts, 0.0), states[0])
+
+        outputs = self.policy.network.episodes(inputs, lengths, acts, self.agents.leaf)
+        value = joint(self.mixer, outputs, sample["actions"])
+        with torch.no_grad():
+            slow = self.target.episodes(inputs, lengths, acts)
+            best = heads.choose(outputs if settings.double_q else slow, masks)
+            slow_value = joint(self.target_mixer, slow, best).contiguous()
+
+        known = acts if settings.name == "iql" else acts.any(0, keepdim=True)
+        last = np.zeros(acts.shape[1], bool)
+        last[lengths.cumsum() - 1] = True
+        terms = to_rows(sample["terms"][None])
+        reward = self.task.weights.rewards(terms, sample["clock"].numpy(), now)[:, 0]
+        gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
+        target = losses.lambda_returns(
+            reward, slow_value.numpy(), known.numpy(), last, gamma, td_lambda
+        )
+        decided = known & torch.from_numpy(~last)
+        mean = masked_mean(value.detach().ravel(), decided.ravel())
+        return losses.td_loss(value, torch.from_numpy(target), decided), mean
+
+    def arrays(self) -> dict[str, Any]:
+        return {
+            "agents": self.agents.arrays(),
+            "mixer": self.mixing.arrays(),
+            "target": self.target.flat.numpy(),
+            "target_mixer": self.target_mixer.flat.numpy(),
+            "observation_scale": self.policy.normaliser.state_dict(),
+            "state_scale": self.state_scale.state_dict(),
+            "memory": self._memory.numpy(),
+            "owed": self._owed,
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "replay": self.replay.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.replay.load_state_dict(state["replay"])

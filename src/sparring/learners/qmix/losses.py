@@ -1,0 +1,37 @@
+"""The targets and the loss. Samples are the steps of whole episodes that lie end to end."""
+
+import numba
+import numpy as np
+from torch import Tensor
+
+
+@numba.njit(cache=True)
+def lambda_returns(
+    reward: np.ndarray,
+    value: np.ndarray,
+    known: np.ndarray,
+    last: np.ndarray,
+    gamma: float,
+    td_lambda: float,
+) -> np.ndarray:
+    """G_t = r_t + gamma * ((1 - lambda) * V_{t+1} + lambda * G_{t+1}), for each row of `value`.
+
+    `last` marks the moment after an episode's last step, where G is V. Where a value is not
+    `known`, because the game has ended or the agent is absent, only real rewards count.
+    """
+    returns = np.zeros_like(value)
+    for row in range(len(value)):
+        following = 0.0
+        for t in range(len(reward) - 1, -1, -1):
+            if last[t]:
+                following = value[row, t] if known[row, t] else 0.0
+                continue
+            returns[row, t] = following = reward[t] + gamma * following
+            if known[row, t]:
+                following = (1 - td_lambda) * value[row, t] + td_lambda * following
+    return returns
+
+
+def td_loss(value: Tensor, target: Tensor, decided: Tensor) -> Tensor:
+    """The mean of (Q - G)^2 over the decisions that were made."""
+    return (value - target).where(decided, 0.0).square().sum() / decided.sum().clamp(min=1)

@@ -1,0 +1,89 @@
+"""The settings of qmix, vdn and iql."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, model_validator
+
+from sparring.core.code import split_reference
+from sparring.core.layout import layout_of
+from sparring.core.schedule import (
+    Schedule,
+    ScheduledAmount,
+    ScheduledCount,
+    ScheduledShare,
+    falling,
+)
+from sparring.core.spec import GameSpec, Term
+from sparring.learners.settings import LearnerSettings
+from sparring.players.blueprint import Widths
+
+
+class QmixSettings(LearnerSettings):
+    name: Literal["qmix", "vdn", "iql"] = "qmix"
+    """The learner. vdn sums the agents' values instead of mixing them, and iql does neither."""
+    hidden: Widths = Field(default=[64])
+    """The widths of the layers before the memory, which is as wide as the last."""
+    share_weights: bool = True
+    """The agents of a side use one network, and are told which of them they are."""
+    learning_rate: ScheduledAmount = falling(2e-3, 2e-4)
+    """Adam's step size."""
+    max_gradient_norm: ScheduledAmount = 10.0
+    """Each network's gradient is scaled down to this length. 0 turns that off."""
+    gamma: ScheduledShare = 0.99
+    """The discount for each decision of the side."""
+    memory: Literal["none", "gru", "lstm"] = "gru"
+    """A recurrent cell after the hidden layers: none, gru or lstm."""
+    last_action: bool = True
+    """An agent's previous action is part of its input."""
+    mixer: str = ""
+    """qmix: file.py:name of your own mixer, in place of the paper's."""
+    mixer_width: Annotated[int, Field(ge=1, le=1024)] = 32
+    """qmix: the width of the mixer's hidden layer."""
+    hypernetwork_width: Annotated[int, Field(ge=0, le=1024)] = 64
+    """qmix: the hidden layer of the networks that give the mixer's weights. 0 is none."""
+    reward: Literal["shared", "mean"] = "shared"
+    """shared needs a game with one reward for the side. mean averages its agents' rewards."""
+    epsilon: ScheduledShare = Schedule(over="progress", points=[(0, 1), (0.1, 0.05), (1, 0.02)])
+    """The chance that an agent takes a random legal action."""
+    td_lambda: ScheduledShare = 0.6
+    """How far targets rely on real rewards (1) rather than on the next step's value (0)."""
+    double_q: bool = True
+    """The live network picks the next action, and the target network values it."""
+    batch_size: ScheduledCount = 32.0
+    """Whole episodes in one update."""
+    update_every: ScheduledCount = 256.0
+    """Game steps between updates."""
+    warmup_steps: NonNegativeInt = 4096
+    """Game steps before the first update."""
+    replay_size: Annotated[int, Field(ge=2, le=10_000_000)] = 50_000
+    """Steps that the replay buffer keeps, as whole episodes."""
+    tau: ScheduledShare = 0.02
+    """How far a target network moves towards the live one."""
+    target_every: ScheduledCount = 1.0
+    """Updates between moves of the target networks."""
+
+    @model_validator(mode="after")
+    def _mixer_is_code_for_qmix(self) -> Self:
+        if self.mixer and not split_reference(self.mixer):
+            raise ValueError("mixer names your own, as file.py:name; for vdn or iql, set name")
+        if self.mixer and self.name != "qmix":
+            raise ValueError(f"mixer replaces that of qmix, and {self.name} would ignore it")
+        return self
+
+    def objection(self, spec: GameSpec, side: int, paid: Sequence[Term]) -> str | None:
+        for slot in layout_of(spec).slots:
+            if not slot.discrete:
+                return (
+                    f"it needs discrete actions, and the head {slot.name} is continuous. Use ppo "
+                    "or maddpg, or game.continuous_actions=false if the game has that option."
+                )
+        own = [term.name for term in paid if not term.shared]
+        if own and len(spec.sides[side].agents) > 1 and self.reward == "shared":
+            return (
+                f"it needs one reward for the side {spec.side_names[side]}, and each agent earns "
+                f"its own {', '.join(own)}. Set learner.reward=mean to learn their mean, or use ppo."
+            )
+        if self.replay_size <= spec.max_steps:
+            return f"replay_size must be more than an episode's {spec.max_steps} steps."
+        return None

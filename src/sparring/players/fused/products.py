@@ -1,0 +1,44 @@
+"""The matrix product that the kernels are made of."""
+
+import numba
+import numpy as np
+
+from sparring.players.fused.vectors import WIDTH, load, multiply_add, store
+
+SECONDS_PER_MULTIPLY = 3e-11
+
+compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
+
+
+@compiled
+def add_product(
+    c: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, a_row: int, a_column: int
+) -> None:
+    """C += A B for flat arrays, where `shape` is (rows, depth, columns) and A has those strides.
+
+    The columns are a multiple of WIDTH. Four rows go at once; past the end, the last is repeated.
+    """
+    rows, depth, columns = shape
+    for column in range(0, columns, WIDTH):
+        for r0 in range(0, rows, 4):
+            r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
+            c0, c1 = load(c, r0 * columns + column), load(c, r1 * columns + column)
+            c2, c3 = load(c, r2 * columns + column), load(c, r3 * columns + column)
+            for k in range(depth):
+                row = load(b, k * columns + column)
+                c0 = multiply_add(a, r0 * a_row + k * a_column, row, c0)
+                c1 = multiply_add(a, r1 * a_row + k * a_column, row, c1)
+                c2 = multiply_add(a, r2 * a_row + k * a_column, row, c2)
+                c3 = multiply_add(a, r3 * a_row + k * a_column, row, c3)
+            store(c, r0 * columns + column, c0)
+            store(c, r1 * columns + column, c1)
+            store(c, r2 * columns + column, c2)
+            store(c, r3 * columns + column, c3)
+
+
+@compiled
+def aligned(size: int) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    spare = np.zeros(size + 16, np.float32)
+    start = (-np.int64(spare.ctypes.data) % 64) // 4
+    return spare[start : start + size]
