@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sparring.api.match import match
     from sparring.api.report import report
     from sparring.api.train import Run, Study, resume, train
+    from sparring.api.values import q_function
     from sparring.core.errors import SparringError, UserError
 
 _HOMES = {
@@ -29,6 +30,7 @@ _HOMES = {
     "api.match": ("match",),
     "api.report": ("report",),
     "api.train": ("Run", "Study", "resume", "train"),
+    "api.values": ("q_function",),
     "core.errors": ("SparringError", "UserError"),
 }
 
@@ -46,6 +48,7 @@ __all__ = [
     "match",
     "new_game",
     "pettingzoo_env",
+    "q_function",
     "report",
     "resume",
     "train",

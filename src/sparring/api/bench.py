@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from sparring.core.threads import cores
-from sparring.games.batch import Batch, world_seeds
+from sparring.games.batch import world_seeds
+from sparring.games.outside import open_batch
 from sparring.players.base import RandomPlayer
 from sparring.runs.folder import StrPath
 from sparring.training.sources import open_game
-
-WORLDS_PER_CORE = 8192
 
 
 def bench(
@@ -26,9 +25,8 @@ def bench(
 
     Observations, rewards and restarts are timed. Compiling and choosing the actions are not.
     """
-    batch = Batch(
-        open_game(game, settings, trust_code=trust_code), world_seeds(WORLDS_PER_CORE * cores(), 0)
-    )
+    rules = open_game(game, settings, trust_code=trust_code)
+    batch = open_batch(rules, world_seeds(rules.worlds_at_once * cores(), 0))
     player, rows, rng = RandomPlayer(), np.arange(batch.size), np.random.default_rng(0)
     times: list[float] = []
     while len(times) < 3 or sum(times[2:]) < seconds:

@@ -59,22 +59,26 @@ class Batch:
         self.own_states = np.zeros((size, own_states, spec.state_width), np.float32)
         self._seeds = np.array(seeds, np.int64)
         self._episodes = np.zeros(size, np.int64)
-        self._tables = tables_of(game)
         self._floats = self.worlds.view(np.float64).reshape(size, -1)
         self._ints = self._floats.view(np.int64)
         self._interpreted = interpreted
+        self._connect()
+        self.restart()
+
+    def _connect(self) -> None:
+        """Links the rules to the arrays."""
+        self._tables = tables_of(self.game)
         self._scripts: dict[Bot, Rule] = {}
-        self._arguments = [self._thread_arguments() for _ in range(min(cores(), size))]
+        self._arguments = [self._thread_arguments() for _ in range(min(cores(), self.size))]
         self._step_seconds = 0.0
 
         rules = {
             role: rule
             for role in ("reset", "step", "observe", "legal", "observe_state")
-            if (rule := getattr(game, role)) is not None
+            if (rule := getattr(self.game, role)) is not None
         }
         types = [records.dtype for records in self._arguments[0][:4]]
         self._advance = self._link(with_globals(kernels.advance, **rules), types)
-        self.restart()
 
     def step(self) -> None:
         """Plays `actions` in every world that is not over."""
@@ -151,6 +155,11 @@ class Batch:
         return call
 
     def _run(self, restart: bool) -> None:
+        self._advance_all(restart)
+        if self.spec.masked:
+            self._require_legal_actions()
+
+    def _advance_all(self, restart: bool) -> None:
         def work(part: int, first: int, last: int) -> int:
             started = time.perf_counter()
             fault = self._advance(first, last, restart, *self._arguments[part])
@@ -164,8 +173,6 @@ class Batch:
             seen, terms, states = self.observations, self.terms, self.own_states
             step = int(self.steps[fault])
             raise not_finite_error(self.spec, seen[fault], terms[fault], states[fault], step)
-        if self.spec.masked:
-            self._require_legal_actions()
 
     def _require_legal_actions(self) -> None:
         stuck = self.layout.stuck(self.masks) & self.acts & ~self.over[:, None]

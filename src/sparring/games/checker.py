@@ -13,6 +13,7 @@ from sparring.core.errors import GameError, SparringError
 from sparring.games.batch import Batch, world_seeds
 from sparring.games.contract import Bot, Game
 from sparring.games.faults import raised_error
+from sparring.games.outside import OutsideBatch, OutsideGame
 from sparring.games.records import DRAW
 
 WORLDS = 4
@@ -22,7 +23,10 @@ SECONDS = 1.5
 
 
 def check_game(game: Game) -> None:
-    """Raises a GameError at the first fault."""
+    """Raises a GameError at the first fault. An outside game is checked as it plays."""
+    if isinstance(game, OutsideGame):
+        OutsideBatch(game, world_seeds(1, 0))
+        return
     seeds = world_seeds(WORLDS, 0)
     try:
         with warnings.catch_warnings():

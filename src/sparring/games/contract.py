@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -29,6 +29,9 @@ class Bot:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Game:
     """Rules, and a description of what they read and write. See docs/writing-a-game.md."""
+
+    worlds_at_once: ClassVar[int] = 4096
+    """The most games of a match that are played side by side."""
 
     sides: Sequence[Side]
     terms: Sequence[Term]

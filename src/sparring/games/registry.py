@@ -11,6 +11,7 @@ from pydantic import BaseModel, create_model
 from sparring.core.code import Importer, split_reference
 from sparring.core.errors import GameError, SparringError, UserError, unknown
 from sparring.core.settings import Settings, validated
+from sparring.games.adapters.smac import is_smac, smac_game
 from sparring.games.contract import Game
 from sparring.games.faults import raised_error
 
@@ -57,8 +58,13 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
         own = {key: value for key, value in options.items() if key not in CHANGES}
         checked = validated(options_model(make), own, "game")
         game = make(**dict(checked))
+        if is_smac(game):
+            game = smac_game(game, lambda: make(**dict(checked)))
         if not isinstance(game, Game):
-            raise GameError(f"{name} returned {type(game).__name__}, not a sparring.games.Game.")
+            raise GameError(
+                f"{name} returned {type(game).__name__}, which is neither a sparring.games.Game "
+                "nor an environment with SMAC's interface."
+            )
         changes = {kind: options[kind] for kind in CHANGES if options.get(kind)}
         for kind, table in changes.items():
             if not isinstance(table, Mapping):

@@ -32,5 +32,5 @@ class LearnerSettings(Settings):
     """Shift and scale observations by running statistics, which travel with the snapshot."""
 
     def objection(self, spec: GameSpec, side: int, paid: Sequence[Term]) -> str | None:
-        """Why this learner cannot train a side, if it cannot. `paid` are the terms with a weight."""
+        """Why this learner cannot train a side, if it cannot. `paid` are the weighted terms."""
         return None

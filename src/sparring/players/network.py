@@ -123,7 +123,7 @@ class Network:
         acts: Tensor,
         flat: Tensor | None = None,
     ) -> Tensor:
-        """The outputs over whole episodes that lie end to end. Only those that `acts` marks count."""
+        """The outputs over whole episodes that lie end to end. They count only where `acts`."""
         if not self.memory_size:
             return self(inputs, flat)
         firsts, agents = lengths.cumsum() - lengths, len(self.owners)

@@ -7,10 +7,9 @@ import numpy as np
 
 from sparring.games.batch import Batch, world_seeds
 from sparring.games.contract import Game
+from sparring.games.outside import open_batch
 from sparring.games.records import DRAW
 from sparring.players.base import Player, blank_memory
-
-WORLDS_AT_ONCE = 4096
 
 
 class Results(NamedTuple):
@@ -42,10 +41,11 @@ class Arena:
         seeds, rng = world_seeds(games, *key), np.random.default_rng([*key, 1])
         seatings = 2 if self.game.spec.symmetric else 1
         scores, payoffs = np.empty(games), np.empty((games, len(players)))
+        stride = self.game.worlds_at_once * seatings
         for seat in range(seatings):
             order = slice(None, None, -1 if seat else 1)
-            for first in range(seat, games, WORLDS_AT_ONCE * seatings):
-                part = slice(first, first + WORLDS_AT_ONCE * seatings, seatings)
+            for first in range(seat, games, stride):
+                part = slice(first, first + stride, seatings)
                 batch = self.play(players[order], seeds[part], rng)
                 scores[part] = score_of(batch.winner, seat)
                 payoffs[part] = batch.payoffs[:, order]
@@ -60,7 +60,7 @@ class Arena:
     ) -> Batch:
         """One episode for each seed. `watch` sees the worlds at the start and after each step."""
         if len(seeds) not in self._batches:
-            self._batches[len(seeds)] = Batch(self.game, seeds)
+            self._batches[len(seeds)] = open_batch(self.game, seeds)
         batch, spec = self._batches[len(seeds)], self.game.spec
         batch.reseed(seeds)
         memories = [blank_memory(spec, s, batch.size, p.memory_size) for s, p in enumerate(players)]

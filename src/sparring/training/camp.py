@@ -7,8 +7,9 @@ import numpy as np
 
 from sparring.core.errors import UserError
 from sparring.core.schedule import Moment
-from sparring.games.batch import Batch, world_seeds
+from sparring.games.batch import world_seeds
 from sparring.games.contract import Game
+from sparring.games.outside import open_batch
 from sparring.league.leagues import LEAGUES
 from sparring.league.settings import LeagueSettings
 from sparring.learners.base import Learner, Task
@@ -51,7 +52,7 @@ class Camp:
         self.renew_learners()
 
         seeds = world_seeds(run.worlds, run.seed, 2, *key)
-        batch = Batch(game, seeds)
+        batch = open_batch(game, seeds)
         self._rollout = Rollout(batch, lambda: self.league.draw(self.now), find, self._rng)
         self._tally = Tally(spec, run.worlds, self.league)
 

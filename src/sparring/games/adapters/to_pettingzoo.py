@@ -9,8 +9,9 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from sparring.core.errors import UserError
 from sparring.games.adapters.spaces import AgentSpaces
-from sparring.games.batch import Batch, world_seeds
+from sparring.games.batch import world_seeds
 from sparring.games.contract import Game
+from sparring.games.outside import open_batch
 
 
 class _OneWorld:
@@ -21,7 +22,7 @@ class _OneWorld:
         self.metadata = {"name": game.name, "render_modes": []}
         self.render_mode = None
         seeds = world_seeds(1, np.random.SeedSequence().entropy)  # type: ignore[arg-type]
-        self.batch = Batch(game, seeds, interpreted=interpreted)
+        self.batch = open_batch(game, seeds, interpreted=interpreted)
         self.possible_agents = [agent.name for agent in spec.agents]
         self.agents: list[str] = []
         self._index = {name: i for i, name in enumerate(self.possible_agents)}
@@ -29,7 +30,8 @@ class _OneWorld:
         self.observation_spaces = {name: s.observation for name, s in self._spaces.items()}
         self.action_spaces = {name: s.action for name, s in self._spaces.items()}
         self.state_space = spaces.Box(-np.inf, np.inf, (spec.state_size(0),), np.float32)
-        self._weights = np.array([term.weight for term in spec.terms])
+        weights = game.defaults.get("reward", {})
+        self._weights = np.array([weights.get(term.name, term.weight) for term in spec.terms])
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -37,8 +39,9 @@ class _OneWorld:
     def action_space(self, agent: str) -> spaces.Space:
         return self.action_spaces[agent]
 
-    def state(self) -> np.ndarray:
-        return self.batch.states(0)[0].copy()
+    def state(self, side: str | None = None) -> np.ndarray:
+        """The global state from a side's view, or from the first side's."""
+        return self.batch.states(self.batch.spec.side_index(side) if side else 0)[0].copy()
 
     def observe(self, agent: str) -> Any:
         i = self._index[agent]

@@ -69,8 +69,8 @@ def _map(
             world.mix_up_to[:] = odds.cumsum() / (odds.cumsum()[-1] or 1)
             world.kind_place[present] = range(len(present))
 
-        bodies = [views.body_fields(KINDS["shield"][own].any(), len(present)) for own in fielded]
-        heals = [KINDS["heals"][own].any() for own in fielded]
+        bodies = [views.body_fields(any(KINDS["shield"][own]), len(present)) for own in fielded]
+        heals = [any(KINDS["heals"][own]) for own in fielded]
         sides = [_side(side, armies, bodies, heals[side], start != "fixed") for side in (0, 1)]
         return Game(
             about=about,
@@ -80,19 +80,17 @@ def _map(
             max_steps=step_limit,
             world={
                 "units": (Unit, sum(map(len, armies))),
-                **{
-                    "blue_count": int,
-                    "unit_count": int,
-                    "start": int,
-                    "spread": float,
-                    "wobble": float,
-                },
-                **{
-                    "mixed": bool,
-                    "mix_up_to": (float, len(NAMES)),
-                    "kind_place": (int, len(NAMES)),
-                },
-                **{"scale": (float, 2), "camp_x": (float, 2), "camp_y": (float, 2)},
+                "blue_count": int,
+                "unit_count": int,
+                "start": int,
+                "spread": float,
+                "wobble": float,
+                "mixed": bool,
+                "mix_up_to": (float, len(NAMES)),
+                "kind_place": (int, len(NAMES)),
+                "scale": (float, 2),
+                "camp_x": (float, 2),
+                "camp_y": (float, 2),
             },
             setup=setup,
             reset=starts.reset,

@@ -21,7 +21,7 @@ NO_OP, STOP, NORTH, SOUTH, EAST, WEST, ATTACK = range(7)
 NOBODY = -1
 
 _FIGURES = ("health", "shield", "armour", "damage", "cooldown", "reach", "speed", "radius")
-_ROSTER = {
+_ROSTER: dict[str, tuple[tuple[float, ...], dict[str, float]]] = {
     "medivac": ((150, 0, 1, 0, 0, 4, 3.5, 0.75), {"heals": 9, "flies": True}),
     "colossus": ((200, 150, 1, 10, 1.07, 7, 3.15, 1.0), {"hits": 2, "on_light": 5, "splash": 1}),
     "stalker": ((80, 80, 1, 13, 1.34, 6, 4.13, 0.625), {"on_armoured": 5, "hits_air": True}),
@@ -38,11 +38,7 @@ def _kinds() -> np.ndarray:
     numbers = dict.fromkeys((*_FIGURES, "on_light", "on_armoured", "splash", "heals"), float)
     kinds = blank(record(**numbers, hits=int, light=bool, flies=bool, hits_air=bool), len(NAMES))
     for kind, (figures, traits) in zip(kinds, _ROSTER.values(), strict=True):
-        for name, value in {
-            **dict(zip(_FIGURES, figures, strict=True)),
-            "hits": 1,
-            **traits,
-        }.items():
+        for name, value in (*zip(_FIGURES, figures, strict=True), ("hits", 1), *traits.items()):
             kind[name] = value
     return kinds
 

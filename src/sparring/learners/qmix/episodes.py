@@ -26,7 +26,7 @@ class EpisodeReplay:
         return self._steps > 0
 
     def append(self, columns: Mapping[str, np.ndarray], worlds: np.ndarray) -> None:
-        """Adds a step to the open episodes of `worlds`. The columns have a row for each of those."""
+        """Adds a step to the open episodes of `worlds`. Columns have a row for each of them."""
         self._make_room(self._steps.max() + 1)
         self._open[worlds, self._steps[worlds]] = self._ring.as_rows(columns)
         self._steps[worlds] += 1

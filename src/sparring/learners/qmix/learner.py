@@ -126,9 +126,8 @@ class Qmix(Learner):
             "observations": frame.observations[worlds, own],
         }
         if self._state_size:
-            columns["states"] = self.spec.state_from(self.side, frame.states, frame.observations)[
-                worlds
-            ]
+            states = self.spec.state_from(self.side, frame.states, frame.observations)
+            columns["states"] = states[worlds]
         self.replay.append(columns, worlds)
 
     def update(self, sample: Sample, lengths: np.ndarray, now: Moment) -> None:

@@ -1,5 +1,7 @@
 """Mixers: from the agents' chosen values, [sample, agent], and the state to one value a sample."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -46,7 +48,7 @@ def _hypernetwork(inputs: int, hidden: int, outputs: int) -> nn.Module:
 
 
 class Mixer:
-    """The mixer that the settings name, with its parameters as views of one row, like a network's."""
+    """The mixer that the settings name. Like a network's, its parameters are views of one row."""
 
     def __init__(self, settings: QmixSettings, agents: int, state_size: int, seed: int) -> None:
         self._mixes = settings.name != "iql"
@@ -63,11 +65,10 @@ class Mixer:
         """[1, sample] from [agent, sample] and [number, sample]. IQL's values pass unmixed."""
         return self.module(values.T.contiguous(), states.T)[None] if self._mixes else values
 
-    def flattened(self, gradients: tuple[Tensor | None, ...]) -> Tensor:
+    def flattened(self, gradients: Sequence[Tensor | None]) -> Tensor:
         pairs = zip(gradients, self.parameters, strict=True)
-        return torch.cat([(torch.zeros_like(p) if g is None else g).ravel() for g, p in pairs])[
-            None
-        ]
+        parts = [torch.zeros_like(p) if g is None else g for g, p in pairs]
+        return torch.cat([part.ravel() for part in parts])[None]
 
 
 def _module(settings: QmixSettings, agents: int, state_size: int) -> nn.Module:

@@ -82,7 +82,7 @@ class QmixSettings(LearnerSettings):
         if own and len(spec.sides[side].agents) > 1 and self.reward == "shared":
             return (
                 f"it needs one reward for the side {spec.side_names[side]}, and each agent earns "
-                f"its own {', '.join(own)}. Set learner.reward=mean to learn their mean, or use ppo."
+                f"its own {', '.join(own)}. Set learner.reward=mean for their mean, or use ppo."
             )
         if self.replay_size <= spec.max_steps:
             return f"replay_size must be more than an episode's {spec.max_steps} steps."

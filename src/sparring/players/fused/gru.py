@@ -43,7 +43,7 @@ class FusedGru:
     def __call__(
         self, flat: Tensor, inputs: Sequence[Tensor], sequences: Sequences
     ) -> tuple[Tensor, Tensor]:
-        """The outputs, and the last memory. Only the outputs have a gradient, and only for `flat`."""
+        """The outputs and the last memory. Only the outputs have a gradient, only for `flat`."""
         if flat.requires_grad:
             return _Differentiable.apply(self, flat, inputs, sequences)
         return self.forward(flat.numpy(), inputs, sequences, keep=False)[:2]

@@ -105,7 +105,7 @@ def _linear(
 
 @compiled
 def _blocks(units: np.ndarray, layers: np.ndarray, count: int) -> tuple:
-    """A group's input gates, memory gates and outputs, and its memory before and after each step."""
+    """A group's input gates, memory gates and outputs, and its memory around each step."""
     size, end = layers[-1, INPUTS], layers[-1, UNIT_AT] + layers[-1, PADDED]
     gates, recalled = units[layers[-3, UNIT_AT] * count :], units[layers[-2, UNIT_AT] * count :]
     before, after = units[end * count :], units[(end + size) * count :]
@@ -193,7 +193,7 @@ def _cell(
 def _cell_back(
     gates: np.ndarray, recalled: np.ndarray, before: np.ndarray, delta: np.ndarray, size: int
 ) -> None:
-    """Replaces `gates` and `recalled` by their gradients, and `delta` by what the keep gate passes."""
+    """Turns `gates` and `recalled` into gradients, and `delta` into what the keep gate passes."""
     keep, new, from_memory = gates[size:], gates[2 * size :], recalled[2 * size :]
     recalled_keep = recalled[size:]
     for i in range(size):

@@ -1,0 +1,35 @@
+"""`q_function`: what a player of iql, vdn or qmix expects of each action."""
+
+import os
+
+from sparring.api.opening import open_run
+from sparring.core.errors import UserError
+from sparring.learners.qmix.settings import QmixSettings
+from sparring.learners.qmix.values import QFunction
+from sparring.players.lookup import is_script, mixture_of, run_of, trained_sides
+from sparring.players.snapshot import load_extras, load_policy
+from sparring.runs.folder import StrPath
+
+
+def q_function(player: StrPath, side: str | None = None, *, trust_code: bool = False) -> QFunction:
+    """The Q-values of DIR, DIR@last or DIR@STEP, for `side` or for the first side it trained."""
+    name = os.fspath(player)
+    if is_script(name):
+        raise UserError(f"q_function takes a run, and {name} is a script.")
+    folder, which = run_of(name)
+    spec, sides = trained_sides(folder)
+    index = sides[0] if side is None else spec.side_index(side)
+    steps = list(mixture_of(folder, which, index))
+    if len(steps) > 1:
+        raise UserError(f"{name} is a mixture. Name one snapshot, as in {folder.path}@{steps[-1]}.")
+
+    snapshot = folder.snapshot(steps[0])
+    policy = load_policy(snapshot, spec, index)
+    trained = spec.side_names[spec.side_of[policy.members.start]]
+    settings = open_run(folder, trust_code=trust_code).config.learner_of(trained)
+    if not isinstance(settings, QmixSettings):
+        raise UserError(
+            f"{settings.name} trained the side {trained} of {folder.path}. "
+            "Only iql, vdn and qmix have Q-values for each action."
+        )
+    return QFunction(policy, index, settings, load_extras(snapshot, policy))

@@ -1,0 +1,91 @@
+"""An environment with SMAC's own interface, as a game of one side. See docs/skirmish.md."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import GameError
+from sparring.core.spec import Agent, Discrete, Field, Side, Term
+from sparring.games.outside import Copies, OutsideGame, elsewhere
+from sparring.games.records import Record
+
+METHODS = ("reset", "step", "get_obs", "get_state", "get_avail_actions", "get_env_info", "close")
+SIZES = ("n_agents", "n_actions", "obs_shape", "state_shape", "episode_limit")
+
+
+def is_smac(made: object) -> bool:
+    return hasattr(made, "get_env_info")
+
+
+def smac_game(env: Any, start: Callable[[], Any]) -> OutsideGame:
+    """`env` is a first copy, and `start` makes more."""
+    if missing := [name for name in METHODS if not hasattr(env, name)]:
+        raise GameError(f"An environment with SMAC's interface also needs {', '.join(missing)}.")
+    about = env.get_env_info()
+    if missing := [key for key in SIZES if key not in about]:
+        raise GameError(f"get_env_info() does not give {', '.join(missing)}.")
+    agents, actions, seen, state, limit = (int(np.prod(about[key])) for key in SIZES)
+    copies = Copies(lambda: _SmacCopy(start(), limit), _SmacCopy(env, limit))
+
+    # Only a step shows whether battles are won here. If so, the judge counts wins.
+    env.reset()
+    _, _, info = _step(env, [int(np.argmax(legal)) for legal in env.get_avail_actions()])
+    battles = "battle_won" in info
+    terms = [Term("reward", 1.0, "The environment's own reward.", shared=True, shaping=battles)]
+    terms += [Term("won", 1.0, "The battle is won.", shared=True)] * battles
+    body = [Field("observation", seen)], [Discrete("action", actions)]
+    return OutsideGame(
+        about="An environment with SMAC's interface.",
+        copies=copies,
+        sides=[Side("team", [Agent(f"agent_{i}", *body) for i in range(agents)])],
+        terms=terms,
+        max_steps=limit,
+        best_by="payoff",
+        legal=elsewhere,
+        state=[Field("state", state)],
+        observe_state=elsewhere,
+        defaults={
+            "reward": {"won": 0.0} if battles else {},
+            "run": {"worlds": OutsideGame.worlds_at_once},
+            "judge": {"games": 32, "test_games": 32},
+        },
+    )
+
+
+class _SmacCopy:
+    def __init__(self, env: Any, limit: int) -> None:
+        self._env, self._limit = env, limit
+
+    def reset(self) -> None:
+        self._env.reset()
+
+    def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:
+        reward, ended, info = _step(self._env, actions[:, 0].astype(int).tolist())
+        won = bool(ended and info.get("battle_won"))
+        terms[:, 0], terms[:, 1:] = reward, won
+        # SMAC reports its time limit as an end like any other, unless continuing_episode is set.
+        decided = ended and (won or info.get("dead_allies") == len(actions))
+        world.truncated = not decided and (info.get("episode_limit") or world.steps >= self._limit)
+        world.finished = ended and not world.truncated
+
+    def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
+        wanted = {"get_obs": observations, "get_avail_actions": masks, "get_state": states}
+        for method, array in wanted.items():
+            given = np.asarray(getattr(self._env, method)())
+            if given.size != array.size or (len(array) > 1 and len(given) != len(array)):
+                raise GameError(
+                    f"{method}() gave the shape {given.shape}, "
+                    f"and get_env_info() promised {array.squeeze().shape}."
+                )
+            array[:] = given.reshape(array.shape)
+
+    def close(self) -> None:
+        self._env.close()
+
+
+def _step(env: Any, actions: list[int]) -> tuple[float, bool, Mapping[str, Any]]:
+    match env.step(actions):
+        case (reward, ended, Mapping() as info) if np.size(reward) == 1:
+            return np.asarray(reward, float).item(), bool(ended), info
+    raise GameError("In SMAC's interface, step(actions) returns one reward, terminated and info.")
