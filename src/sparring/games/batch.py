@@ -155,9 +155,10 @@ class Batch:
         return call
 
     def _run(self, restart: bool) -> None:
+        moved = np.flatnonzero(self.over) if restart else slice(None)
         self._advance_all(restart)
         if self.spec.masked:
-            self._require_legal_actions()
+            self._require_legal_actions(moved)
 
     def _advance_all(self, restart: bool) -> None:
         def work(part: int, first: int, last: int) -> int:
@@ -174,11 +175,11 @@ class Batch:
             step = int(self.steps[fault])
             raise not_finite_error(self.spec, seen[fault], terms[fault], states[fault], step)
 
-    def _require_legal_actions(self) -> None:
-        stuck = self.layout.stuck(self.masks) & self.acts & ~self.over[:, None]
+    def _require_legal_actions(self, rows: np.ndarray | slice) -> None:
+        stuck = self.layout.stuck(self.masks[rows]) & self.acts[rows] & ~self.over[rows, None]
         if stuck.any():
             world, agent = np.argwhere(stuck)[0]
             raise GameError(
-                f"{self.spec.agents[agent].name} must act at step {self.steps[world]}, "
+                f"{self.spec.agents[agent].name} must act at step {self.steps[rows][world]}, "
                 "but its mask leaves no legal action."
             )

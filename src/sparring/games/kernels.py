@@ -23,6 +23,7 @@ OBSERVATION_AT = np.zeros((0, 0), int)  # [agent, number]
 STATE_AT = np.zeros((0, 0), int)  # [side, number]
 FULL_MASK = np.zeros((0, 0), bool)  # [agent, choice]
 VIEW_SIZE = 0
+OBSERVATION_IN_ORDER = STATE_IN_ORDER = False  # The table says 0, 1, 2..., so a copy will do.
 
 
 def reset(world: Record) -> None:
@@ -115,7 +116,9 @@ def advance(
                 legal(world, me, mask_records[w, me])
         for me in range(agents):
             for i in range(OBSERVATION_AT.shape[1]):
-                if OBSERVATION_AT[me, i] >= 0:
+                if OBSERVATION_IN_ORDER:
+                    observations[w, me, i] = view_numbers[me, i]
+                elif OBSERVATION_AT[me, i] >= 0:
                     observations[w, me, i] = view_numbers[me, OBSERVATION_AT[me, i]]
             for i in range(OBSERVATION_AT.shape[1]):
                 finite &= abs(observations[w, me, i]) < np.float32(math.inf)
@@ -125,7 +128,9 @@ def advance(
                 state_numbers[side, i] = 0.0
             observe_state(world, side, state_views[side])
             for i in range(STATE_AT.shape[1]):
-                if STATE_AT[side, i] >= 0:
+                if STATE_IN_ORDER:
+                    states[w, side, i] = state_numbers[side, i]
+                elif STATE_AT[side, i] >= 0:
                     states[w, side, i] = state_numbers[side, STATE_AT[side, i]]
             for i in range(STATE_AT.shape[1]):
                 finite &= abs(states[w, side, i]) < np.float32(math.inf)

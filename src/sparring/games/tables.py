@@ -34,6 +34,7 @@ def tables_of(game: Game) -> dict[str, Any]:
         for agent, side in enumerate(spec.side_of)
     ]
     view, observation_at = view_type([agent.observation for agent in spec.agents])
+    state_at = view_type(spec.states)[1]
     return {
         "ACTION_AT": np.array(action_at, np.uint32),
         "IS_CHOICE": np.array([slot.discrete for slot, _ in columns]),
@@ -42,7 +43,9 @@ def tables_of(game: Game) -> dict[str, Any]:
         "TERM_AT": np.array(term_at, np.uint32),
         "SIDE_OF": np.array(spec.side_of, np.uint32),
         "OBSERVATION_AT": observation_at,
-        "STATE_AT": view_type(spec.states)[1],
+        "STATE_AT": state_at,
+        "OBSERVATION_IN_ORDER": bool((observation_at == range(observation_at.shape[1])).all()),
+        "STATE_IN_ORDER": bool((state_at == range(state_at.shape[1])).all()),
         "FULL_MASK": layout.full_mask,
         "VIEW_SIZE": view.itemsize // 4,
     }

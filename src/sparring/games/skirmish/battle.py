@@ -2,7 +2,7 @@
 
 from sparring.games import DRAW, Record, finish
 from sparring.games.skirmish.combat import heal, recover, strike
-from sparring.games.skirmish.movement import plan, steer
+from sparring.games.skirmish.movement import find_neighbours, plan, steer
 from sparring.games.skirmish.units import (
     ATTACK,
     MOVE_ORDER,
@@ -53,6 +53,7 @@ def tick(world: Record) -> bool:
         if world.alive[me]:
             recover(units[me])
             plan(world, me)
+    find_neighbours(world)
     for me in range(world.unit_count):
         if world.alive[me]:
             steer(world, me)

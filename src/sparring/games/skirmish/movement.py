@@ -29,15 +29,31 @@ def plan(world: Record, me: int) -> None:
         unit.wish_x, unit.wish_y = share * x, share * y
 
 
+def find_neighbours(world: Record) -> None:
+    grounded = 0
+    for me in range(world.unit_count):
+        unit, near = world.units[me], 0
+        if world.alive[me] and not KINDS[unit.kind].flies:
+            reach = KINDS[unit.kind].radius + NEAR
+            for i in range(me):
+                other = world.units[i]
+                apart = (unit.x - other.x) ** 2 + (unit.y - other.y) ** 2
+                close = int(apart < (reach + KINDS[other.kind].radius) ** 2) & (grounded >> i)
+                near |= close << i
+                other.near |= close << me
+            grounded |= 1 << me
+        unit.near = near
+
+
 def steer(world: Record, me: int) -> None:
     """Turns the wish into a step that slides around other units and stays on the field."""
     unit = world.units[me]
-    x, y, crowded = unit.wish_x, unit.wish_y, False
-    wished = math.sqrt(x * x + y * y)
-    if wished > 0:
+    x, y = unit.wish_x, unit.wish_y
+    crowded = unit.near != 0 and (x != 0 or y != 0)
+    wished = math.sqrt(x * x + y * y) if crowded else 0.0
+    if crowded:
         for other in range(world.unit_count):
-            if is_in_the_way(world, me, other):
-                crowded = True
+            if unit.near >> other & 1:
                 to_x, to_y, room = room_towards(unit, world.units[other])
                 excess = x * to_x + y * to_y - room
                 if excess > 0:
@@ -47,9 +63,9 @@ def steer(world: Record, me: int) -> None:
                         forward = room * to_x, room * to_y
                         x = forward[0] + (x - forward[0]) * boost
                         y = forward[1] + (y - forward[1]) * boost
-        edge = HALF_FIELD - KINDS[unit.kind].radius
-        x = min(max(x, -edge - unit.x), edge - unit.x)
-        y = min(max(y, -edge - unit.y), edge - unit.y)
+    edge = HALF_FIELD - KINDS[unit.kind].radius
+    x = min(max(x, -edge - unit.x), edge - unit.x)
+    y = min(max(y, -edge - unit.y), edge - unit.y)
     if crowded:
         share = free_share(world, me, x, y, wished)
         x, y = share * x, share * y
@@ -60,20 +76,12 @@ def free_share(world: Record, me: int, x: float, y: float, longest: float) -> fl
     """How much of the step (x, y) takes no more than the room that `me` has in any direction."""
     share = min(longest / max(math.sqrt(x * x + y * y), TINY), 1.0)
     for other in range(world.unit_count):
-        if is_in_the_way(world, me, other):
+        if world.units[me].near >> other & 1:
             to_x, to_y, room = room_towards(world.units[me], world.units[other])
             closing = x * to_x + y * to_y
             if share * closing > room + TINY:
                 share = room / closing
     return share
-
-
-def is_in_the_way(world: Record, me: int, other: int) -> bool:
-    one, two = world.units[me], world.units[other]
-    near = KINDS[one.kind].radius + KINDS[two.kind].radius + NEAR
-    if (one.x - two.x) ** 2 + (one.y - two.y) ** 2 >= near * near or me == other:
-        return False
-    return world.alive[other] != 0 and not (KINDS[one.kind].flies or KINDS[two.kind].flies)
 
 
 def room_towards(unit: Record, other: Record) -> tuple[float, float, float]:

@@ -64,6 +64,7 @@ Unit = record(
     wish_y=float,
     step_x=float,
     step_y=float,
+    near=int,  # A bit for each unit that it could touch in this tick.
     in_reach=bool,
 )
 

@@ -1,5 +1,7 @@
 """What a unit sees, and the global state. Both are in the side's own frame."""
 
+import math
+
 from sparring.games import Field, Group, Record
 from sparring.games.skirmish.units import (
     ATTACK,
@@ -10,13 +12,13 @@ from sparring.games.skirmish.units import (
     army,
     can_move,
     can_target,
-    distance,
     facing,
     is_healer,
     side_of,
 )
 
 Parts = tuple[Field | Group, ...]
+PER_HEALTH, PER_SHIELD = 1 / KINDS["health"], 1 / KINDS["shield"].clip(min=1)
 
 
 def body_fields(shields: bool, kinds: int) -> tuple[Field, ...]:
@@ -70,21 +72,18 @@ def observe(world: Record, me: int, view: Record) -> None:
 
 
 def see(world: Record, unit: Record, other: Record, side: int, slot: Record) -> bool:
-    apart = distance(unit, other)
-    if apart >= SIGHT:
+    x, y = (other.x - unit.x) * (1 / SIGHT), (other.y - unit.y) * (1 / SIGHT)
+    if x * x + y * y >= 1:
         return False
-    slot.distance = apart * (1 / SIGHT)
-    slot.x = facing(side) * (other.x - unit.x) * (1 / SIGHT)
-    slot.y = (other.y - unit.y) * (1 / SIGHT)
+    slot.distance, slot.x, slot.y = math.sqrt(x * x + y * y), facing(side) * x, y
     describe(world, other, slot)
     return True
 
 
 def describe(world: Record, unit: Record, slot: Record) -> None:
-    kind = KINDS[unit.kind]
-    slot.health = unit.health / kind.health
-    if len(slot.shield) and kind.shield > 0:
-        slot.shield[0] = unit.shield / kind.shield
+    slot.health = unit.health * PER_HEALTH[unit.kind]
+    if len(slot.shield):
+        slot.shield[0] = unit.shield * PER_SHIELD[unit.kind]
     if len(slot.kind):
         slot.kind[world.kind_place[unit.kind]] = 1.0
 
