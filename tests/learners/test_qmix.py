@@ -1,0 +1,220 @@
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+import toys
+from helpers import make_camp, payoff, train
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sparring
+from sparring.core.errors import UserError
+from sparring.core.schedule import Moment
+from sparring.games import Discrete, Term, finish
+from sparring.games.registry import load_game
+from sparring.learners.qmix.episodes import EpisodeReplay
+from sparring.learners.qmix.losses import lambda_returns
+from sparring.learners.qmix.mixers import Mixer
+from sparring.learners.qmix.settings import QmixSettings
+
+FAST = {"update_every": 64, "warmup_steps": 256, "tau": 0.1, "learning_rate": 5e-3}
+SEEDS = st.integers(0, 2**31)
+
+
+def rooms(run):
+    """The joint values of A and B at the first step, and of the four joint actions in B."""
+    q, env = sparring.q_function(f"{run.path}@last"), sparring.pettingzoo_env("two_step")
+
+    def value(*moves):
+        seen, _ = env.reset()
+        q.reset()
+        for move in moves:
+            actions = dict(zip(env.agents, move, strict=True))
+            joint = q(seen, env.state(), actions).joint
+            seen, *_ = env.step(actions)
+        return joint
+
+    first = [value((room, 0)) for room in (0, 1)]
+    return first, [value((1, 0), move) for move in product((0, 1), repeat=2)]
+
+
+@pytest.mark.parametrize(
+    ("learner", "first", "in_b", "greedy"),
+    [("vdn", [6.93, 6.435], [-1.5, 2.5, 2.5, 6.5], 7), ("qmix", [6.93, 7.92], [0, 1, 1, 8], 8)],
+)
+def test_the_two_step_game_gives_the_papers_table(tmp_path, learner, first, in_b, greedy):
+    run = sparring.train("two_step", learner=learner, out=tmp_path / "run", quiet=True)
+    assert rooms(run) == (pytest.approx(first, abs=0.15), pytest.approx(in_b, abs=0.15))
+    assert sparring.match("two_step", f"{run.path}@last", games=8)["payoffs"] == {"team": greedy}
+
+
+def test_iql_values_an_action_against_the_others_exploration(tmp_path):
+    run = sparring.train("two_step", learner="iql", out=tmp_path / "run", quiet=True)
+    q, env = sparring.q_function(f"{run.path}@last"), sparring.pettingzoo_env("two_step")
+    into_b = {"agent_0": 1, "agent_1": 0}
+    assert q(env.reset()[0], actions=into_b).agents["agent_0"] == pytest.approx(
+        [6.93, 0.99 * 4.5], abs=0.2
+    )
+    values = q(env.step(into_b)[0])
+    assert values.agents["agent_1"] == pytest.approx([0.5, 4.5], abs=0.2)
+    assert (values.actions, values.joint) == ({"agent_0": 1, "agent_1": 1}, None)
+
+
+def random_mixer(seed, agents, name="qmix", hypernetwork=16):
+    mixer = Mixer(QmixSettings(name=name, hypernetwork_width=hypernetwork), agents, 5, seed)
+    generator = torch.Generator().manual_seed(seed)
+    mixer.flat.normal_(0, 0.5, generator=generator)
+    return mixer, lambda *shape: 3 * torch.randn(*shape, generator=generator)
+
+
+@given(SEEDS, st.integers(1, 6), st.sampled_from([0, 16]))
+def test_the_mixer_is_monotonic(seed, agents, hypernetwork):
+    mixer, draw = random_mixer(seed, agents, hypernetwork=hypernetwork)
+    values = draw(agents, 64).requires_grad_()
+    (slopes,) = torch.autograd.grad(mixer(values, draw(5, 64)).sum(), values)
+    assert slopes.min() >= 0
+    assert slopes.max() > 0
+
+
+@given(SEEDS, st.integers(1, 4), st.sampled_from(["qmix", "vdn"]))
+def test_the_agents_own_best_actions_maximise_the_joint_value(seed, agents, name):
+    mixer, draw = random_mixer(seed, agents, name)
+    values, state = draw(agents, 3), draw(5, 1)
+    every = torch.tensor([*product(range(3), repeat=agents)]).T
+    joint = mixer(values.gather(1, every), state.expand(-1, every.shape[1]))
+    own = mixer(values.amax(1, keepdim=True), state)
+    assert own.item() == pytest.approx(joint.max().item(), rel=1e-4, abs=1e-4)
+
+
+def ragged():
+    """Episodes end at random, agents fall at random, and choices are barred at random."""
+
+    def step(world):
+        world.shared[0].points = world.action[0].move - toys.uniform(world, 0.0, 1.0)
+        world.alive[1] = world.alive[1] and toys.integer(world, 4) > 0
+        world.cue = toys.integer(world, 3)
+        if toys.integer(world, 5) == 0:
+            finish(world, 0)
+
+    def observe(world, me, view):
+        view.x = world.cue + world.steps / 10
+
+    def legal(world, me, mask):
+        mask.move[world.cue] = False
+
+    team = [toys.agent(name, Discrete("move", 3)) for name in "ab"]
+    rules = {"step": step, "observe": observe, "legal": legal}
+    terms = [Term("points", shared=True)]
+    return toys.toy(*team, **rules, max_steps=9, terms=terms, world={"cue": int})
+
+
+@pytest.fixture(scope="module", params=["qmix-gru", "qmix-lstm", "iql-gru", "vdn-none"])
+def learner(request):
+    name, memory = request.param.split("-")
+    return train(make_camp(ragged(), name, memory=memory, **FAST), 2000).learners[0]
+
+
+def summed_gradient(learner, sample, lengths):
+    loss, _ = learner.loss(sample, lengths, Moment())
+    acts = sample["acts"] if learner.settings.name == "iql" else sample["acts"].amax(0, True)
+    decisions = acts.sum() - acts[:, lengths.cumsum() - 1].sum()
+    parts = torch.autograd.grad(loss * decisions, [learner.agents.leaf, *learner.mixer.parameters])
+    return torch.cat([part.ravel() for part in parts]).numpy()
+
+
+@settings(max_examples=10)
+@given(SEEDS)
+def test_padding_changes_no_gradient(learner, seed):
+    """A batch has the gradient of its episodes taken alone, whatever stands in unused places."""
+    sample, lengths = learner.replay.sample(4, np.random.default_rng(seed))
+    alone = sum(
+        summed_gradient(learner, {k: v[..., end - n : end] for k, v in sample.items()}, n[None])
+        for n, end in zip(lengths, lengths.cumsum(), strict=True)
+    )
+    absent = ~sample["acts"].bool()[:, None]
+    sample["observations"] = sample["observations"].masked_fill(absent, 77.0)
+    sample["terms"][:, lengths.cumsum() - 1] = 77.0
+    together = summed_gradient(learner, sample, lengths)
+    assert abs(together - alone).max() < 1e-4 * abs(alone).max()
+
+
+def test_exploration_takes_only_legal_actions(learner):
+    sample, lengths = learner.replay.sample(200, np.random.default_rng(0))
+    decided = sample["acts"].bool()
+    decided[:, lengths.cumsum() - 1] = False
+    assert sample["masks"].gather(1, sample["actions"].long())[:, 0][decided].all()
+
+
+def test_lambda_returns():
+    # Two episodes: one ends, and one is cut short where the value is 8.
+    reward, value = np.array([1.0, 2, 0, 3, 0]), np.array([[9.0, 4, 9, 9, 8]])
+    known, last = np.array([[1, 1, 0, 1, 1]], bool), np.array([0, 0, 1, 0, 1], bool)
+    returns = lambda_returns(reward, value, known, last, 0.5, 0.25)[0]
+    assert returns[[0, 1, 3]].tolist() == [1 + 0.5 * (0.75 * 4 + 0.25 * 2), 2, 3 + 0.5 * 8]
+
+
+@given(st.lists(st.integers(1, 20), min_size=1, max_size=12))
+def test_replay_gives_only_whole_episodes_and_keeps_the_newest(lengths):
+    replay, world = EpisodeReplay(25, 1, {"step": (2,)}), np.array([0])
+    for number, length in enumerate(lengths):
+        for step in range(length):
+            replay.append({"step": np.array([[number, step]])}, world)
+        replay.close(world)
+    assert len(replay) == (np.cumsum(lengths[::-1]) <= 25).sum()
+    sample, drawn = replay.sample(8, np.random.default_rng(0))
+    for episode in sample["step"].split(drawn.tolist(), dim=1):
+        number = int(episode[0, 0])
+        assert episode.T.tolist() == [[number, step] for step in range(lengths[number])]
+
+
+def paid_for_a_while(ends):
+    def step(world):
+        world.reward[0].points = 1.0
+        world.finished = ends and world.steps == 1
+
+    return toys.toy(toys.agent("solo", Discrete("move", 2)), step=step, max_steps=3)
+
+
+@pytest.mark.parametrize(("ends", "value"), [(False, 1 / (1 - 0.8)), (True, 1)])
+def test_a_time_limit_is_not_an_end(ends, value):
+    own = {**FAST, "gamma": 0.8, "memory": "none", "normalise_observations": False}
+    camp = train(make_camp(paid_for_a_while(ends), "vdn", **own), 15_000)
+    camp.report()
+    assert train(camp, 640).report()["team"]["learner"]["value"] == pytest.approx(value, rel=0.03)
+
+
+def test_memory_solves_what_an_mlp_cannot():
+    def reached(memory):
+        own = {**FAST, "memory": memory, "last_action": False}
+        return payoff(train(make_camp(toys.recall(), "iql", **own), 15_000))
+
+    assert reached("gru") == 1
+    assert reached("none") < 0.6
+
+
+@pytest.mark.parametrize("name", ["iql", "vdn", "qmix"])
+def test_an_agent_that_falls_is_credited_with_what_its_side_earns_later(name):
+    assert payoff(train(make_camp(toys.sacrifice(), name, **FAST), 15_000)) == 1
+
+
+def test_a_game_that_does_not_suit_is_refused_with_the_reason():
+    with pytest.raises(UserError, match=r"discrete actions.*Use ppo or maddpg"):
+        make_camp(load_game("simple_tag", continuous_actions=True), "qmix")
+    with pytest.raises(UserError, match=r"one reward for the side.*learner.reward=mean"):
+        make_camp(own_rewards(), "vdn")
+
+
+def own_rewards():
+    """Giving costs an agent 1, and pays the other 3."""
+
+    def step(world):
+        for me in range(2):
+            world.reward[me].points = 3.0 * world.action[1 - me].give - world.action[me].give
+        finish(world, 0)
+
+    return toys.toy(*(toys.agent(name, Discrete("give", 2)) for name in "ab"), step=step)
+
+
+def test_the_mean_reward_is_learned_on_request():
+    assert payoff(train(make_camp(own_rewards(), "vdn", reward="mean", **FAST), 8000)) == 2
