@@ -31,7 +31,9 @@ def main():
         ["`simple_tag`", f"{ours:,.0f} ({ours / theirs:,.0f} times mpe2)"],
     ]
     with tempfile.TemporaryDirectory() as folder:
-        games = {f"`{name}`": name for name in ("simple_spread", "team_tag", "drones")}
+        games = {
+            f"`{name}`": name for name in ("simple_spread", "team_tag", "drones", "skirmish_2s3z")
+        }
         games["the game from `new-game`"] = sparring.new_game(Path(folder) / "starter")[1]
         for title, game in games.items():
             rows.append([title, f"{sparring.bench(game)['steps_per_second']:,.0f}"])
