@@ -61,6 +61,30 @@ def test_range_is_from_edge_to_edge(battle):
     assert duel.units[0].x == pytest.approx(6 - 5 - 2 * 0.375)
 
 
+@pytest.mark.parametrize(
+    ("chaser", "gap", "hits"),
+    [("marine", 5.1, False), ("zealot", 0.2, False), ("zergling", 0.3, True)],
+)
+def test_a_marine_that_flees_from_out_of_range_is_hit_only_by_the_faster(battle, chaser, gap, hits):
+    apart = gap + 0.375 + (0.5 if chaser == "zealot" else 0.375)
+    duel = battle({chaser: 1}, {"marine": 1}, [(0, 0), (apart, 0)]).play(ATTACK, WEST, steps=4)
+    assert (duel.lost(1)[1] > 0) == hits
+
+
+def test_the_default_opponent_keeps_its_target_until_that_leaves_its_range(battle):
+    fight = battle({"marine": 2}, {"marine": 1}, [(5.5, 0), (0, 4), (0, 0)]).play(
+        STOP, STOP, ATTACK
+    )
+
+    def order():
+        fight.batch.run_bot(fight.batch.game.bots_for(1)["default"], 1, np.array([0]))
+        return fight.batch.actions[0, 2, 0]
+
+    assert order() == ATTACK
+    fight.units[0].x = 5.9
+    assert order() == ATTACK + 1
+
+
 def test_a_move_goes_as_far_as_speed_allows_and_at_most_2(battle):
     duel = battle({"marine": 1}, {"stalker": 1}, [(-8, 0), (8, 0)]).play(NORTH, EAST)
     assert duel.units[0].y == pytest.approx(3.15 / 2)

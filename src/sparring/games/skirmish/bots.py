@@ -15,8 +15,10 @@ from sparring.games.skirmish.units import (
     STOP,
     TICK,
     TICKS,
+    TINY,
     WEST,
     army,
+    beyond_reach,
     can_affect,
     can_move,
     can_target,
@@ -43,8 +45,9 @@ def default(world: Record, me: int, action: Record) -> None:
         other, in_reach = world.units[i], can_target(world, me, i)
         apart, known = distance(unit, other), i == unit.target or other.target == me
         if in_reach or (known and apart < SIGHT and can_affect(world, me, i)):
-            # Healers in reach, its own target in reach, others in reach, then the rest.
-            rank = 3 if not in_reach else 0 if is_healer(other) else 1 if i == unit.target else 2
+            # It keeps a target that it can hit, but one that flees does not lure it past others.
+            keeps = i == unit.target and beyond_reach(unit, other) <= TINY
+            rank = 3 if not in_reach else 0 if is_healer(other) else 1 if keeps else 2
             if rank * SIGHT + apart < least:
                 best, least = i, rank * SIGHT + apart
     if best != NOBODY:
@@ -76,7 +79,7 @@ def kite(world: Record, me: int, action: Record) -> None:
     focus(world, me, action)
     if threat != NOBODY and not is_healer(unit):
         own, theirs = KINDS[unit.kind], KINDS[world.units[threat].kind]
-        gap = distance(unit, world.units[threat]) - own.radius - theirs.radius - theirs.reach
+        gap = beyond_reach(world.units[threat], unit)
         reloading = unit.cooldown >= DECISION and gap < 2 * DECISION * theirs.speed
         cornered = own.speed > theirs.speed and gap < DECISION * theirs.speed
         if own.reach > theirs.reach + 1 and (reloading or cornered):

@@ -3,15 +3,22 @@
 import math
 
 from sparring.games import Record
-from sparring.games.skirmish.units import HALF_FIELD, KINDS, NOBODY, TICK, distance
+from sparring.games.skirmish.units import (
+    HALF_FIELD,
+    KINDS,
+    NOBODY,
+    TICK,
+    TINY,
+    beyond_reach,
+    distance,
+)
 
 NEAR = 2 * KINDS["speed"].max() * TICK
 """Units with a wider gap than this cannot meet within a tick."""
-TINY = 1e-9
 
 
 def plan(world: Record, me: int) -> None:
-    """Sets the step that `me` would like to take, and whether it then reaches its target."""
+    """Sets the step that `me` would like to take. A unit whose target is in reach stands."""
     unit = world.units[me]
     kind = KINDS[unit.kind]
     stride, x, y = kind.speed * TICK, unit.goal_x - unit.x, unit.goal_y - unit.y
@@ -20,9 +27,11 @@ def plan(world: Record, me: int) -> None:
         target = world.units[unit.target]
         x, y, left = target.x - unit.x, target.y - unit.y, 0.0
         if world.alive[unit.target]:
-            left = distance(unit, target) - kind.radius - KINDS[target.kind].radius - kind.reach
-            # A unit strikes as it closes the last step, or it could never hit one that flees.
-            unit.in_reach = left <= stride
+            left = beyond_reach(unit, target)
+            # None may step where another stood as the tick began. That keeps a pursuer one step
+            # behind, so with a reach of less than that, the faster strikes as it closes the step.
+            pounces = kind.reach < stride and kind.speed > KINDS[target.kind].speed
+            unit.in_reach = left <= (stride if pounces else TINY)
     unit.wish_x = unit.wish_y = 0.0
     if left > TINY:
         share = min(stride, left) / math.sqrt(x * x + y * y)

@@ -15,6 +15,7 @@ SIGHT = 9.0
 ORDER_RANGE = 6.0
 """An attack can be ordered on a unit whose centre is this near."""
 MOVE_ORDER = 2.0
+TINY = 1e-9
 
 NO_OP, STOP, NORTH, SOUTH, EAST, WEST, ATTACK = range(7)
 """ATTACK + j attacks enemy j, or heals ally j. East is towards the enemy's end for both sides."""
@@ -95,6 +96,12 @@ def targets_of(world: Record, me: int) -> tuple[int, int]:
 
 def distance(one: Record, other: Record) -> float:
     return math.sqrt((one.x - other.x) ** 2 + (one.y - other.y) ** 2)
+
+
+def beyond_reach(unit: Record, target: Record) -> float:
+    """How much nearer `unit` must come before it can strike."""
+    kind = KINDS[unit.kind]
+    return distance(unit, target) - kind.radius - KINDS[target.kind].radius - kind.reach
 
 
 def can_affect(world: Record, me: int, other: int) -> bool:
