@@ -1,5 +1,4 @@
 import gc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from sparring.games.outside import open_batch
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena
 
-GAME = f"{Path(stand_in_smac.__file__)}:make"
+GAME = "stand_in_smac:make"
 FAST = {"learner.update_every": 16, "learner.warmup_steps": 64, "learner.gamma": 0.5}
 
 
@@ -25,6 +24,7 @@ def stand_in(fault=""):
 def test_qmix_learns_to_win_and_the_run_resumes(tmp_path):
     out, settings = tmp_path / "run", {**QUICK, **FAST, "learner.memory": "none"}
     run = sparring.train(GAME, learner="qmix", out=out, steps=3000, settings=settings, quiet=True)
+    assert not stand_in_smac.OPEN
     assert run.verdict["sides"]["team"]["best"]["payoff"] == 1
     sparring.resume(out, steps=400, quiet=True)
     assert sparring.match(out, f"{out}@last", games=50)["payoffs"] == {"team": 1}

@@ -12,6 +12,7 @@ import sparring
 from sparring.core.errors import UserError
 from sparring.core.schedule import Moment
 from sparring.games import Discrete, Term, finish
+from sparring.games.checker import uneven_terms
 from sparring.games.registry import load_game
 from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.losses import lambda_returns
@@ -59,6 +60,8 @@ def test_iql_values_an_action_against_the_others_exploration(tmp_path):
     values = q(env.step(into_b)[0])
     assert values.agents["agent_1"] == pytest.approx([0.5, 4.5], abs=0.2)
     assert (values.actions, values.joint) == ({"agent_0": 1, "agent_1": 1}, None)
+    with pytest.raises(UserError, match="agent0 is not an agent"):
+        q(env.reset()[0], actions={"agent0": 1})
 
 
 def random_mixer(seed, agents, name="qmix", hypernetwork=16):
@@ -198,11 +201,54 @@ def test_an_agent_that_falls_is_credited_with_what_its_side_earns_later(name):
     assert payoff(train(make_camp(toys.sacrifice(), name, **FAST), 15_000)) == 1
 
 
-def test_a_game_that_does_not_suit_is_refused_with_the_reason():
+def test_a_game_that_does_not_suit_is_refused_with_the_reason(tmp_path):
     with pytest.raises(UserError, match=r"discrete actions.*Use ppo or maddpg"):
         make_camp(load_game("simple_tag", continuous_actions=True), "qmix")
-    with pytest.raises(UserError, match=r"one reward for the side.*learner.reward=mean"):
-        make_camp(own_rewards(), "vdn")
+    with pytest.raises(UserError, match=r"side team.*its own collision.*learner.reward=mean"):
+        sparring.train("simple_spread", learner="qmix", out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+    with pytest.raises(UserError, match="stopped at step 0: it needs one reward"):
+        train(make_camp(own_rewards(), "vdn"), 64)
+
+
+def test_a_term_of_the_other_side_does_not_count_against_hunters_who_share_theirs():
+    game = load_game("simple_tag", num_good=2)
+    assert "boundary" in uneven_terms(game, 1) - uneven_terms(game, 0)
+
+
+@pytest.mark.parametrize(
+    ("returns", "message"),
+    [
+        ("self.mix(values)", r"one value for each sample.*\(3, 1\)"),
+        ("self.mix(values.detach())[:, 0]", "passes no gradient"),
+        ("values.exp().add_(1).sum(1)", "inplace"),
+    ],
+)
+def test_a_faulty_mixer_is_refused_before_training(tmp_path, returns, message):
+    settings = {"learner.mixer": own_mixer(tmp_path, returns)}
+    with pytest.raises(UserError, match=message):
+        sparring.train("two_step", out=tmp_path / "run", settings=settings)
+    assert not (tmp_path / "run").exists()
+
+
+def own_mixer(folder, returns):
+    (folder / "mixer.py").write_text(f"""import torch
+class Own(torch.nn.Module):
+    def __init__(self, agents, state_size):
+        super().__init__()
+        self.mix = torch.nn.Linear(agents, 1)
+        self.register_buffer("gain", torch.rand(agents))
+    def forward(self, values, states):
+        return {returns}
+""")
+    return f"{folder / 'mixer.py'}:Own"
+
+
+def test_the_stored_row_holds_a_mixers_buffers_too(tmp_path):
+    own = QmixSettings(mixer=own_mixer(tmp_path, "self.mix(values * self.gain)[:, 0]"))
+    one, other = (Mixer(own, 2, 3, seed) for seed in (1, 2))
+    other.flat.copy_(one.flat)
+    assert one(torch.ones(2, 1), torch.ones(3, 1)) == other(torch.ones(2, 1), torch.ones(3, 1))
 
 
 def own_rewards():

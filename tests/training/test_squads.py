@@ -71,10 +71,11 @@ def test_a_qmix_side_and_a_ppo_side_both_learn(tmp_path):
         sparring.q_function(last, "red")
 
 
-def test_a_mixer_of_the_wrong_shape_is_refused_before_training(tmp_path):
-    (file := tmp_path / "mixer.py").write_text(
-        "import torch\nmake = lambda agents, size: torch.nn.Bilinear(agents, size, 1)\n"
-    )
-    with pytest.raises(UserError, match=r"one value for each sample.*\(4, 1\)"):
-        train(tmp_path / "run", 1000, {"learner.mixer": f"{file}:make"})
-    assert not (tmp_path / "run").exists()
+def test_an_army_that_is_set_whole_replaces_the_one_in_a_file(tmp_path):
+    (file := tmp_path / "my.toml").write_text(sparring.config("skirmish"))
+
+    def army(settings):
+        return sparring.list(file, settings=settings)["options"]["blue"]["value"]
+
+    assert army({"game.blue": {"zealot": 3}}) == {"zealot": 3}
+    assert army({"game.blue.zealot": 3}) == {"marine": 5, "zealot": 3}

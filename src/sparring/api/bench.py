@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.core.threads import cores
 from sparring.games.batch import world_seeds
-from sparring.games.outside import open_batch
+from sparring.games.outside import OutsideGame, open_batch
 from sparring.players.base import RandomPlayer
 from sparring.runs.folder import StrPath
 from sparring.training.sources import open_game
@@ -26,7 +26,8 @@ def bench(
     Observations, rewards and restarts are timed. Compiling and choosing the actions are not.
     """
     rules = open_game(game, settings, trust_code=trust_code)
-    batch = open_batch(rules, world_seeds(rules.worlds_at_once * cores(), 0))
+    used = 1 if isinstance(rules, OutsideGame) else cores()
+    batch = open_batch(rules, world_seeds(rules.worlds_at_once * used, 0))
     player, rows, rng = RandomPlayer(), np.arange(batch.size), np.random.default_rng(0)
     times: list[float] = []
     while len(times) < 3 or sum(times[2:]) < seconds:
@@ -39,4 +40,4 @@ def bench(
         times.append(time.perf_counter() - started)
     timed = times[2:]  # The first steps tell the batch how many threads pay.
     speed = batch.size * len(timed) / sum(timed)
-    return {"steps_per_second": speed, "worlds": batch.size, "cores": cores()}
+    return {"steps_per_second": speed, "worlds": batch.size, "cores": used}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -12,22 +13,17 @@ from sparring.api.opening import budget_settings, open_run, whole_number
 from sparring.api.progress import Display
 from sparring.api.report import report
 from sparring.core.errors import UserError
-from sparring.games.checker import check_game
-from sparring.games.registry import has_own_code
-from sparring.learners.registry import kind_of
-from sparring.players.lookup import find_player
 from sparring.reporting import write_report
 from sparring.runs.files import remove
 from sparring.runs.folder import RunFolder, StrPath, split_step
-from sparring.training.camp import named_opponents
 from sparring.training.changes import changes_between
 from sparring.training.checkpoints import latest_checkpoint, load_checkpoint
 from sparring.training.folders import branch_run, create_run, free_path, rewrite_config
 from sparring.training.loop import Training
 from sparring.training.machine import tuned
+from sparring.training.preflight import checked
 from sparring.training.printing import inline
 from sparring.training.sources import Setup, open_setup
-from sparring.training.testing import opponents_in_tests
 
 MAX_RUNS = 1000
 
@@ -74,7 +70,7 @@ def train(
         given.setdefault("run.minutes", 0)
 
     if seeds is None and not sweep:
-        setup = _ready(open_setup(game, given, trust_code=trust_code))
+        setup = checked(open_setup(game, given, trust_code=trust_code))
         path = free_path(out, f"{setup.game.label}-{setup.config.learner.name}")
         return _complete(create_run(path, setup), quiet)
 
@@ -134,7 +130,7 @@ def _complete(
 ) -> Run:
     setup, changes = _changed(folder, settings, trust_code)
     display = Display(folder, setup, quiet, resume=study or folder.path)
-    with folder.locked(), tuned(setup.config.run.threads), display:
+    with folder.locked(), tuned(setup.config.run.threads), closing(setup.game), display:
         training = Training(setup.game, setup.config, folder)
         if state := latest_checkpoint(folder):
             training.load_state_dict(state)
@@ -169,24 +165,8 @@ def _changed(
     stored = open_run(folder, trust_code=trust_code)
     if not settings:
         return stored, {}
-    setup = _ready(open_setup(folder.path, settings, trust_code=trust_code))
+    setup = checked(open_setup(folder.path, settings, trust_code=trust_code))
     return setup, changes_between(stored.config, setup.config)
-
-
-def _ready(setup: Setup) -> Setup:
-    """Finds what can be found wrong before a folder is made."""
-    game, config = setup.game, setup.config
-    if has_own_code(game):
-        check_game(game)
-    for side, names in enumerate(named_opponents(game, config.league)):
-        for name in names:
-            find_player(name, game, side)
-    for side, side_name in enumerate(game.spec.side_names):
-        settings = config.learner_of(side_name)
-        kind_of(settings.name).load().check(game.spec, side, settings)
-        for name in opponents_in_tests(game, config.judge, side):
-            find_player(name, game, 1 - side)
-    return setup
 
 
 def _variants(
@@ -208,7 +188,7 @@ def _variants(
     setups: dict[str, Setup] = {}
     for number, varied in enumerate(combinations, start=1):
         chosen = {**given, **varied}
-        first = _ready(open_setup(game, chosen, trust_code=trust_code)).config.run.seed
+        first = checked(open_setup(game, chosen, trust_code=trust_code)).config.run.seed
         words = [f"{key.removesuffix('.name')}={inline(value)}" for key, value in varied.items()]
         label = re.sub(r"[^\w.,=-]+", "", ",".join(words))[:80]
         if any(name.startswith(f"{label}-seed") for name in setups):

@@ -1,7 +1,7 @@
 """The base of every group of settings, and short messages for the values it refuses."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -47,5 +47,7 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], section: str) -
     if problem["type"] == "literal_error":
         choices = [str(choice) for choice in get_args(model.model_fields[name].annotation)]
         return f"{key} cannot be {given!r}.{suggestion(str(given), choices)}"
+    if name and get_origin(model.model_fields[name].annotation) is dict:
+        key = ".".join([section, *map(str, problem["loc"][:2])])
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"{key} cannot be {given!r}: {reason}." if name else f"{section}: {reason}."

@@ -13,7 +13,7 @@ from sparring.core.errors import GameError, SparringError
 from sparring.games.batch import Batch, world_seeds
 from sparring.games.contract import Bot, Game
 from sparring.games.faults import raised_error
-from sparring.games.outside import OutsideBatch, OutsideGame
+from sparring.games.outside import OutsideBatch, OutsideGame, open_batch
 from sparring.games.records import DRAW
 
 WORLDS = 4
@@ -43,6 +43,22 @@ def check_game(game: Game) -> None:
         raise
     except Exception as error:
         raise raised_error(error, "while checking the game") from error
+
+
+def uneven_terms(game: Game, side: int) -> set[str]:
+    """The terms of which, under random play, a side's agents earn different amounts."""
+    spec, members, rng = game.spec, game.spec.members(side), np.random.default_rng(0)
+    if len(spec.sides[side].agents) == 1 or all(term.shared for term in spec.terms):
+        return set()
+    batch = open_batch(game, world_seeds(min(128, game.worlds_at_once), 0))
+    uneven = np.zeros(len(spec.terms), bool)
+    for _ in range(min(spec.max_steps, MAX_STEPS)):
+        batch.actions[:] = batch.layout.random_actions(slice(None), batch.masks, rng)
+        batch.step()
+        earned = batch.terms[:, members]
+        uneven |= ~np.isclose(earned, earned[:, :1]).all((0, 1))
+        batch.restart()
+    return {term.name for term, differs in zip(spec.terms, uneven, strict=True) if differs}
 
 
 def _play(batch: Batch, steps: int) -> Iterator[list[np.ndarray]]:

@@ -107,6 +107,9 @@ class Game:
         name = self.spec.side_names[side]
         return {bot.name: bot for bot in self.bots if not bot.sides or name in bot.sides}
 
+    def close(self) -> None:
+        """Stops whatever the game has started outside. It can still be played afterwards."""
+
     def rules(self) -> dict[str, list[Rule]]:
         """Every function that the game and its bots reach, by name."""
         found: dict[str, list[Rule]] = {}

@@ -42,10 +42,14 @@ class Copies:
         self._all.append(self._start())
         return self._all[-1]
 
+    def close(self) -> None:
+        _close(self._all)
+        self.idle = []  # Older batches still give their copies back to the old list.
+
 
 def _close(copies: list[Copy]) -> None:
-    for copy in copies:
-        copy.close()
+    while copies:
+        copies.pop().close()
 
 
 def elsewhere(*_: Any) -> None:
@@ -66,6 +70,9 @@ class OutsideGame(Game):
         super().__post_init__()
         if self.replaced or {*self._entries().values()} != {elsewhere}:
             raise GameError("An outside game takes no rules, terms or bots. Change its own code.")
+
+    def close(self) -> None:
+        self.copies.close()
 
 
 class OutsideBatch(Batch):

@@ -1,13 +1,13 @@
 """The settings that every learner has."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import Field
 
 from sparring.core.schedule import ScheduledAmount, ScheduledShare, falling
 from sparring.core.settings import Settings
-from sparring.core.spec import GameSpec, Term
+from sparring.core.spec import GameSpec
 from sparring.players.blueprint import Activation, Widths
 
 Count = Annotated[int, Field(ge=1, le=1000)]
@@ -31,6 +31,10 @@ class LearnerSettings(Settings):
     normalise_observations: bool = True
     """Shift and scale observations by running statistics, which travel with the snapshot."""
 
-    def objection(self, spec: GameSpec, side: int, paid: Sequence[Term]) -> str | None:
-        """Why this learner cannot train a side, if it cannot. `paid` are the weighted terms."""
+    def objection(self, spec: GameSpec) -> str | None:
+        """Why this learner cannot train on a game, if it cannot."""
+        return None
+
+    def reward_objection(self, uneven: Callable[[], list[str]]) -> str | None:
+        """The same for one side. `uneven` finds the weighted terms that its agents do not share."""
         return None

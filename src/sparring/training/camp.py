@@ -37,8 +37,7 @@ class Camp:
         self._weights = RewardWeights(spec, config.reward)
 
         opponents = named_opponents(game, config.league)
-        sides = range(len(spec.sides))
-        learning = [side for side in sides if config.league.name != "fixed" or opponents[1 - side]]
+        learning = learning_sides(game, config.league)
         self._alike = (
             len({config.learner_of(spec.side_names[s]).model_dump_json() for s in learning}) == 1
         )
@@ -118,6 +117,11 @@ class Camp:
         self.league.load_state_dict(state["league"])
         self._rollout.load_state_dict(state["rollout"])
         self._tally.load_state_dict(state["tally"])
+
+
+def learning_sides(game: Game, league: LeagueSettings) -> list[int]:
+    opponents, sides = named_opponents(game, league), range(len(game.spec.sides))
+    return [side for side in sides if league.name != "fixed" or opponents[1 - side]]
 
 
 def named_opponents(game: Game, league: LeagueSettings) -> list[list[str]]:

@@ -122,10 +122,9 @@ def resolve(table: Table, game: Game) -> Config:
 
 def _require_suitable(config: Config, game: Game) -> None:
     spec, league = game.spec, config.league
-    paid = [term for term in spec.terms if config.reward[term.name] != 0]
-    for index, side in enumerate(spec.side_names):
+    for side in spec.side_names:
         settings = config.learner_of(side)
-        if reason := settings.objection(spec, index, paid):
+        if reason := settings.objection(spec):
             raise UserError(f"{settings.name} cannot train on {game.name}: {reason}")
     if len(spec.sides) == 1 and league.name != "latest":
         raise UserError(

@@ -11,7 +11,7 @@ from sparring.core.code import Importer
 from sparring.core.errors import SparringError, UserError
 from sparring.games.contract import Game
 from sparring.games.faults import raised_error
-from sparring.games.registry import BUILT_IN, build_game
+from sparring.games.registry import BUILT_IN, CHANGES, build_game
 from sparring.learners.registry import kind_of
 from sparring.runs.code import require_trust
 from sparring.runs.folder import RunFolder, StrPath
@@ -36,6 +36,7 @@ def open_setup(
 ) -> Setup:
     """The recipe, under the source's own settings, under `settings`."""
     (table, file), overrides = _read(source, trust_code), _overrides(settings)
+    table = _without_replaced(table, settings)
     name = merged(table, overrides)["game"]["name"]
     stated = table.get("learner", {}).get("name")
     learner = overrides.get("learner", {}).get("name", stated or default_learner(name))
@@ -62,6 +63,7 @@ def open_game(
     for section in overrides.keys() - {"game"}:
         raise UserError(f"{section} settings have no effect here. Only game options do.")
     table, file = _read(source, trust_code)
+    table = _without_replaced(table, settings)
     try:
         return _build(merged(table, overrides)["game"], Importer())
     except UserError as error:
@@ -99,6 +101,14 @@ def _overrides(settings: Mapping[str, Any] | None) -> Table:
     if not isinstance(table.get("game", {}).get("name", ""), str):
         raise UserError(f"game.name cannot be {table['game']['name']!r}: it should be a name.")
     return table
+
+
+def _without_replaced(table: Table, settings: Mapping[str, Any] | None) -> Table:
+    """An option that is given as a whole table, such as an army, is not added to the old one."""
+    given = settings or {}
+    whole = {key.removeprefix("game.") for key in given if key.startswith("game.")}
+    whole = {*whole, *given.get("game", ())} - CHANGES.keys()
+    return {**table, "game": {k: v for k, v in table["game"].items() if k not in whole}}
 
 
 def _build(section: Table, importer: Importer) -> Game:

@@ -3,6 +3,7 @@
 import math
 
 from sparring.games import Bot, Record
+from sparring.games.skirmish.starts import FIXED
 from sparring.games.skirmish.units import (
     ATTACK,
     EAST,
@@ -52,6 +53,8 @@ def default(world: Record, me: int, action: Record) -> None:
                 best, least = i, rank * SIGHT + apart
     if best != NOBODY:
         action.order = go_for(world, me, best)
+    elif world.start != FIXED:  # A scattered army has no one place to march to.
+        action.order = go_for(world, me, nearest(world, me))
     else:
         action.order = walk(world, me, world.camp_x[foe], world.camp_y[foe])
 

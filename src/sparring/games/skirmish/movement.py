@@ -11,6 +11,7 @@ from sparring.games.skirmish.units import (
     TINY,
     beyond_reach,
     distance,
+    side_of,
 )
 
 NEAR = 2 * KINDS["speed"].max() * TICK
@@ -61,7 +62,8 @@ def steer(world: Record, me: int) -> None:
     crowded = unit.near != 0 and (x != 0 or y != 0)
     wished = math.sqrt(x * x + y * y) if crowded else 0.0
     if crowded:
-        for other in range(world.unit_count):
+        for turn in range(world.unit_count):
+            other = in_own_order(world, me, turn)
             if unit.near >> other & 1:
                 to_x, to_y, room = room_towards(unit, world.units[other])
                 excess = x * to_x + y * to_y - room
@@ -81,10 +83,17 @@ def steer(world: Record, me: int) -> None:
     unit.step_x, unit.step_y = x, y
 
 
+def in_own_order(world: Record, me: int, turn: int) -> int:
+    """The order of a unit's slides matters, so both sides take their own army first."""
+    index = turn + side_of(world, me) * world.blue_count
+    return index if index < world.unit_count else index - world.unit_count
+
+
 def free_share(world: Record, me: int, x: float, y: float, longest: float) -> float:
     """How much of the step (x, y) takes no more than the room that `me` has in any direction."""
     share = min(longest / max(math.sqrt(x * x + y * y), TINY), 1.0)
-    for other in range(world.unit_count):
+    for turn in range(world.unit_count):
+        other = in_own_order(world, me, turn)
         if world.units[me].near >> other & 1:
             to_x, to_y, room = room_towards(world.units[me], world.units[other])
             closing = x * to_x + y * to_y

@@ -1,6 +1,5 @@
 """The settings of maddpg and ddpg."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt
@@ -13,7 +12,7 @@ from sparring.core.schedule import (
     falling,
 )
 from sparring.core.settings import Share
-from sparring.core.spec import GameSpec, Term
+from sparring.core.spec import GameSpec
 from sparring.learners.settings import Count, LearnerSettings
 
 
@@ -67,7 +66,7 @@ class MaddpgSettings(LearnerSettings):
     target_noise: ScheduledAmount = 0.0
     """Deviation of the noise on continuous actions in the target. MATD3 uses 0.2."""
 
-    def objection(self, spec: GameSpec, side: int, paid: Sequence[Term]) -> str | None:
+    def objection(self, spec: GameSpec) -> str | None:
         if spec.turn_based:
             return "its critics need joint actions, and the game is played in turns. Use ppo."
         if self.name == "ddpg" and (self.infer_policies or self.critic == "state"):

@@ -1,6 +1,5 @@
 """The settings of ppo."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,7 +8,7 @@ from sparring.core.errors import suggestion
 from sparring.core.layout import layout_of
 from sparring.core.schedule import ScheduledAmount, ScheduledCount, ScheduledShare, falling
 from sparring.core.settings import Names
-from sparring.core.spec import GameSpec, Term
+from sparring.core.spec import GameSpec
 from sparring.learners.settings import Count, LearnerSettings
 
 
@@ -59,7 +58,7 @@ class PpoSettings(LearnerSettings):
             raise ValueError("a residual network needs hidden layers of one width")
         return self
 
-    def objection(self, spec: GameSpec, side: int, paid: Sequence[Term]) -> str | None:
+    def objection(self, spec: GameSpec) -> str | None:
         heads = [slot.name for slot in layout_of(spec).slots]
         for name in self.ignored_heads:
             if name not in heads:

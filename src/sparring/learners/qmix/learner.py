@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sparring.core.errors import UserError
 from sparring.core.layout import layout_of
 from sparring.core.schedule import Moment, value_at
 from sparring.core.spec import GameSpec
@@ -98,6 +99,8 @@ class Qmix(Learner):
         decided = (step.before.acts & step.live)[:, own]
         self._store(step.before, step, decided, np.flatnonzero(decided.any(1)))
         playing = np.flatnonzero(replay.is_open)
+        if not all(term.shared for term in self.spec.terms):
+            self._require_one_reward(step, now)
         replay.add_to_newest(step.terms[playing, own].mean(1), playing)
         self._memory = self._chosen
 
@@ -113,6 +116,17 @@ class Qmix(Learner):
         while self._owed >= 1:
             self._owed -= 1
             self.update(*replay.sample(round(value_at(settings.batch_size, now)), self.rng), now)
+
+    def _require_one_reward(self, step: Experience, now: Moment) -> None:
+        """The check before training can miss a term that random play does not earn."""
+
+        def uneven() -> list[str]:
+            earned = step.terms[:, self.seats] * self.task.weights.at(now, step.clock)[:, None]
+            differs = ~np.isclose(earned, earned[:, :1]).all((0, 1))
+            return [self.spec.terms[index].name for index in np.flatnonzero(differs)]
+
+        if reason := self.settings.reward_objection(uneven):
+            raise UserError(f"{self.settings.name} stopped at step {now.steps}: {reason}")
 
     def _store(self, frame: Frame, step: Experience, acts: np.ndarray, worlds: np.ndarray) -> None:
         own = self.seats

@@ -56,9 +56,12 @@ class Mixer:
             torch.default_generator.manual_seed(seed)
             self.module = _module(settings, agents, state_size).eval()
         self.parameters = [p for p in self.module.parameters() if p.requires_grad]
-        sizes = [parameter.numel() for parameter in self.parameters]
+        every = [*self.module.parameters(), *self.module.buffers()]
+        frozen = [t for t in every if not t.requires_grad and t.dtype == torch.float32]
+        stored = [*self.parameters, *frozen]
+        sizes = [tensor.numel() for tensor in stored]
         self.flat, self.owners = torch.zeros(1, sum(sizes)), [0]
-        for parameter, part in zip(self.parameters, self.flat[0].split(sizes), strict=True):
+        for parameter, part in zip(stored, self.flat[0].split(sizes), strict=True):
             parameter.data = part.view_as(parameter).copy_(parameter.detach())
 
     def __call__(self, values: Tensor, states: Tensor) -> Tensor:
@@ -68,7 +71,8 @@ class Mixer:
     def flattened(self, gradients: Sequence[Tensor | None]) -> Tensor:
         pairs = zip(gradients, self.parameters, strict=True)
         parts = [torch.zeros_like(p) if g is None else g for g, p in pairs]
-        return torch.cat([part.ravel() for part in parts])[None]
+        row = torch.cat([part.ravel() for part in parts])
+        return functional.pad(row, (0, self.flat.shape[1] - len(row)))[None]
 
 
 def _module(settings: QmixSettings, agents: int, state_size: int) -> nn.Module:
@@ -84,7 +88,10 @@ def _module(settings: QmixSettings, agents: int, state_size: int) -> nn.Module:
                 f"{settings.mixer} gave {type(module).__name__}, not a torch.nn.Module."
             )
         values = torch.zeros(samples, agents, requires_grad=True)
-        joint = module.eval()(values, torch.zeros(samples, state_size))
+        with torch.enable_grad():
+            joint = module.eval()(values, torch.zeros(samples, state_size))
+            if isinstance(joint, Tensor) and joint.requires_grad:
+                joint.sum().backward()
     except SparringError:
         raise
     except Exception as error:
@@ -94,4 +101,7 @@ def _module(settings: QmixSettings, agents: int, state_size: int) -> nn.Module:
             f"The mixer {settings.mixer} must return a tensor of one value for each sample. For "
             f"{samples} samples it returned the shape {tuple(getattr(joint, 'shape', ()))}."
         )
+    if values.grad is None:
+        raise UserError(f"The mixer {settings.mixer} passes no gradient to the agents' values.")
+    module.zero_grad()
     return module

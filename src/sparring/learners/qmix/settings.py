@@ -1,6 +1,6 @@
 """The settings of qmix, vdn and iql."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
@@ -14,7 +14,7 @@ from sparring.core.schedule import (
     ScheduledShare,
     falling,
 )
-from sparring.core.spec import GameSpec, Term
+from sparring.core.spec import GameSpec
 from sparring.learners.settings import LearnerSettings
 from sparring.players.blueprint import Widths
 
@@ -71,19 +71,21 @@ class QmixSettings(LearnerSettings):
             raise ValueError(f"mixer replaces that of qmix, and {self.name} would ignore it")
         return self
 
-    def objection(self, spec: GameSpec, side: int, paid: Sequence[Term]) -> str | None:
+    def objection(self, spec: GameSpec) -> str | None:
         for slot in layout_of(spec).slots:
             if not slot.discrete:
                 return (
                     f"it needs discrete actions, and the head {slot.name} is continuous. Use ppo "
                     "or maddpg, or game.continuous_actions=false if the game has that option."
                 )
-        own = [term.name for term in paid if not term.shared]
-        if own and len(spec.sides[side].agents) > 1 and self.reward == "shared":
-            return (
-                f"it needs one reward for the side {spec.side_names[side]}, and each agent earns "
-                f"its own {', '.join(own)}. Set learner.reward=mean for their mean, or use ppo."
-            )
         if self.replay_size <= spec.max_steps:
             return f"replay_size must be more than an episode's {spec.max_steps} steps."
+        return None
+
+    def reward_objection(self, uneven: Callable[[], list[str]]) -> str | None:
+        if self.reward == "shared" and (terms := uneven()):
+            return (
+                f"it needs one reward for the side, and each agent earns its own "
+                f"{', '.join(terms)}. Set learner.reward=mean to learn their mean, or use ppo."
+            )
         return None

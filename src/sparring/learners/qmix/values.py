@@ -54,11 +54,17 @@ class QFunction:
         state: Any = None,
         actions: Mapping[str, Any] | None = None,
     ) -> QValues:
-        """Agents of the side that `observations` leaves out add nothing to the joint value.
+        """Leave the dead out of `observations`: as in training, they then count as 0.
 
         `state` is the side's global state, which QMIX needs. An agent takes its entry in `actions`,
         or else its best action.
         """
+        names = [agent.name for agent in self._policy.spec.agents]
+        for given in (observations, {} if actions is None else actions):
+            if not isinstance(given, Mapping):
+                raise UserError("Q-values take observations and actions as dicts by agent name.")
+            for name in given.keys() - names:
+                raise unknown(str(name), "an agent of this game", names)
         policy, (seen, masks, acts) = self._policy, self._arrays(observations)
         states = self._scaled(state)
         thought = policy.think(to_columns(seen), to_columns(acts), self._memory, 0)
@@ -83,10 +89,6 @@ class QFunction:
 
     def _arrays(self, observations: Mapping[str, Any]) -> tuple[np.ndarray, ...]:
         spec, size = self._policy.spec, self._policy.size
-        if not isinstance(observations, Mapping):
-            raise UserError("Q-values need a dict from agent names to their observations.")
-        for name in observations.keys() - (names := [agent.name for agent in spec.agents]):
-            raise unknown(str(name), "an agent of this game", names)
         seen = np.zeros((1, size, spec.observation_width), np.float32)
         masks = layout_of(spec).full_mask[None, self._members].copy()
         for i, (name, spaces) in enumerate(self._spaces.items()):
