@@ -149,9 +149,10 @@ def test_the_psro_mixture_is_all_but_unexploitable(cli):
 
 
 @pytest.mark.parametrize("league", ["pfsp", "exploiters", "psro"])
-@pytest.mark.parametrize("learner", ["maddpg", "ppo"])
+@pytest.mark.parametrize("learner", ["maddpg", "ppo", "qmix"])
 def test_every_league_gives_every_learner_its_frozen_players(tmp_path, learner, league):
     settings = {**QUICK, "league.name": league, "learner.batch_size": 64, "run.worlds": 64}
+    settings["league.table_games"] = 100
     run = sparring.train(
         "rps", learner=learner, out=tmp_path, steps=6400, settings=settings, quiet=True
     )

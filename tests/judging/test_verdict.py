@@ -20,9 +20,9 @@ LADDER = [[0, -1, -1], [1, 0, -1], [1, 1, 0]]
 ROCK, PAPER, SCISSORS = np.eye(3)
 
 
-def run_of(path, payoffs, *snapshots):
+def run_of(path, payoffs, *snapshots, league=None):
     """A run of a matrix game. Each snapshot is one mixed strategy, or a tuple of one per side."""
-    setup = open_setup("rps", {"game.payoffs": payoffs, "league.name": "latest"})
+    setup = open_setup("rps", {"game.payoffs": payoffs, "league": league or {"name": "latest"}})
     folder, spec = create_run(path, setup), setup.game.spec
     blueprint = Blueprint(architecture=Architecture(hidden=[1]), stochastic=True)
     for step, strategies in enumerate(snapshots):
@@ -46,6 +46,18 @@ def inexact(monkeypatch):
 def leaning(share):
     """A strategy of the ladder game that is stronger the larger `share` is."""
     return (1 - share) * ROCK + share * SCISSORS
+
+
+def test_a_run_against_a_fixed_script_is_chosen_against_that_script(tmp_path, inexact):
+    # Scissors beats the paper that follows it, but only paper scores more than a half against rock.
+    def best(name, league):
+        run = run_of(tmp_path / name, BIASED, PAPER, PAPER, SCISSORS, league=league)
+        return sparring.judge(run)["sides"]["first"]["best"]
+
+    assert best("self", None)["name"] == "@2"
+    chosen = best("fixed", {"name": "fixed", "opponents": ["bot:rock"]})
+    assert chosen["name"] == "@1"
+    assert "bot:rock" in chosen["why"]
 
 
 def test_the_best_is_the_strongest_snapshot_and_not_the_last(tmp_path, inexact):

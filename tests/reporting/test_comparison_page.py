@@ -10,10 +10,10 @@ def test_page_lists_differences_and_links_to_each_run(tag_run, copy, read, tmp_p
     runs = [
         copy(tag_run, "a #1"),
         copy(tag_run, "b", NEXT_SEED),
-        copy(tag_run, "c", ('name = "pfsp"', 'name = "pool"')),
+        copy(tag_run, "c", ('name = "pool"', 'name = "pfsp"')),
     ]
     page = read(sparring.report(*runs, out=tmp_path / "pages" / "both.html"))
-    assert 'league=pfsp league=pool league.name "pfsp" "pool" Runs' in page.text["groups"]
+    assert 'league=pool league=pfsp league.name "pool" "pfsp" Runs' in page.text["groups"]
     assert "one seed: no interval" in page.text["tests"]
     assert "not comparable" not in page.text["curves"]
     assert "same seed twice" not in page.text["groups"]

@@ -49,7 +49,7 @@ RUNS = {
             "learner.unroll": 3,
         },
     ),
-    "psro": ("rps", {"league.name": "psro", "league.restart": True, "learner.batch_size": 200}),
+    "psro": ("rps", {"league.name": "psro", "league.table_games": 400, "learner.batch_size": 200}),
 }
 
 

@@ -41,8 +41,9 @@ def judge(
 
 
 def judge_run(folder: RunFolder, setup: Setup) -> dict[str, Any]:
-    config = setup.config
-    verdict = reach_verdict(setup.game, {"": folder}, config.judge)
+    league = setup.config.league
+    goals = league.opponents if league.name == "fixed" else []
+    verdict = reach_verdict(setup.game, {"": folder}, setup.config.judge, goals)
     write_json(folder.verdict, verdict)
     return {"format": FORMAT, **verdict}
 

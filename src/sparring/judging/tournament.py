@@ -1,6 +1,6 @@
 """Cross-play in three rounds, each on its own seeds: screen, choose, report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
 
@@ -25,13 +25,18 @@ class Round(IntEnum):
 
 
 class Tournament:
-    """Scripts take no part in choosing, unless a side has no other opponents.
+    """Scripts take no part in choosing, unless they are `goals` or a side has no other opponents.
 
-    So a figure against a script is one that did not pick the snapshot.
+    So a figure against any other script is one that did not pick the snapshot.
     """
 
-    def __init__(self, field: Field, settings: JudgeSettings) -> None:
+    def __init__(self, field: Field, settings: JudgeSettings, goals: Sequence[str] = ()) -> None:
         self.field, self.settings = field, settings
+        self.goals = [
+            [one for one in field.scripts[field.rival(ladder)] if one.name in goals]
+            for ladder in field.ladders
+        ]
+        """For each ladder, the scripts that it was trained to beat and nothing else."""
         self.solo = len(field.game.spec.sides) == 1
         self.played: dict[tuple[Round, Entrant, Entrant | None], Results] = {}
         self._arena = Arena(field.game)
@@ -60,9 +65,11 @@ class Tournament:
     def screen(self, ladder: int) -> list[Entrant]:
         """The finalists: the strongest against a panel, milestones, and each run's last."""
         field, rival = self.field, self.field.rival(ladder)
-        panel = spread_out(field.snapshots[rival], PANEL) or field.scripts[rival]
+        panel = (
+            self.goals[ladder] or spread_out(field.snapshots[rival], PANEL) or field.scripts[rival]
+        )
         merits = {one: self.merit(Round.SCREEN, one, panel) for one in field.snapshots[ladder]}
-        ranked = sorted(merits, key=lambda one: -merits[one])
+        ranked = sorted(merits, key=lambda one: merits[one])[::-1]
         chosen = set(ranked[: self.settings.finalists])
         for label in field.runs:
             own = field.of_run(ladder, label)
@@ -70,8 +77,9 @@ class Tournament:
             chosen.update([one for one in ranked if one.run == label][:1])
         return [one for one in field.snapshots[ladder] if one in chosen] + field.mixtures[ladder]
 
-    def choose(self, finalists: Iterable[Entrant], opponents: Sequence[Entrant]) -> Entrant:
-        return max(finalists, key=lambda one: self.merit(Round.CHOOSE, one, opponents))
+    def choose(self, finalists: Sequence[Entrant], opponents: Sequence[Entrant]) -> Entrant:
+        """Of equals, the latest."""
+        return max(reversed(finalists), key=lambda one: self.merit(Round.CHOOSE, one, opponents))
 
 
 def spread_out(entrants: Sequence[Entrant], count: int) -> list[Entrant]:

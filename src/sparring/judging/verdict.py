@@ -20,9 +20,9 @@ from sparring.runs.folder import RunFolder
 
 
 def reach_verdict(
-    game: Game, runs: Mapping[str, RunFolder], settings: JudgeSettings
+    game: Game, runs: Mapping[str, RunFolder], settings: JudgeSettings, goals: Sequence[str] = ()
 ) -> dict[str, Any]:
-    return _Judge(Tournament(Field(game, runs), settings)).verdict()
+    return _Judge(Tournament(Field(game, runs), settings, goals)).verdict()
 
 
 class _Judge:
@@ -39,7 +39,9 @@ class _Judge:
         self.best = {
             ladder: self.exact[ladder].best
             if self.exact
-            else tournament.choose(self.finalists[ladder], self._opponents(ladder))
+            else tournament.choose(
+                self.finalists[ladder], tournament.goals[ladder] or self._opponents(ladder)
+            )
             for ladder in trained
         }
         self.seated = [self.finalists[ladder] + field.scripts[ladder] for ladder in field.ladders]
@@ -141,6 +143,8 @@ class _Judge:
             return None
         count, rival = len(self.finalists[ladder]), self.field.rival(ladder)
         met = "the finalists" if self.finalists[rival] else "the scripts"
+        if goals := self.tournament.goals[ladder]:
+            met = f"{', '.join(one.name for one in goals)}, which it trained against"
         measure = "score" if self._criterion() == "outcome" else "payoff"
         if self.exact:
             why = "Of all snapshots and their mixtures, it loses least to an exact best response."
