@@ -30,7 +30,10 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     if not choices:
         return " There is none to choose from."
-    nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.0)[0]
-    if difflib.SequenceMatcher(None, name, nearest).ratio() >= 0.7 or len(choices) == 1:
+    likeness, nearest = max(
+        (difflib.SequenceMatcher(None, choice.casefold(), name.casefold()).ratio(), choice)
+        for choice in choices
+    )
+    if likeness >= 0.7 or len(choices) == 1:
         return f" Did you mean {nearest}?"
     return f" Did you mean {nearest}? The choices are {', '.join(choices)}."

@@ -122,7 +122,8 @@ def test_it_passes_the_api_test_of_pettingzoo(skirmish, name):
         ({"red": {}}, "game.red needs units that can fight"),
         ({"blue": {"marine": 20, "zealot": 20}}, "40 units, and an army may have 30"),
         ({"blue": {"marine": -1}}, "game.blue.marine"),
-        ({"start": "surrond"}, "surround"),
+        ({"start": "surrond"}, "mean surround"),
+        ({"start": "RANDOM"}, "mean random"),
     ],
 )
 def test_a_bad_option_is_named(options, message):
