@@ -78,8 +78,8 @@ def tag(options):
         }
 
     variants = {
-        "maddpg-hunters_ddpg-prey": apart("prey", name="ddpg"),
-        "ddpg-hunters_maddpg-prey": apart("hunters", name="ddpg"),
+        "maddpg-hunters_ddpg-prey": {**apart("prey", name="ddpg"), "league.name": "latest"},
+        "ddpg-hunters_maddpg-prey": {**apart("hunters", name="ddpg"), "league.name": "latest"},
     }
     compare(options, "simple_tag", 600_000, variants, figures)
 

@@ -86,7 +86,7 @@ def test_a_pair_that_cannot_work_is_refused_with_one_that_does(game, pair, messa
 
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_every_printed_recipe_reads_back_as_itself(game, tmp_path):
-    assert "ppo" in tuned_for(game)
+    assert ("qmix" if game == "two_step" else "ppo") in tuned_for(game)
     for learner in tuned_for(game):
         (file := tmp_path / "my.toml").write_text(sparring.config(game, learner=learner))
         assert open_setup(file).config == settings_from(f"learner.name={learner}", game=game)
