@@ -23,7 +23,7 @@ class OpenSpielGame:
         if not is_installed():
             raise UserError(
                 f"The exact exploitability of {name} needs OpenSpiel. "
-                "Install the extra `exact`: pip install 'sparring[exact]'"
+                "Install the extra `exact`, or run: pip install open_spiel"
             )
         import pyspiel
 
