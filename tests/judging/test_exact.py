@@ -210,7 +210,7 @@ def test_only_poker_exploitability_needs_openspiel(monkeypatch):
     rps, kuhn = load_game("rps"), load_game("kuhn")
     assert has_exact_answer(kuhn)
     assert ExactGame(rps).exploitability([[[1, 0, 0]]] * 2) == approx(1)
-    with pytest.raises(UserError, match=r"sparring\[exact\]"):
+    with pytest.raises(UserError, match="pip install open_spiel"):
         ExactGame(kuhn).exploitability([np.full((6, 2), 0.5)] * 2)
 
 
