@@ -5,9 +5,11 @@ different actions can be stacked. An agent that lacks a slot, or part of one, is
 choice is never legal, and a missing number has the bounds [0, 0].
 """
 
+import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+import numba
 import numpy as np
 
 from sparring.core.errors import GameError
@@ -94,17 +96,20 @@ class ActionLayout:
 
         Every legal choice of the first head must leave a legal choice in each head that counts.
         """
-        stuck = np.zeros(masks.shape[:-1], bool)
+        rows = np.ascontiguousarray(masks).reshape(math.prod(masks.shape[:-1]), self.mask_width)
+        return _stuck(rows, self._needs).reshape(masks.shape[:-1])
+
+    @cached_property
+    def _needs(self) -> np.ndarray:
+        """Rows of (choice of the first head or -1, start, stop): it needs one of those entries."""
+        needs = []
         for slot in self.slots:
-            if not slot.discrete:
-                continue
-            empty = ~self.mask_of(masks, slot).any(-1)
-            if slot.mask_rows > 1 or slot.counts_for is not None:
-                empty = empty & masks[..., self.slots[0].mask]
-                if slot.counts_for is not None:
-                    empty = empty[..., list(slot.counts_for)]
-            stuck |= empty.any(-1)
-        return stuck
+            if slot.discrete:
+                every = range(slot.mask_rows) if slot.mask_rows > 1 else [-1]
+                for first in every if slot.counts_for is None else slot.counts_for:
+                    start = slot.mask.start + (first * slot.size if slot.mask_rows > 1 else 0)
+                    needs.append((first, start, start + slot.size))
+        return np.array(needs, np.int64).reshape(-1, 3)
 
     def illegal_head(self, agent: int, action: np.ndarray, mask: np.ndarray) -> str | None:
         """The name of the first head in which one agent's action row is not allowed."""
@@ -121,6 +126,19 @@ class ActionLayout:
                 if not self.mask_of(mask, slot)[row, int(values[0])]:
                     return slot.name
         return None
+
+
+@numba.njit(cache=True, nogil=True)
+def _stuck(masks: np.ndarray, needs: np.ndarray) -> np.ndarray:
+    stuck = np.zeros(len(masks), np.bool_)
+    for row in range(len(masks)):
+        for need in range(len(needs)):
+            first, at, stop = needs[need, 0], needs[need, 1], needs[need, 2]
+            if first < 0 or masks[row, first]:
+                while at < stop and not masks[row, at]:
+                    at += 1
+                stuck[row] |= at == stop
+    return stuck
 
 
 @lru_cache(maxsize=64)

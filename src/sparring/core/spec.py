@@ -1,7 +1,7 @@
 """What a game looks like from outside: its sides, agents, observations, actions and rewards."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -44,7 +44,7 @@ class Group(_Frozen):
 
     @property
     def size(self) -> int:
-        return self.count * sum(field.size for field in self.fields)
+        return self.count * sum(part.size for part in self.fields)
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,11 @@ class Discrete(_Frozen):
     """The mask has one row for each choice of the first head."""
     counts_for: tuple[int, ...] | None = None
     """The choices of the first head under which this head has an effect. None is all of them."""
+    points_at: tuple[int | str, ...] = field(default=(), compare=False)
+    """What the choices stand for, in order: the units of a named group, or so many plain choices.
+
+    A network over units scores those choices by attending to the units.
+    """
 
 
 @dataclass(frozen=True)
@@ -156,6 +161,7 @@ class GameSpec:
                 raise GameError(f"{agent.name} needs an observation and an action.")
             _distinct(f"observation fields of {agent.name}", agent.observation)
             _distinct(f"action heads of {agent.name}", agent.action)
+            _require_units_to_point_at(agent)
         if not self.state and any(side.state for side in self.sides):
             raise GameError("A side can have a state of its own only if the game has a state.")
         bodies = {(s.state, *((a.observation, a.action) for a in s.agents)) for s in self.sides}
@@ -225,6 +231,21 @@ class GameSpec:
     @staticmethod
     def from_json(data: dict[str, Any]) -> "GameSpec":
         return TypeAdapter(GameSpec).validate_python(data)
+
+
+def _require_units_to_point_at(agent: Agent) -> None:
+    counts = {part.name: part.count for part in agent.observation if isinstance(part, Group)}
+    for head in agent.action:
+        if not isinstance(head, Discrete) or not head.points_at:
+            continue
+        for name in head.points_at:
+            if isinstance(name, str) and name not in counts:
+                raise unknown(name, f"a group that {agent.name} sees", counts)
+        total = sum(counts[one] if isinstance(one, str) else one for one in head.points_at)
+        if total != head.choices:
+            raise GameError(
+                f"The head {head.name} has {head.choices} choices, and points at {total}."
+            )
 
 
 def _distinct(what: str, items: Sequence[Any]) -> None:

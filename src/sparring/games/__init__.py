@@ -2,7 +2,7 @@
 
 from sparring.core.spec import Agent, Continuous, Discrete, Field, Group, Side, Term
 from sparring.games.chance import integer, normal, uniform
-from sparring.games.contract import Bot, Game, finish
+from sparring.games.contract import Bot, Game, MaskRule, finish
 from sparring.games.records import DRAW, Record, record
 from sparring.games.registry import load_game
 from sparring.games.shapes import Bar, Circle, Label, Line, Shape
@@ -20,6 +20,7 @@ __all__ = [
     "Group",
     "Label",
     "Line",
+    "MaskRule",
     "Record",
     "Shape",
     "Side",

@@ -1,10 +1,11 @@
 """The batch runner: many worlds of one game, stepped by compiled rules into fixed arrays."""
 
 import time
+import warnings
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.errors import NumbaError, NumbaExperimentalFeatureWarning, UnsupportedBytecodeError
 
 from sparring.core.errors import GameError
 from sparring.core.layout import layout_of
@@ -13,8 +14,10 @@ from sparring.games import kernels
 from sparring.games.contract import Bot, Game
 from sparring.games.faults import compile_error, not_finite_error
 from sparring.games.linker import Program, Rule, with_globals
-from sparring.games.records import blank, mask_type, view_type
+from sparring.games.records import blank, mask_type, record, view_type
 from sparring.games.tables import payoff_weights, starting_world, tables_of
+
+_DICE = record(rng=(int, 4))
 
 
 def world_seeds(count: int, *key: int) -> np.ndarray:
@@ -96,11 +99,15 @@ class Batch:
 
     def run_bot(self, bot: Bot, side: int, rows: np.ndarray) -> None:
         """Writes the bot's choices for one side into `actions`, in the worlds `rows`."""
+        worlds, views, _, masks, (floats, ints, view_numbers, *_) = self._arguments[0]
+        records = (worlds, views, masks, blank(_DICE, 1))
         if bot not in self._scripts:
-            entry = with_globals(kernels.script, bot=bot.rule)
-            self._scripts[bot] = self._link(entry, [self.worlds.dtype])
-        members, arrays = self.spec.members(side), (self._floats, self._ints, self.actions)
-        self._scripts[bot](rows, members.start, members.stop, self.worlds, *arrays)
+            socket = {"bot_from_view" if bot.from_view else "bot": bot.rule}
+            entry = with_globals(kernels.script, FROM_VIEW=bot.from_view, **socket)
+            self._scripts[bot] = self._link(entry, [array.dtype for array in records])
+        arrays = (floats, ints, view_numbers, self.observations, self.actions)
+        members = self.spec.members(side)
+        self._scripts[bot](rows, members.start, members.stop, *records, arrays)
 
     def states(self, side: int) -> np.ndarray:
         """The global state as one side sees it: [world, number]."""
@@ -148,7 +155,11 @@ class Batch:
 
         def call(*arguments: Any) -> Any:
             try:
-                return function(*arguments)
+                if getattr(function, "overloads", True):
+                    return function(*arguments)
+                with warnings.catch_warnings():  # One rule may serve records that start alike.
+                    warnings.simplefilter("ignore", NumbaExperimentalFeatureWarning)
+                    return function(*arguments)
             except (NumbaError, UnsupportedBytecodeError) as error:
                 raise compile_error(error) from error
 

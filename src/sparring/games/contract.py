@@ -24,6 +24,24 @@ class Bot:
     sides: tuple[str, ...] = ()
     """The sides it can play. None named means all."""
     about: str = ""
+    from_view: bool = False
+    """The rule is `rule(view, mask, dice, action)`, so it knows only what a player would.
+
+    `dice` takes the place of the world in `uniform`, `integer` and `normal`.
+    """
+
+
+@dataclass(frozen=True)
+class MaskRule:
+    """Takes choices away from a learner. `rule(view, choice)` says which, head by head.
+
+    It works on many samples at once. See docs/contest-guide.md.
+    """
+
+    name: str
+    rule: Rule
+    chance: float = 0.0
+    """That it applies in an episode of training, where the settings give none."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,6 +74,7 @@ class Game:
     frame: tuple[float, float, float, float] = (-1.0, -1.0, 1.0, 1.0)
     """The part of the plane that the viewer shows: left, bottom, right, top."""
     bots: Sequence[Bot] = ()
+    mask_rules: Sequence[MaskRule] = ()
     about: str = ""
     symmetric: bool = False
     turn_based: bool = False
@@ -177,6 +196,13 @@ class Game:
         if any(bot.name == name for bot in self.bots):
             raise GameError(f"This game already has a bot named {name}.")
         return replace(self, bots=(*self.bots, Bot(name, rule, sides, _summary(rule))))
+
+    def with_mask_rule(self, name: str, rule: Rule) -> "Game":
+        """Adds a mask rule, which applies in every episode unless the settings give a chance."""
+        require_function(rule, "A mask rule")
+        if any(known.name == name for known in self.mask_rules):
+            raise GameError(f"This game already has a mask rule named {name}.")
+        return replace(self, mask_rules=(*self.mask_rules, MaskRule(name, rule, 1.0)))
 
     def _entries(self) -> dict[str, Rule]:
         optional = {"legal": self.legal, "observe_state": self.observe_state}

@@ -3,17 +3,20 @@
 import linecache
 import re
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numba
 import numpy as np
 
-from sparring.core.errors import GameError
+from sparring.core.errors import GameError, SparringError
 from sparring.core.spec import GameSpec, Part
 
 _LIBRARIES = [Path(file).parents[up] for file, up in ((__file__, 1), (np.__file__, 0))]
 _LIBRARIES.append(Path(numba.__file__).parent)
+_LIBRARIES.append(Path(traceback.__file__).parent)
+_INSTALLED = {"site-packages", "dist-packages"}
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _PLACE = re.compile(r'File "(.+?)", line (\d+)| at (.+?) \((\d+)\)')
 _RECORD = re.compile(r"(unaligned )?Record\(.*;(True|False)\)")
@@ -43,9 +46,21 @@ def raised_error(error: BaseException, doing: str) -> GameError:
     return GameError(f"{_first_own(places)}\n{type(error).__name__} {doing}: {error}")
 
 
+@contextmanager
+def own_code(doing: str) -> Iterator[None]:
+    """Turns what the user's code raises into a message about their line."""
+    try:
+        yield
+    except SparringError:
+        raise
+    except Exception as error:
+        raise raised_error(error, doing) from error
+
+
 def _first_own(places: Sequence[tuple[str, int]]) -> str:
     real = [(Path(file).resolve(), line) for file, line in places if Path(file).is_file()]
     own = [place for place in real if not any(map(place[0].is_relative_to, _LIBRARIES))]
+    own = [place for place in own if not _INSTALLED & set(place[0].parts)] or own
     if not real:
         return "In a rule whose source is not in a file:"
     file, line = (own or real)[0]

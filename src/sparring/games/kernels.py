@@ -23,6 +23,7 @@ OBSERVATION_AT = np.zeros((0, 0), int)  # [agent, number]
 STATE_AT = np.zeros((0, 0), int)  # [side, number]
 FULL_MASK = np.zeros((0, 0), bool)  # [agent, choice]
 VIEW_SIZE = 0
+FROM_VIEW = False
 OBSERVATION_IN_ORDER = STATE_IN_ORDER = False  # The table says 0, 1, 2..., so a copy will do.
 
 
@@ -48,6 +49,10 @@ def observe_state(world: Record, side: int, view: Record) -> None:
 
 def bot(world: Record, me: int, action: Record) -> None:
     """One of the game's bots."""
+
+
+def bot_from_view(view: Record, mask: Record, dice: Record, action: Record) -> None:
+    """One of the bots that are not given the world."""
 
 
 def advance(
@@ -145,15 +150,17 @@ def script(
     first_agent: int,
     last_agent: int,
     worlds: np.ndarray,
-    floats: np.ndarray,
-    ints: np.ndarray,
-    actions: np.ndarray,
+    views: np.ndarray,
+    mask_records: np.ndarray,
+    dice: np.ndarray,
+    arrays: tuple,
 ) -> None:
     """Lets a bot choose for some agents in the worlds `rows`.
 
     The bot writes into the world's own action record, which is then put back as it was: the next
     bot must not see this one's choice.
     """
+    floats, ints, view_numbers, observations, actions = arrays
     kept = np.empty(len(IS_CHOICE), np.int64)
     for w in rows:
         world = worlds[w]
@@ -163,7 +170,17 @@ def script(
             for i in range(len(IS_CHOICE)):
                 kept[i] = ints[w, ACTION_AT[me, i]]
                 ints[w, ACTION_AT[me, i]] = 0
-            bot(world, me, world.action[me])
+            if FROM_VIEW:
+                for i in range(VIEW_SIZE):
+                    view_numbers[me, i] = 0.0
+                for i in range(OBSERVATION_AT.shape[1]):
+                    if OBSERVATION_AT[me, i] >= 0:
+                        view_numbers[me, OBSERVATION_AT[me, i]] = observations[w, me, i]
+                seed = world.rng[0] | (world.rng[1] >> 1) << 32
+                seed_world(dice[0], seed, world.steps * len(SIDE_OF) + me)
+                bot_from_view(views[me], mask_records[w, me], dice[0], world.action[me])
+            else:
+                bot(world, me, world.action[me])
             for i in range(len(IS_CHOICE)):
                 if IS_CHOICE[i]:
                     actions[w, me, i] = ints[w, ACTION_AT[me, i]]

@@ -150,6 +150,16 @@ def offset(dtype: np.dtype, name: str) -> int:
     return dtype.fields[name][1]
 
 
+def table(dtype: np.dtype, rows: Sequence[Sequence[Any] | Mapping[str, Any]]) -> np.ndarray:
+    """Records that rules can look up. A row gives every field in order, or some by name."""
+    records = blank(dtype, len(rows))
+    for one, row in zip(records, rows, strict=True):
+        named = row if isinstance(row, Mapping) else dict(zip(dtype.names or (), row, strict=True))
+        for name, value in named.items():
+            one[name] = value
+    return records
+
+
 def blank(dtype: np.dtype, *shape: int) -> np.ndarray:
     """Zeroed records whose fields can be read as attributes without compiling."""
     return np.zeros(shape, np.dtype((np.record, dtype)))

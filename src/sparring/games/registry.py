@@ -31,6 +31,7 @@ BUILT_IN = {
         f"skirmish_{name}": f"skirmish.maps:make_{name.lower()}"
         for name in ("3m", "2s3z", "3s5z", "5m_vs_6m", "3s_vs_5z", "MMM2")
     },
+    "duel": "duel.game",
     "two_step": "tabular.two_step",
     "rps": "tabular.rps",
     "kuhn": "tabular.kuhn",
@@ -42,6 +43,7 @@ CHANGES: dict[str, Callable[..., Game]] = {
     "rules": Game.with_rule,
     "terms": Game.with_term,
     "bots": Game.with_bot,
+    "mask_rules": Game.with_mask_rule,
 }
 """Options that every game has: tables from a name to `file.py:function`."""
 
