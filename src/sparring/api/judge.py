@@ -7,13 +7,14 @@ from sparring.api.opening import open_run, run_folders
 from sparring.core.errors import UserError
 from sparring.games.registry import BUILT_IN, CHANGES
 from sparring.judging.verdict import reach_verdict
-from sparring.runs.code import code_digest
+from sparring.runs.code import code_digest, takes_trust
 from sparring.runs.files import FORMAT, write_json
 from sparring.runs.folder import RunFolder, StrPath, labels
 from sparring.training.machine import tuned
 from sparring.training.sources import Setup, open_game, open_setup
 
 
+@takes_trust
 def judge(
     *runs: StrPath,
     game: StrPath | None = None,

@@ -5,12 +5,17 @@ import os
 from sparring.core.errors import UserError
 from sparring.players.loaded import LoadedPlayer
 from sparring.players.lookup import is_script, run_of, trained_player, trained_sides
+from sparring.runs.code import takes_trust
 from sparring.runs.folder import StrPath
 
 
-def load(player: StrPath, seed: int | None = None, greedy: bool = False) -> LoadedPlayer:
-    """DIR, DIR@last or DIR@STEP, for every side that the run trained. No code of the run is run.
+@takes_trust
+def load(
+    player: StrPath, seed: int | None = None, greedy: bool = False, *, trust_code: bool = False
+) -> LoadedPlayer:
+    """DIR, DIR@last or DIR@STEP, for every side that the run trained.
 
+    No code of the run is run, but for the player's own features and network.
     A policy that is stochastic by design samples its actions, from `seed`, unless `greedy`.
     """
     name = os.fspath(player)

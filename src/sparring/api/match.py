@@ -7,12 +7,15 @@ from typing import Any
 
 from sparring.api.opening import whole_number
 from sparring.core.errors import UserError
+from sparring.core.settings import validated
 from sparring.games.contract import Game
 from sparring.games.registry import CHANGES
 from sparring.judging.intervals import mean_interval, score_interval
-from sparring.judging.settings import MAX_GAMES
-from sparring.players.lookup import find_player
+from sparring.judging.settings import MAX_GAMES, JudgeSettings
+from sparring.players.lookup import find_player, is_script
+from sparring.players.mask_rules import under_rules
 from sparring.rollout.match import Arena
+from sparring.runs.code import takes_trust
 from sparring.runs.folder import RunFolder, StrPath, split_step
 from sparring.training.machine import tuned
 from sparring.training.sources import open_game
@@ -23,6 +26,7 @@ MATCH_KEY = 200
 _log = logging.getLogger("sparring")
 
 
+@takes_trust
 def match(
     game: StrPath,
     *players: StrPath,
@@ -34,7 +38,10 @@ def match(
     """One player for each side. The figures are from the first player's view."""
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, 2**63)
     names = [os.fspath(player) for player in players]
-    played = _game_for(game, names, settings or {}, trust_code)
+    options = dict(settings or {})
+    asked = {"mask_rules": options.pop("judge.mask_rules", [])}
+    rules = validated(JudgeSettings, asked, "judge").mask_rules
+    played = _game_for(game, names, options, trust_code)
     sides = played.spec.side_names
     if len(names) != len(sides):
         raise UserError(
@@ -43,6 +50,10 @@ def match(
         )
     with tuned(0):
         seated = [find_player(name, played, side) for side, name in enumerate(names)]
+        seated = [
+            player if is_script(name) else under_rules(player, played, rules)
+            for name, player in zip(names, seated, strict=True)
+        ]
         scores, payoffs = Arena(played).match(seated, games, seed, MATCH_KEY)
 
     result: dict[str, Any] = {

@@ -7,10 +7,12 @@ from typing import Any
 from sparring.api.opening import open_run, run_folders
 from sparring.core.errors import UserError
 from sparring.reporting import write_report
+from sparring.runs.code import takes_trust
 from sparring.runs.folder import StrPath
 from sparring.training.machine import tuned
 
 
+@takes_trust
 def report(
     *runs: StrPath,
     out: StrPath | None = None,

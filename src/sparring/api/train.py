@@ -14,6 +14,7 @@ from sparring.api.progress import Display
 from sparring.api.report import report
 from sparring.core.errors import UserError
 from sparring.reporting import write_report
+from sparring.runs.code import takes_trust
 from sparring.runs.files import remove
 from sparring.runs.folder import RunFolder, StrPath, split_step
 from sparring.training.changes import changes_between
@@ -42,6 +43,7 @@ class Study:
     runs: list[Run]
 
 
+@takes_trust
 def train(
     game: StrPath,
     *,
@@ -82,6 +84,7 @@ def train(
     return _complete_study(path, quiet, trust_code=False)
 
 
+@takes_trust
 def resume(
     run: StrPath,
     *,

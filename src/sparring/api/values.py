@@ -8,9 +8,11 @@ from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.qmix.values import QFunction
 from sparring.players.lookup import is_script, mixture_of, run_of, trained_sides
 from sparring.players.snapshot import load_extras, load_policy
+from sparring.runs.code import takes_trust
 from sparring.runs.folder import StrPath
 
 
+@takes_trust
 def q_function(player: StrPath, side: str | None = None, *, trust_code: bool = False) -> QFunction:
     """The Q-values of DIR, DIR@last or DIR@STEP, for `side` or for the first side it trained."""
     name = os.fspath(player)

@@ -3,7 +3,7 @@
 import importlib
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
@@ -20,6 +20,12 @@ def split_reference(text: object) -> tuple[str, str] | None:
     """The file or module and the name in a reference, or None if `text` is not one."""
     match = _REFERENCE.fullmatch(text) if isinstance(text, str) else None
     return (match["source"], match["name"]) if match and match["source"] != "bot" else None
+
+
+def with_file(reference: str, change: Callable[[Path], Path]) -> str:
+    """The reference with its file changed, if it names one."""
+    source, name = split_reference(reference) or ("", "")
+    return f"{change(Path(source)).as_posix()}:{name}" if source.endswith(".py") else reference
 
 
 class Importer:

@@ -1,11 +1,13 @@
 """Numbers that change as a run goes on."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, PlainSerializer, PlainValidator, field_validator
+from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_serializer
 
 from sparring.core.errors import UserError
 from sparring.core.settings import Settings, validated
@@ -27,6 +29,16 @@ class Schedule(Settings):
     over: Literal["steps", "progress", "game_time"] = "steps"
     points: list[tuple[float, float]] = Field(min_length=1)
     between: Literal["linear", "hold"] = "linear"
+    times: "Schedule | None" = None
+    """Another schedule, by which this one is multiplied."""
+
+    @model_serializer(mode="wrap")
+    def _without_none(self, dump: Callable[["Schedule"], dict[str, Any]]) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if value is not None}
+
+    @property
+    def factors(self) -> list["Schedule"]:
+        return [self, *(self.times.factors if self.times else ())]
 
     @field_validator("points")
     @classmethod
@@ -44,9 +56,15 @@ class Schedule(Settings):
 
 
 def value_at(number: float | Schedule, now: Moment) -> float:
+    return float(values_at(number, now, 0.0)) if isinstance(number, Schedule) else number
+
+
+def values_at(number: float | Schedule, now: Moment, game_time: Any) -> Any:
+    """The value at this point of the run, for one game time or for each of an array of them."""
     if not isinstance(number, Schedule):
         return number
-    return float(number.at(now.steps if number.over == "steps" else min(now.progress, 1.0)))
+    places = {"steps": now.steps, "progress": min(now.progress, 1.0), "game_time": game_time}
+    return math.prod(factor.at(places[factor.over]) for factor in number.factors)
 
 
 def falling(start: float, end: float) -> Schedule:
@@ -62,9 +80,9 @@ def _within(low: float, high: float, *, game_time: bool = False) -> PlainValidat
             except UserError as error:
                 raise ValueError(str(error).rstrip(".")) from None
         if isinstance(given, Schedule):
-            if given.over == "game_time" and not game_time:
-                raise ValueError("only reward weights can follow game_time")
-            if given.over == "progress" and given.points[-1][0] > 1:
+            if not game_time and (given.over == "game_time" or given.times):
+                raise ValueError("only reward weights can follow game_time, or take times")
+            if any(one.over == "progress" and one.points[-1][0] > 1 for one in given.factors):
                 raise ValueError("progress goes from 0 to 1")
             values = [value for _, value in given.points]
         elif isinstance(given, int | float) and not isinstance(given, bool):

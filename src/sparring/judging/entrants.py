@@ -1,6 +1,6 @@
 """The players that a tournament is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ from sparring.core.errors import UserError
 from sparring.games.contract import Game
 from sparring.players.base import Player
 from sparring.players.lookup import find_player, mixture_of, mixture_player, scripts
+from sparring.players.mask_rules import under_rules
 from sparring.players.snapshot import snapshot_sides, snapshot_spec
 from sparring.runs.folder import RunFolder
 
@@ -34,9 +35,11 @@ class Entrant:
 class Field:
     """Every snapshot of some runs, and the game's scripts, ladder by ladder."""
 
-    def __init__(self, game: Game, runs: Mapping[str, RunFolder]) -> None:
+    def __init__(
+        self, game: Game, runs: Mapping[str, RunFolder], mask_rules: Sequence[str] = ()
+    ) -> None:
         """`runs` are by label. A lone run's label is empty."""
-        self.game, self.runs = game, runs
+        self.game, self.runs, self._mask_rules = game, runs, mask_rules
         spec, trained = game.spec, {}
         for label, folder in runs.items():
             if not (steps := folder.snapshot_steps()):
@@ -78,4 +81,5 @@ class Field:
         if entrant.kind == "script":
             return find_player(entrant.name, self.game, entrant.ladder)
         folder = self.runs[entrant.run]
-        return mixture_player(folder, dict(entrant.snapshots), self.game.spec, entrant.ladder)
+        player = mixture_player(folder, dict(entrant.snapshots), self.game.spec, entrant.ladder)
+        return under_rules(player, self.game, self._mask_rules)

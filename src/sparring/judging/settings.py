@@ -22,3 +22,5 @@ class JudgeSettings(Settings):
     """The players met in test games. None named means random and every bot."""
     test_games: Annotated[int, Field(ge=0, le=MAX_GAMES)] = 200
     """Games against each of them. 0 turns test games off."""
+    mask_rules: Names = Field(default=[])
+    """Mask rules under which trained players play, in test games and in the tournament."""

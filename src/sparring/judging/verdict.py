@@ -22,7 +22,7 @@ from sparring.runs.folder import RunFolder
 def reach_verdict(
     game: Game, runs: Mapping[str, RunFolder], settings: JudgeSettings, goals: Sequence[str] = ()
 ) -> dict[str, Any]:
-    return _Judge(Tournament(Field(game, runs), settings, goals)).verdict()
+    return _Judge(Tournament(Field(game, runs, settings.mask_rules), settings, goals)).verdict()
 
 
 class _Judge:

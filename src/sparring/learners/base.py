@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.schedule import Moment
+from sparring.core.schedule import Moment, value_at
 from sparring.core.spec import GameSpec
 from sparring.learners.settings import LearnerSettings
 from sparring.players.policy import Policy
@@ -37,12 +37,15 @@ class Learner(ABC):
     """Trains the agents of one side, or of both."""
 
     policy: Policy
+    reads_states = True
+    """If no learner does, frames carry no global state."""
     takes_both_sides = True
     """One learner can train two sides that have the same settings."""
 
     def __init__(self, task: Task, settings: LearnerSettings) -> None:
         spec = task.spec
         self.task, self.spec, self.rng = task, spec, task.rng
+        self._reward_bound = settings.reward_bound
         self.seats = slice(spec.members(task.sides[0]).start, spec.members(task.sides[-1]).stop)
         self.rows = task.worlds * task.views
         self.names = [agent.name for agent in spec.agents[self.seats]]
@@ -54,6 +57,8 @@ class Learner(ABC):
         largest = max(len(spec.sides[side].agents) for side in task.sides)
         self.identities = largest if settings.share_weights and largest > 1 else 0
         self._figures: dict[str, np.ndarray] = {}
+        self._samples = np.zeros(2)
+        """Produced and consumed since the last report that had both."""
 
     @classmethod  # noqa: B027
     def check(cls, spec: GameSpec, side: int, settings: Any) -> None:
@@ -87,6 +92,16 @@ class Learner(ABC):
         unit = policy.choose(thought.outputs, legal, self.rng)
         return policy.heads.encode(unit)[part].clamp_(-1, 1)
 
+    def bounded(self, rewards: np.ndarray, now: Moment) -> np.ndarray:
+        """The rewards within `reward_bound`. How often that bites goes into the metrics."""
+        if not (bound := value_at(self._reward_bound, now)):
+            return rewards
+        self.note(bounded_share=float((abs(rewards) > bound).mean()))
+        return rewards.clip(-bound, bound)
+
+    def count_samples(self, produced: float = 0, consumed: float = 0) -> None:
+        self._samples += produced, consumed
+
     def note(self, **figures: Tensor | float) -> None:
         """Adds figures, one number or one for each agent, to the next report's averages."""
         for name, value in figures.items():
@@ -97,24 +112,29 @@ class Learner(ABC):
     def report(self) -> dict[int, dict[str, float]]:
         """Each side's figures since the last report, averaged over updates and its agents."""
         figures, self._figures = self._figures, {}
-        side_of = np.array(self.spec.side_of[self.seats])
+        side_of, reuse = np.array(self.spec.side_of[self.seats]), {}
+        if self._samples.all():
+            reuse["sample_reuse"], self._samples = self._samples[1] / self._samples[0], np.zeros(2)
         return {
             side: {
                 **{
                     name: total[:-1][side_of == side].mean() / total[-1]
                     for name, total in figures.items()
                 },
+                **reuse,
                 "updates": self.version,
             }
             for side in self.task.sides
         }
 
     def state_dict(self) -> dict[str, Any]:
-        return {"arrays": self.arrays(), "version": self.version, "figures": self._figures}
+        counts = {"version": self.version, "figures": self._figures, "samples": self._samples}
+        return {"arrays": self.arrays(), **counts}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         _fill(self.arrays(), state["arrays"])
         self.version, self._figures = state["version"], state["figures"]
+        self._samples = state.get("samples", self._samples)
 
 
 def _fill(arrays: Mapping[str, Any], saved: Mapping[str, Any]) -> None:

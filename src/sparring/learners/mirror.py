@@ -16,21 +16,26 @@ class Mirror:
     def __init__(self, learner: Learner) -> None:
         self._learner = learner
         self.seats = slice(0, len(learner.spec.agents))
+        self.reads_states = learner.reads_states
 
     @property
     def version(self) -> int:
         return self._learner.version
 
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
-        actions = self._learner.act(Frame(*map(_twice, frame)), now)
+        self._before = Frame(*map(_twice, frame))
+        actions = self._learner.act(self._before, now)
         return np.concatenate(np.split(actions, 2), axis=1)
 
     def learn(self, step: Experience, now: Moment) -> None:
-        before, after = (Frame(*map(_twice, frame)) for frame in step[:2])
-        self._learner.learn(Experience(before, after, *map(_twice, step[2:])), now)
+        after = Frame(*map(_twice, step.after))
+        self._learner.learn(Experience(self._before, after, *map(_twice, step[2:])), now)
 
 
 def _twice(array: np.ndarray) -> np.ndarray:
     """The second axis, where there is one, runs over agents or sides: its halves change places."""
-    swapped = array if array.ndim == 1 else np.roll(array, array.shape[1] // 2, axis=1)
-    return np.concatenate([array, swapped])
+    if array.ndim == 1:
+        return np.concatenate([array, array])
+    both, half = np.empty((2, *array.shape), array.dtype), array.shape[1] // 2
+    both[0], both[1, :, :half], both[1, :, half:] = array, array[:, half:], array[:, :half]
+    return both.reshape(2 * len(array), *array.shape[1:])

@@ -1,14 +1,16 @@
 """The settings that every learner has."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from sparring.core.code import split_reference
+from sparring.core.errors import suggestion
 from sparring.core.schedule import ScheduledAmount, ScheduledShare, falling
 from sparring.core.settings import Settings
 from sparring.core.spec import GameSpec
-from sparring.players.blueprint import Activation, Widths
+from sparring.players.blueprint import Activation, Architecture, Widths
 
 Count = Annotated[int, Field(ge=1, le=1000)]
 
@@ -31,6 +33,18 @@ class LearnerSettings(Settings):
     normalise_observations: bool = True
     """Shift and scale observations by running statistics, which travel with the snapshot."""
 
+    sample_reuse: ScheduledAmount = 0.0
+    """Samples consumed for each one produced. If not 0, it replaces epochs or update_every."""
+    reward_bound: ScheduledAmount = 0.0
+    """A step's weighted reward is cut off at plus and minus this. 0 turns that off."""
+    mask_rules: dict[str, ScheduledShare] = Field(default={})
+    """For each of the game's mask rules, the chance that it applies in an episode."""
+
+    @property
+    def needs_like_agents(self) -> bool:
+        """Its networks read observations by name, so one learner can serve only one kind."""
+        return False
+
     def objection(self, spec: GameSpec) -> str | None:
         """Why this learner cannot train on a game, if it cannot."""
         return None
@@ -38,3 +52,41 @@ class LearnerSettings(Settings):
     def reward_objection(self, uneven: Callable[[], list[str]]) -> str | None:
         """The same for one side. `uneven` finds the weighted terms that its agents do not share."""
         return None
+
+
+class NetworkSettings(LearnerSettings):
+    """The learners whose network and features can be chosen."""
+
+    network: str = "mlp"
+    """mlp; residual, with normalised GELU blocks; units, over groups of units; or file.py:name."""
+    memory: Literal["none", "gru", "lstm"] = "none"
+    """A recurrent cell after the hidden layers: none, gru or lstm."""
+    unit_width: Annotated[int, Field(ge=1, le=1024)] = 32
+    """units: the width of a unit's embedding."""
+    pooling: Literal["max", "attention"] = "max"
+    """units: how a group's embeddings become one, by max or by attention."""
+    memory_width: Annotated[int, Field(ge=0, le=4096)] = 0
+    """units: the width of the recurrent cell. 0 is that of the hidden layers."""
+    features: str = ""
+    """file.py:name of your own features, which the network sees in place of the observation."""
+
+    @model_validator(mode="after")
+    def _network_can_be_built(self) -> Self:
+        ours = ("mlp", "residual", "units")
+        if self.network not in ours and not split_reference(self.network):
+            hint = suggestion(self.network, ours)
+            raise ValueError(f"network cannot be {self.network!r}.{hint} Your own is file.py:name")
+        if self.network in ours[1:] and len(set(self.hidden)) > 1:
+            raise ValueError(f"a {self.network} network needs hidden layers of one width")
+        if self.features and not split_reference(self.features):
+            raise ValueError("features names your own, as file.py:name")
+        return self
+
+    @property
+    def architecture(self) -> Architecture:
+        same = ("hidden", "activation", "memory", "unit_width", "pooling", "memory_width")
+        return Architecture(body=self.network, **{key: getattr(self, key) for key in same})
+
+    @property
+    def needs_like_agents(self) -> bool:
+        return self.architecture.is_module or bool(self.features)

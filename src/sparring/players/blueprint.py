@@ -1,9 +1,12 @@
 """What it takes to rebuild a policy, apart from its weights. Snapshots store this."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from sparring.core.code import split_reference, with_file
 from sparring.core.settings import Settings
 
 Widths = Annotated[list[Annotated[int, Field(ge=1, le=4096)]], Field(min_length=1, max_length=16)]
@@ -13,8 +16,16 @@ Activation = Literal["relu", "tanh", "gelu"]
 class Architecture(Settings):
     hidden: Widths
     activation: Activation = "relu"
-    body: Literal["mlp", "residual"] = "mlp"
+    body: str = "mlp"
+    """mlp, residual, units, or the user's own as file.py:name."""
     memory: Literal["none", "gru", "lstm"] = "none"
+    unit_width: int = 32
+    pooling: Literal["max", "attention"] = "max"
+    memory_width: int = 0
+
+    @property
+    def is_module(self) -> bool:
+        return self.body not in ("mlp", "residual")
 
 
 class Blueprint(Settings):
@@ -30,3 +41,16 @@ class Blueprint(Settings):
     """Length of a one-hot input that tells apart agents who share their weights."""
     value_output: bool = False
     """The last output is an estimate of the value."""
+    features: str = ""
+    """The user's own, as file.py:name."""
+
+    @property
+    def code(self) -> list[str]:
+        """The user's code that the policy runs."""
+        return [name for name in (self.features, self.architecture.body) if split_reference(name)]
+
+    def with_files(self, change: Callable[[Path], Path]) -> "Blueprint":
+        """The same, with the path of each file of code changed."""
+        body = {"body": with_file(self.architecture.body, change)}
+        changed = {"architecture": self.architecture.model_copy(update=body)}
+        return self.model_copy(update={**changed, "features": with_file(self.features, change)})

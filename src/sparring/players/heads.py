@@ -17,6 +17,8 @@ from torch import Tensor
 
 from sparring.core.layout import Slot, layout_of
 from sparring.core.spec import GameSpec
+from sparring.players.fused import may_fuse
+from sparring.players.fused.choices import FusedChoices
 
 IMPOSSIBLE = -1e30
 """A logit whose probability is exactly 0. Unlike minus infinity, it gives no NaN times 0."""
@@ -51,6 +53,9 @@ class Heads:
         self._full_mask = torch.tensor(layout.full_mask[agents])[:, :, None]
         self._game_masks = spec.masked
         self._all_legal = not spec.masked and bool(self._full_mask.all())
+        has_idle_heads = any(slot.counts_for is not None for slot in self.slots)
+        suits_kernels = spec.masked and has_idle_heads and all(s.discrete for s in self.slots)
+        self._fused = FusedChoices(self.slots) if suits_kernels else None
 
     def to_game(self, unit: Tensor) -> Tensor:
         return torch.addcmul(self._centre, unit, self._radius).clamp_(self.low, self.high)
@@ -76,6 +81,8 @@ class Heads:
 
         With `log_std`, numbers are Gaussian around the outputs. Without, they are tanh of them.
         """
+        if self._fused is not None and rng is not None and may_fuse(outputs):
+            return self._fused.sample(outputs, masks, rng)
         parts: list[Tensor] = []
         for slot in self.slots:
             if slot.discrete:
@@ -113,7 +120,12 @@ class Heads:
     def likelihood(
         self, outputs: Tensor, masks: Tensor, unit: Tensor, log_std: Tensor
     ) -> Likelihood:
-        """Each head's log-probability of the unit actions, and its entropy."""
+        """Each head's log-probability of the unit actions, and its entropy.
+
+        Both mean nothing where the head does not count.
+        """
+        if self._fused is not None and may_fuse(unit):
+            return Likelihood(*self._fused.likelihood(outputs, masks, unit))
         log_probs, entropies = [], []
         for slot in self.slots:
             taken = unit[:, slot.action]

@@ -31,6 +31,9 @@ class Network:
     operation for all agents. `owners` gives each agent's row; agents with the same row share it.
     """
 
+    reads_rows = False
+    """It is fastest on inputs that lie in memory sample by sample."""
+
     def __init__(
         self,
         architecture: Architecture,
@@ -39,18 +42,25 @@ class Network:
         owners: Sequence[int],
         extras: Mapping[str, int] | None = None,
     ) -> None:
-        self.architecture = architecture
-        self.owners = list(owners)
-        self.shapes = _shapes(architecture, inputs, outputs)
-        self.shapes.update({name: (size, 1) for name, size in (extras or {}).items()})
+        self._lay_out(architecture, _shapes(architecture, inputs, outputs), owners, extras)
         self.memory_size = architecture.hidden[-1] * ("none", "gru", "lstm").index(
             architecture.memory
         )
-        self._sizes = [math.prod(shape) for shape in self.shapes.values()]
-        self._spread = torch.tensor(owners) if len(set(owners)) < len(owners) else None
         widths, fused = [inputs, *architecture.hidden, outputs], can_fuse(architecture)
         self._fused = FusedMlp(widths, owners) if fused and not self.memory_size else None
         self._fused_gru = FusedGru(widths, owners) if fused and self.memory_size else None
+
+    def _lay_out(
+        self,
+        architecture: Architecture,
+        shapes: Mapping[str, tuple[int, ...]],
+        owners: Sequence[int],
+        extras: Mapping[str, int] | None,
+    ) -> None:
+        self.architecture, self.owners = architecture, list(owners)
+        self.shapes = {**shapes, **{name: (size, 1) for name, size in (extras or {}).items()}}
+        self._sizes = [math.prod(shape) for shape in self.shapes.values()]
+        self._spread = torch.tensor(owners) if len(set(owners)) < len(owners) else None
         self._hold(torch.zeros(max(owners) + 1, sum(self._sizes)))
 
     def initialise(
@@ -186,7 +196,7 @@ class Network:
 
     def _split(self, flat: Tensor) -> Weights:
         parts = zip(self.shapes.items(), flat.split(self._sizes, dim=1), strict=True)
-        return {name: part.unflatten(1, shape) for (name, shape), part in parts}
+        return {name: part.view(len(flat), *shape) for (name, shape), part in parts}
 
 
 def _shapes(architecture: Architecture, inputs: int, outputs: int) -> dict[str, tuple[int, int]]:

@@ -13,7 +13,9 @@ VARIANCE_FLOOR = 1e-4
 class Normaliser:
     """Shifts and scales [agent, feature, sample]. It changes nothing until the first `update`."""
 
-    def __init__(self, agents: int, features: int) -> None:
+    def __init__(self, agents: int, features: int, shared: Tensor | None = None) -> None:
+        """Features that have the same number in `shared` pool their statistics."""
+        self._shared = shared
         self.mean = torch.zeros(agents, features, 1)
         self.scale = torch.ones(agents, features, 1)
         """One over the standard deviation."""
@@ -28,8 +30,11 @@ class Normaliser:
         self._sums[0] += weight.sum(1, keepdim=True)
         self._sums[1].baddbmm_(x, weight)
         self._sums[2].baddbmm_(x.square(), weight)
-        count = self._sums[0]
-        mean, square = self._sums[1:] / count.clamp(min=1)
+        sums = self._sums
+        if self._shared is not None:
+            sums = torch.zeros_like(sums).index_add_(2, self._shared, sums)[:, :, self._shared]
+        count = sums[0]
+        mean, square = sums[1:] / count.clamp(min=1)
         variance = (square - mean.square()).clamp_(min=VARIANCE_FLOOR)
         self.mean.copy_(mean)
         self.scale.copy_(torch.where(count > 1, variance.rsqrt_(), 1.0))

@@ -9,12 +9,20 @@ import torch
 from torch import Tensor
 
 from sparring.core.layout import layout_of
-from sparring.core.spec import GameSpec
+from sparring.core.spec import Field, GameSpec
 from sparring.players.base import Worlds
 from sparring.players.blueprint import Blueprint
+from sparring.players.building import (
+    build_network,
+    build_normaliser,
+    head_places,
+    padded,
+    target_places,
+)
+from sparring.players.features import Features
 from sparring.players.heads import Heads
-from sparring.players.network import Network, to_columns, to_rows
-from sparring.players.normaliser import Normaliser
+from sparring.players.modules import Shape
+from sparring.players.network import to_columns, to_rows
 
 
 class Thought(NamedTuple):
@@ -52,11 +60,24 @@ class Policy:
         self.extras: dict[str, Any] = {}
         """Arrays that a snapshot keeps beside the networks that act, such as a mixer's."""
         self.heads = Heads(spec, agents)
-        self.normaliser = Normaliser(self.size, width)
-        self.network = Network(
-            blueprint.architecture,
-            width + echo + blueprint.identities,
+        first, design = spec.agents[members.start], blueprint.architecture
+        self._features = None
+        self.parts = padded(first.observation, width)
+        """What the normaliser and the network take in: the observation, or the features."""
+        if blueprint.features:
+            self._features = Features(blueprint.features, first.observation)
+            self.parts = self._features.parts
+        self.normaliser = build_normaliser(design, self.size, self.parts)
+        added = (Field("last_action", echo), Field("identity", blueprint.identities))
+        shape = Shape(
+            (*self.parts, *(part for part in added if part.size)),
             outputs + blueprint.value_output,
+            design,
+            head_places(spec),
+            target_places(spec, first, self.parts),
+        )
+        self.network = build_network(
+            shape,
             [k * (max(owners) + 1) + owner for k in range(blueprint.ensemble) for owner in owners],
             {"log_std": outputs} if blueprint.stochastic else {},
         )
@@ -95,13 +116,19 @@ class Policy:
                 torch.where(acts[:, None], torch.cat(kept, 1), memory[:, : self.last_action.start])
             ]
 
-        seen, recurrent = self.normaliser(filtered), memory[:, self.last_action.stop :]
+        seen, recurrent = (
+            self.normaliser(self.features(filtered)),
+            memory[:, self.last_action.stop :],
+        )
         last = memory[:, self.last_action]
         if self.network.memory_size or self.blueprint.last_action:
             outputs, recurrent = self.network.unroll([seen, last, *self.identity], recurrent, acts)
         else:
             outputs = self.outputs(seen, variant)
         return Thought(outputs, filtered, variant, torch.cat([*kept, last, recurrent], dim=1))
+
+    def features(self, observations: Tensor) -> Tensor:
+        return observations if self._features is None else self._features(observations)
 
     def remember(self, memory: Tensor, unit: Tensor, acts: Tensor) -> Tensor:
         """Writes the actions that were taken into a thought's `memory`, and returns it."""

@@ -1,6 +1,7 @@
 """Snapshots: a folder with one file for each agent, holding all it takes to rebuild its policy."""
 
 from collections.abc import Iterable
+from os.path import relpath
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,7 +11,9 @@ from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
 from sparring.players.blueprint import Blueprint
 from sparring.players.policy import Policy
+from sparring.runs.code import require_trust
 from sparring.runs.files import DamagedFileError, atomically, read_tree, write_tree
+from sparring.runs.folder import RunFolder
 
 EXTRAS = "extras"
 
@@ -18,7 +21,8 @@ EXTRAS = "extras"
 def save_snapshot(path: Path, policies: Iterable[Policy]) -> None:
     with atomically(path) as partial:
         for policy in policies:
-            about = {"game": policy.spec.to_json(), "blueprint": policy.blueprint.model_dump()}
+            blueprint = policy.blueprint.with_files(lambda file: Path(relpath(file, _run(path))))
+            about = {"game": policy.spec.to_json(), "blueprint": blueprint.model_dump()}
             for agent in range(policy.members.start, policy.members.stop):
                 write_tree(_file(partial, policy.spec, agent), {**about, **policy.arrays(agent)})
             if policy.extras:
@@ -52,7 +56,10 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
 
     members = trained.members(side)
     files = {i: read_tree(_file(path, trained, i)) for i in range(members.start, members.stop)}
-    policy = Policy(trained, members, Blueprint.model_validate(files[members.start]["blueprint"]))
+    blueprint = Blueprint.model_validate(files[members.start]["blueprint"])
+    for reference in blueprint.code:
+        require_trust(RunFolder(_run(path)), [reference])
+    policy = Policy(trained, members, blueprint.with_files(lambda file: _run(path) / file))
     for agent, arrays in files.items():
         policy.set_arrays(agent, arrays)
     return policy
@@ -61,6 +68,11 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
 def load_extras(path: Path, policy: Policy) -> dict[str, Any]:
     """What a snapshot keeps beside a policy that was loaded from it. Playing needs none of it."""
     return read_tree(_file(path / EXTRAS, policy.spec, policy.members.start))
+
+
+def _run(snapshot: Path) -> Path:
+    """The run's folder. A snapshot names its code from there."""
+    return snapshot.parent.parent
 
 
 def _require_fit(path: Path, trained: GameSpec, spec: GameSpec, side: int) -> None:

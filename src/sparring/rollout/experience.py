@@ -20,9 +20,14 @@ class Frame(NamedTuple):
     """[world, side, number]. It has no sides where the state is just all the observations."""
 
     @staticmethod
-    def of(batch: Batch) -> "Frame":
+    def of(batch: Batch, with_states: bool = True) -> "Frame":
         flags = (batch.alive, batch.acts, batch.timed_out)
-        arrays = (batch.observations, batch.masks, *flags, batch.own_states)
+        arrays = (
+            batch.observations,
+            batch.masks,
+            *flags,
+            batch.own_states[:, : None if with_states else 0],
+        )
         return Frame(*(array.copy() for array in arrays))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sparring.core.schedule import Moment, Schedule, value_at
+from sparring.core.schedule import Moment, Schedule, values_at
 from sparring.core.spec import GameSpec
 
 
@@ -16,8 +16,7 @@ class RewardWeights:
         """[sample, term]: the weights at this point of the run, at each sample's game time."""
         weights = np.empty((len(clock), len(self._weights)), np.float32)
         for index, weight in enumerate(self._weights):
-            by_clock = isinstance(weight, Schedule) and weight.over == "game_time"
-            weights[:, index] = weight.at(clock) if by_clock else value_at(weight, now)  # type: ignore[union-attr]
+            weights[:, index] = values_at(weight, now, clock)
         return weights
 
     def rewards(self, terms: np.ndarray, clock: np.ndarray, now: Moment) -> np.ndarray:

@@ -10,6 +10,7 @@ from sparring.core.schedule import Moment
 from sparring.games.batch import Batch
 from sparring.players.base import Player
 from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.guidance import Chances, Guidance
 from sparring.rollout.seating import Lineup, Seating
 
 
@@ -22,6 +23,9 @@ class Actor(Protocol):
 
     @property
     def version(self) -> int: ...
+
+    @property
+    def reads_states(self) -> bool: ...
 
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         """[world, agent, column] for its own agents, with exploration."""
@@ -44,18 +48,22 @@ class Rollout:
         draw: Callable[[], Lineup],
         find: Callable[[str, int], Player],
         rng: np.random.Generator,
+        mask_rules: Sequence[Chances] = (),
     ) -> None:
+        """`mask_rules` has each side's chances."""
         self.batch = batch
+        self.guidance = Guidance(batch, mask_rules or [{} for _ in batch.spec.sides], rng)
         self._seating = Seating(batch, draw, find, rng)
         self._seated = False
 
     def step(self, actors: Sequence[Actor], now: Moment) -> tuple[Experience, list[Episodes]]:
         batch, seating = self.batch, self._seating
         if not self._seated:
-            self._start(np.ones(batch.size, bool))
+            self._start(np.ones(batch.size, bool), now)
 
         # Frozen players chose at the end of the last step. Learners choose now, after any update.
-        before, live = Frame.of(batch), seating.live
+        with_states = any(actor.reads_states for actor in actors)
+        before, live = Frame.of(batch, with_states), seating.live
         version = np.zeros(live.shape, np.int64)
         for actor in actors:
             own = actor.seats
@@ -68,12 +76,13 @@ class Rollout:
         actions = batch.actions.copy()
 
         batch.step()
+        self.guidance.narrow(~batch.terminated, live)
         seating.plan(~batch.terminated)
         terminated = ~batch.alive | batch.terminated[:, None]
         out_of_time = batch.timed_out | batch.truncated[:, None]
         experience = Experience(
             before=before,
-            after=Frame.of(batch),
+            after=Frame.of(batch, with_states),
             actions=actions,
             live=live,
             next_actions=batch.actions.copy(),
@@ -92,20 +101,27 @@ class Rollout:
                     ended = (batch.winner[rows], batch.payoffs[rows], batch.steps[rows])
                     episodes.append(Episodes(lineup, rows, *ended))
             batch.restart()
-            self._start(experience.over)
+            self._start(experience.over, now)
         return experience, episodes
 
-    def _start(self, worlds: np.ndarray) -> None:
+    def _start(self, worlds: np.ndarray, now: Moment) -> None:
         self._seating.seat(worlds)
+        self.guidance.draw(worlds, now)
+        self.guidance.narrow(worlds, self._seating.live)
         self._seating.plan(worlds)
         self._seated = True
 
     def state_dict(self) -> dict[str, Any]:
         seating = self._seating.state_dict() if self._seated else None
-        return {"batch": self.batch.state_dict(), "seating": seating}
+        return {
+            "batch": self.batch.state_dict(),
+            "seating": seating,
+            "guidance": self.guidance.state_dict(),
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.batch.load_state_dict(state["batch"])
+        self.guidance.load_state_dict(state.get("guidance", self.guidance.state_dict()))
         self._seated = state["seating"] is not None
         if self._seated:
             self._seating.load_state_dict(state["seating"])

@@ -3,8 +3,11 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 from platformdirs import user_data_path
 
@@ -13,6 +16,10 @@ from sparring.runs.files import read_json, write_json, write_text
 from sparring.runs.folder import RunFolder
 
 ORIGINS = "origins.json"
+
+P = ParamSpec("P")
+R = TypeVar("R")
+_trusting = ContextVar("trusting", default=False)
 
 
 def copy_code(folder: RunFolder, files: Sequence[Path]) -> dict[Path, Path]:
@@ -44,12 +51,26 @@ def changed_originals(folder: RunFolder) -> list[Path]:
 
 def trust(folder: RunFolder, references: Sequence[str]) -> None:
     """Records, outside the run, that this user trained with exactly this code."""
-    if references:
-        write_text(_mark(folder, references), "")
+    for named in [references, *([one] for one in references)] if references else ():
+        write_text(_mark(folder, named), "")
 
 
-def require_trust(folder: RunFolder, references: Sequence[str], trust_code: bool) -> None:
-    if not trust_code and not _mark(folder, references).exists():
+def takes_trust(call: Callable[P, R]) -> Callable[P, R]:
+    """Lets a public call's `trust_code` reach every snapshot that is loaded during it."""
+
+    @wraps(call)
+    def trusting(*arguments: P.args, **keywords: P.kwargs) -> R:
+        token = _trusting.set(_trusting.get() or bool(keywords.get("trust_code")))
+        try:
+            return call(*arguments, **keywords)
+        finally:
+            _trusting.reset(token)
+
+    return trusting
+
+
+def require_trust(folder: RunFolder, references: Sequence[str], trust_code: bool = False) -> None:
+    if not (trust_code or _trusting.get()) and not _mark(folder, references).exists():
         raise UserError(
             f"{folder.path} would execute {', '.join(references)}, and you did not train it with "
             "that code. Read the code, then pass --trust-code (trust_code=True in Python)."

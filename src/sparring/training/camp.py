@@ -52,7 +52,8 @@ class Camp:
 
         seeds = world_seeds(run.worlds, run.seed, 2, *key)
         batch = open_batch(game, seeds)
-        self._rollout = Rollout(batch, lambda: self.league.draw(self.now), find, self._rng)
+        chances = [config.learner_of(side).mask_rules for side in spec.side_names]
+        self._rollout = Rollout(batch, lambda: self.league.draw(self.now), find, self._rng, chances)
         self._tally = Tally(spec, run.worlds, self.league)
 
     def renew_learners(self) -> None:
@@ -62,6 +63,7 @@ class Camp:
         self.learners: list[Learner] = []
         first = self.config.learner_of(spec.side_names[self.sides[0]])
         together = self._alike and kind_of(first.name).load().takes_both_sides
+        together &= not first.needs_like_agents
         for sides in [tuple(self.sides)] if together else [(side,) for side in self.sides]:
             settings = self.config.learner_of(spec.side_names[sides[0]])
             views = 2 if self.mirrored else 1
@@ -97,6 +99,8 @@ class Camp:
                 **self._tally.report(side),
                 "learner": inner[side],
             }
+            if fired := self._rollout.guidance.report([0, 1] if self.mirrored else [side]):
+                line["mask_rules"] = fired
             if len(spec.sides) == 2:
                 line["elo"] = self.league.standings.elo[side][LIVE]
         return lines

@@ -31,7 +31,7 @@ def _can_change(key: str, config: Config) -> bool:
     section, *inner, name = key.split(".")
     if section == "run":
         return name in _FREE_IN_RUN
-    if section == "learner":
+    if section == "learner" and inner[-1:] != ["mask_rules"]:
         fields = type(config.learner_of(inner[-1] if inner else "")).model_fields
         return fields[name].annotation == float | Schedule
     return not key.startswith(_FIXED)

@@ -122,8 +122,19 @@ def resolve(table: Table, game: Game) -> Config:
 
 def _require_suitable(config: Config, game: Game) -> None:
     spec, league = game.spec, config.league
-    for side in spec.side_names:
-        settings = config.learner_of(side)
+    rules = [rule.name for rule in game.mask_rules]
+    for name in config.judge.mask_rules:
+        if name not in rules:
+            raise unknown(f"judge.mask_rules: {name}", f"a mask rule of {game.label}", rules)
+    for side in spec.sides:
+        settings = config.learner_of(side.name)
+        for name in settings.mask_rules.keys() - rules:
+            raise unknown(f"learner.mask_rules.{name}", f"a mask rule of {game.label}", rules)
+        if settings.needs_like_agents and len({a.observation for a in side.agents}) > 1:
+            raise UserError(
+                f"The agents of {side.name} see different fields, so they cannot have one set of "
+                "features or one network over them. Use learner.network=mlp, without features."
+            )
         if reason := settings.objection(spec):
             raise UserError(f"{settings.name} cannot train on {game.name}: {reason}")
     if len(spec.sides) == 1 and league.name != "latest":

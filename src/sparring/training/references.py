@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sparring.core.code import split_reference
+from sparring.core.code import split_reference, with_file
 from sparring.training.tables import Table
 
-_NAMING_CODE = {"game": ("name", "rules", "terms", "bots"), "learner": ("mixer", "sides")}
+_NAMING_CODE = {
+    "game": ("name", "rules", "terms", "bots", "mask_rules"),
+    "learner": ("mixer", "features", "network", "sides"),
+}
 
 
 def references(table: Mapping[str, Any]) -> list[str]:
@@ -23,12 +26,7 @@ def references(table: Mapping[str, Any]) -> list[str]:
 
 def map_files(table: Mapping[str, Any], change: Callable[[Path], Path]) -> Table:
     """The settings with each file that they name changed."""
-
-    def changed(reference: str) -> str:
-        source, _, name = reference.rpartition(":")
-        return f"{change(Path(source)).as_posix()}:{name}" if source.endswith(".py") else reference
-
-    return _mapped(table, changed)
+    return _mapped(table, lambda reference: with_file(reference, change))
 
 
 def _mapped(table: Mapping[str, Any], change: Callable[[str], str]) -> Table:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.code import Importer
-from sparring.core.errors import SparringError, UserError
+from sparring.core.errors import UserError
 from sparring.games.contract import Game
-from sparring.games.faults import raised_error
+from sparring.games.faults import own_code
 from sparring.games.registry import BUILT_IN, CHANGES, build_game
 from sparring.learners.registry import kind_of
 from sparring.runs.code import require_trust
@@ -118,12 +118,8 @@ def _build(section: Table, importer: Importer) -> Game:
 
 def _load(code: list[str], importer: Importer) -> None:
     for reference in code:
-        try:
+        with own_code(f"while loading {reference}"):
             importer.load(reference)
-        except SparringError:
-            raise
-        except Exception as error:
-            raise raised_error(error, f"while loading {reference}") from error
 
 
 def _blame(error: UserError, file: Path | None, overrides: Table) -> UserError:

@@ -7,6 +7,7 @@ from sparring.judging.intervals import summary
 from sparring.judging.settings import JudgeSettings
 from sparring.players.base import Player
 from sparring.players.lookup import scripts, sides_for
+from sparring.players.mask_rules import under_rules
 from sparring.rollout.match import Arena, Results
 from sparring.training.camp import Find
 from sparring.training.config import Config
@@ -32,6 +33,7 @@ def play_tests(
     spread over seeds includes the luck of the games.
     """
     settings = config.judge
+    player = under_rules(player, arena.game, settings.mask_rules)
     games, key = settings.test_games, (settings.seed, TEST_KEY, config.run.seed)
     if len(arena.game.spec.sides) == 1:
         return {ALONE: summary(arena.match([player], games, *key))}

@@ -8,12 +8,15 @@ import torch
 from torch import Tensor
 
 from sparring.core.schedule import Moment, value_at
+from sparring.core.spec import Field
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.ppo import losses
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
-from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.blueprint import Blueprint
+from sparring.players.building import build_network, build_normaliser, padded
+from sparring.players.modules import Shape
 from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
@@ -36,13 +39,9 @@ class Ppo(Learner):
         super().__init__(task, settings)
         self.settings = settings
         spec, rng = self.spec, self.rng
-        architecture = Architecture(
-            hidden=settings.hidden,
-            activation=settings.activation,
-            body=settings.network,
-            memory=settings.memory,
-        )
+        architecture = settings.architecture
         blueprint = Blueprint(
+            features=settings.features,
             architecture=architecture,
             stochastic=True,
             identities=self.identities,
@@ -55,13 +54,15 @@ class Ppo(Learner):
 
         state_size = spec.state_width if spec.state else len(spec.agents) * spec.observation_width
         self._state_size = state_size if settings.critic == "state" else 0
-        self.state_scale = Normaliser(self.size, self._state_size)
+        self.reads_states = bool(self._state_size)
+        state = padded(spec.states[task.sides[0]], state_size) if self._state_size else ()
+        self.state_scale = build_normaliser(architecture, self.size, state)
         self.value_scale = Normaliser(self.size, 1)
         self.critic = None
         memory = self.policy.memory_size
         if settings.critic != "trunk":
-            inputs = (self._state_size or spec.observation_width) + self.identities
-            network = Network(architecture, inputs, 1, self.owners).initialise(rng, 0.1)
+            parts = (*(state or self.policy.parts), Field("identity", self.identities))
+            network = build_network(Shape(parts, 1, architecture), self.owners).initialise(rng, 0.1)
             self.critic = Optimiser(network, "value", self.names)
             memory += network.memory_size
 
@@ -97,7 +98,9 @@ class Ppo(Learner):
             end_value[rows] = to_rows(value)[:, :, 0] * goes_on[rows]
 
         outcome = {
-            "reward": self.task.weights.rewards(step.terms[:, own], step.clock, now),
+            "reward": self.bounded(
+                self.task.weights.rewards(step.terms[:, own], step.clock, now), now
+            ),
             "live": (step.live & ~step.before.timed_out)[:, own],
             "acts_next": step.acts_next[:, own],
             "starts": self._starts,
@@ -126,17 +129,20 @@ class Ppo(Learner):
         needed += ["memory", "starts"] if self._memory.shape[1] else []
         columns = {name: batch[name] for name in needed}
         columns |= {"advantage": advantage, "target": target, "decided": decided, "valued": valued}
-        minibatches = Minibatches(columns, valued[..., 0], self._run_length)
-        first = True
-        for _ in range(round(value_at(settings.epochs, now))):
-            for sample in minibatches.epoch(round(value_at(settings.minibatches, now)), self.rng):
-                self._fit(sample, now, first)
-                first = False
+        by_rows = self.policy.network.reads_rows
+        minibatches = Minibatches(columns, valued[..., 0], self._run_length, by_rows)
+        count = round(value_at(settings.minibatches, now))
+        passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
+        self.count_samples(produced=decided.sum())
+        for index, sample in enumerate(minibatches.passes(passes, count, self.rng)):
+            self.count_samples(consumed=sample["decided"].sum().item())
+            self._fit(sample, now, first=index == 0)
         self.version += 1
         self.magnet.flat.lerp_(self.policy.network.flat, value_at(settings.magnet_rate, now))
 
         if settings.normalise_observations:
-            some = slice(None, None, _odd(decided[..., 0, 0].size // STATISTICS_SAMPLES))
+            enough = STATISTICS_SAMPLES // (8 if by_rows else 1)  # Those rows are wide.
+            some = slice(None, None, _odd(decided[..., 0, 0].size // enough))
             counts = _flat(decided)[:, 0, some]
             for scale, name in (
                 (self.policy.normaliser, "observations"),
@@ -169,8 +175,8 @@ class Ppo(Learner):
 
     def _fit(self, sample: Sample, now: Moment, first: bool) -> None:
         settings, heads = self.settings, self.policy.heads
-        for name in {"masks", "acts", "starts"} & sample.keys():
-            sample[name] = sample[name].bool()
+        for name, column in sample.items():
+            sample[name] = column.bool() if name in ("masks", "acts", "starts") else column.float()
         log_std = self.policy.network.extra("log_std", self.actor.leaf)
         memory = sample.get("memory", self._memory)
         memory = memory[:, :, : sample["acts"].shape[2] // self._run_length]
@@ -218,7 +224,7 @@ class Ppo(Learner):
 
     def _inputs(self, frame: Frame, rows: Any) -> Sample:
         own = self.seats
-        observations = to_columns(frame.observations[rows, own])
+        observations = self.policy.features(to_columns(frame.observations[rows, own]))
         states = observations[:, :0]
         if self._state_size and self.spec.state:
             states = to_columns(frame.states[rows][:, list(self.spec.side_of[own])])

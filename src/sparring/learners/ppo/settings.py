@@ -1,24 +1,20 @@
 """The settings of ppo."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from sparring.core.errors import suggestion
 from sparring.core.layout import layout_of
 from sparring.core.schedule import ScheduledAmount, ScheduledCount, ScheduledShare, falling
 from sparring.core.settings import Names
 from sparring.core.spec import GameSpec
-from sparring.learners.settings import Count, LearnerSettings
+from sparring.learners.settings import Count, NetworkSettings
 
 
-class PpoSettings(LearnerSettings):
+class PpoSettings(NetworkSettings):
     name: Literal["ppo"] = "ppo"
     """The learner."""
-    network: Literal["mlp", "residual"] = "mlp"
-    """mlp, or residual: each layer after the first is then a normalised block with GELU."""
-    memory: Literal["none", "gru", "lstm"] = "none"
-    """A recurrent cell after the hidden layers: none, gru or lstm."""
     unroll: Count = 16
     """Steps through which a recurrent network's gradient flows."""
     critic: Literal["trunk", "observation", "state"] = "observation"
@@ -51,12 +47,6 @@ class PpoSettings(LearnerSettings):
     """Give each agent's advantages a mean of 0 and a deviation of 1 in each batch."""
     initial_std: Annotated[float, Field(gt=0, le=10)] = 0.6
     """The first deviation of continuous actions, whose bounds count as -1 and 1."""
-
-    @model_validator(mode="after")
-    def _blocks_are_of_one_width(self) -> Self:
-        if self.network == "residual" and len(set(self.hidden)) > 1:
-            raise ValueError("a residual network needs hidden layers of one width")
-        return self
 
     def objection(self, spec: GameSpec) -> str | None:
         heads = [slot.name for slot in layout_of(spec).slots]

@@ -15,11 +15,11 @@ from sparring.core.schedule import (
     falling,
 )
 from sparring.core.spec import GameSpec
-from sparring.learners.settings import LearnerSettings
+from sparring.learners.settings import NetworkSettings
 from sparring.players.blueprint import Widths
 
 
-class QmixSettings(LearnerSettings):
+class QmixSettings(NetworkSettings):
     name: Literal["qmix", "vdn", "iql"] = "qmix"
     """The learner. vdn sums the agents' values instead of mixing them, and iql does neither."""
     hidden: Widths = Field(default=[64])

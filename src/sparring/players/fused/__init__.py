@@ -1,16 +1,25 @@
-"""Small ReLU networks as one operation of PyTorch, computed by our own kernels.
+"""Small ReLU networks, and parts of the others, as operations of PyTorch that our kernels compute.
 
-`Network` takes these paths where it can. They give the same numbers as the plain one, up to
+A network takes these paths where it can. They give the same numbers as the plain one, up to
 rounding, and the same bits on any number of threads.
 """
 
 import numba
+import torch
+from torch import Tensor
 
 from sparring.players.blueprint import Architecture
 from sparring.players.fused.vectors import WIDTH
 
 MAX_WIDTH = 256
 """Wider layers do not fit the cache, and PyTorch's own products are then faster."""
+
+
+def may_fuse(*tensors: Tensor) -> bool:
+    """Whether kernels can take these: they are real ones, and none asks for a gradient."""
+    is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
+    usable = all(x.is_cpu and not x.requires_grad for x in tensors)
+    return usable and not (is_traced or numba.config.DISABLE_JIT)
 
 
 def can_fuse(architecture: Architecture) -> bool:

@@ -10,7 +10,7 @@ input and memory gates, and the output. Its columns are named below.
 
 import numpy as np
 
-from sparring.players.fused.products import add_product, aligned, compiled
+from sparring.players.fused.products import add_product, aligned, compiled, tanh
 
 GROUP = 8
 INPUTS, OUTPUTS, PADDED, WEIGHT_AT, TURNED_AT, UNIT_AT = range(6)
@@ -74,17 +74,6 @@ def turn(weights: np.ndarray, turned: np.ndarray, layers: np.ndarray, back: bool
                         own[here] = other[there]
                     else:
                         other[there] = own[here]
-
-
-@compiled
-def _tanh(x: np.float32) -> np.float32:
-    """Lambert's continued fraction, to nine terms. It is within 1e-5, and it vectorises."""
-    f, limit = np.float32, np.float32(6.3)
-    x = limit if x > limit else -limit if x < -limit else x
-    s = x * x
-    above = f(34459425) + s * (f(4729725) + s * (f(135135) + s * (f(990) + s)))
-    below = f(34459425) + s * (f(16216200) + s * (f(945945) + s * (f(13860) + s * f(45))))
-    return x * above / below
 
 
 @compiled
@@ -181,10 +170,10 @@ def _cell(
 ) -> None:
     """One row's step. `gates` become the reset gate, the keep gate and the new value."""
     for i in range(2 * size):
-        gates[i] = _HALF + _HALF * _tanh(_HALF * (gates[i] + recalled[i]))
+        gates[i] = _HALF + _HALF * tanh(_HALF * (gates[i] + recalled[i]))
     keep, new, from_memory = gates[size:], gates[2 * size :], recalled[2 * size :]
     for i in range(size):
-        new[i] = _tanh(new[i] + gates[i] * from_memory[i])
+        new[i] = tanh(new[i] + gates[i] * from_memory[i])
     for i in range(size):
         after[i] = new[i] + keep[i] * (before[i] - new[i])
 

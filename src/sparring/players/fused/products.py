@@ -1,4 +1,4 @@
-"""The matrix product that the kernels are made of."""
+"""The matrix product, and the other parts that the kernels are made of."""
 
 import numba
 import numpy as np
@@ -42,3 +42,14 @@ def aligned(size: int) -> np.ndarray:
     spare = np.zeros(size + 16, np.float32)
     start = (-np.int64(spare.ctypes.data) % 64) // 4
     return spare[start : start + size]
+
+
+@compiled
+def tanh(x: np.float32) -> np.float32:
+    """Lambert's continued fraction, to nine terms. It is within 1e-5, and it vectorises."""
+    f, limit = np.float32, np.float32(6.3)
+    x = limit if x > limit else -limit if x < -limit else x
+    s = x * x
+    above = f(34459425) + s * (f(4729725) + s * (f(135135) + s * (f(990) + s)))
+    below = f(34459425) + s * (f(16216200) + s * (f(945945) + s * (f(13860) + s * f(45))))
+    return x * above / below

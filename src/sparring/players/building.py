@@ -1,0 +1,56 @@
+"""From an architecture to a network of the kind that it names."""
+
+from collections.abc import Mapping, Sequence
+
+from sparring.core.code import Importer
+from sparring.core.layout import layout_of
+from sparring.core.spec import Agent, Discrete, Field, GameSpec, Group, Part
+from sparring.games.faults import own_code
+from sparring.players.blueprint import Architecture
+from sparring.players.modules import ModuleNetwork, Shape
+from sparring.players.network import Network
+from sparring.players.normaliser import Normaliser
+from sparring.players.units import UnitsNetwork, shared_statistics
+
+
+def build_network(
+    shape: Shape, owners: Sequence[int], extras: Mapping[str, int] | None = None
+) -> Network:
+    design = shape.architecture
+    if not design.is_module:
+        return Network(design, shape.inputs, shape.outputs, owners, extras)
+    with own_code(f"while loading {design.body}"):
+        build = UnitsNetwork if design.body == "units" else Importer().load(design.body)
+    return ModuleNetwork(build, shape, owners, extras)
+
+
+def build_normaliser(design: Architecture, agents: int, parts: Sequence[Part]) -> Normaliser:
+    shared = shared_statistics(parts) if design.is_module else None
+    return Normaliser(agents, sum(part.size for part in parts), shared)
+
+
+def padded(parts: Sequence[Part], width: int) -> tuple[Part, ...]:
+    """The parts, and a field for the zeros that follow them in a row of that width."""
+    missing = width - sum(part.size for part in parts)
+    return (*parts, Field("padding", missing)) if missing else tuple(parts)
+
+
+def head_places(spec: GameSpec) -> dict[str, slice]:
+    return {slot.name: slot.output for slot in layout_of(spec).slots}
+
+
+def target_places(spec: GameSpec, agent: Agent, parts: Sequence[Part]) -> dict[str, slice]:
+    """Where the choices lie that stand for the units of a group, if `parts` still has the group."""
+    counts, kept = (
+        {part.name: part.count for part in own if isinstance(part, Group)}
+        for own in (agent.observation, parts)
+    )
+    places = {}
+    for head in agent.action:
+        start = layout_of(spec).slot(head.name).output.start
+        for one in head.points_at if isinstance(head, Discrete) else ():
+            count = counts[one] if isinstance(one, str) else one
+            if isinstance(one, str) and count and kept.get(one) == count:
+                places[one] = slice(start, start + count)
+            start += count
+    return places
