@@ -49,10 +49,10 @@ class Schedule(Settings):
 
     def at(self, position: Any) -> Any:
         """The value at one position, or at each of an array of them."""
-        places, values = np.array(self.points).T
+        places, values = zip(*self.points, strict=True)
         if self.between == "linear":
             return np.interp(position, places, values)
-        return values[np.maximum(np.searchsorted(places, position, side="right") - 1, 0)]
+        return np.array(values)[np.maximum(np.searchsorted(places, position, side="right") - 1, 0)]
 
 
 def value_at(number: float | Schedule, now: Moment) -> float:

@@ -42,7 +42,7 @@ class Group(_Frozen):
     count: int
     fields: Sequence[Field]
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.count * sum(part.size for part in self.fields)
 
@@ -144,6 +144,10 @@ class GameSpec:
     best_by: Literal["outcome", "payoff"] = "outcome"
     state: tuple[Part, ...] = ()
     """The global state. Without it, the state is every agent's observation in a row."""
+
+    def __hash__(self) -> int:
+        """Cheap, since a layout is looked up by its spec at every step."""
+        return hash((self.side_names, self.observation_width, self.max_steps))
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.sides) <= MAX_SIDES:

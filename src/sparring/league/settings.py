@@ -35,3 +35,5 @@ class LeagueSettings(Settings):
     """Any league but fixed: the chance that an episode is against one of those opponents."""
     sides: Names = Field(default=[])
     """Only these sides meet those opponents, so in fixed only they learn. None named means all."""
+    tables: Annotated[int, Field(ge=1, le=1024)] = 8
+    """Groups of worlds that each meet one opponent at a time. Fewer are faster, and mix less."""

@@ -59,11 +59,23 @@ def narrowed(rule: MaskRule, spec: GameSpec, agent: int, seen: Tensor, masks: Te
     return (torch.cat(list(pieces.values()), 1) & fine) | (masks & ~fine)
 
 
-def apply_rule(rule: MaskRule, worlds: Worlds, agent: int, rows: np.ndarray) -> int:
-    """Narrows an agent's masks in the worlds `rows`. Returns in how many that removed a choice."""
-    seen, before = (torch.from_numpy(x[rows, agent]) for x in (worlds.observations, worlds.masks))
-    worlds.masks[rows, agent] = after = narrowed(rule, worlds.spec, agent, seen, before).numpy()
-    return int((after != before.numpy()).any(1).sum())
+def apply_rule(rule: MaskRule, worlds: Worlds, seats: np.ndarray) -> np.ndarray:
+    """Narrows the masks of `seats`, [world, agent]. Returns where that removed a choice."""
+    spec, fired = worlds.spec, np.zeros_like(seats)
+    for agents in _alike(spec):
+        at = np.nonzero(seats & agents)
+        if len(at[0]):
+            seen, before = (torch.from_numpy(x[at]) for x in (worlds.observations, worlds.masks))
+            worlds.masks[at] = after = narrowed(rule, spec, int(at[1][0]), seen, before).numpy()
+            fired[at] = (after != before.numpy()).any(1)
+    return fired
+
+
+def _alike(spec: GameSpec) -> np.ndarray:
+    """[kind, agent]: the agents that see the same fields, which one call of a rule can serve."""
+    views = [agent.observation for agent in spec.agents]
+    firsts = np.array([views.index(view) for view in views])
+    return np.unique(firsts)[:, None] == firsts
 
 
 class RuledPlayer:
@@ -80,10 +92,10 @@ class RuledPlayer:
         memory: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        members = worlds.spec.members(side)
+        seats = np.zeros_like(worlds.acts)
+        seats[rows, worlds.spec.members(side)] = True
         for rule in self.rules:
-            for agent in range(members.start, members.stop):
-                apply_rule(rule, worlds, agent, rows)
+            apply_rule(rule, worlds, seats & worlds.acts)
         self.player.act(worlds, side, rows, memory, rng)
 
 

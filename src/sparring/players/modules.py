@@ -5,6 +5,7 @@ Such a module is built from a `Shape`. `forward(view, memory)` returns [sample, 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from sparring.core.errors import UserError
 from sparring.core.spec import Part
 from sparring.games.faults import own_code
 from sparring.players.blueprint import Architecture
+from sparring.players.fused import may_fuse
 from sparring.players.network import Network, Weights
 from sparring.players.recurrent import Memory
 from sparring.players.view import View
@@ -74,6 +76,9 @@ class ModuleNetwork(Network):
         self._lay_out(shape.architecture, shapes, owners, extras)
         self._fused = self._fused_gru = None
         self._try_out()
+        starts = accumulate(self._sizes, initial=0)
+        places = {name: (next(starts), size) for name, size in self.shapes.items()}
+        self._step = getattr(self._module, "fused_step", lambda _: None)(places)
 
     def initialise(
         self, rng: np.random.Generator, output_gain: float, **extras: float
@@ -104,6 +109,9 @@ class ModuleNetwork(Network):
         agents, worlds, samples = len(self.owners), memory.shape[2], acts.shape[1]
         pieces = [x.expand(agents, -1, samples).transpose(1, 2) for x in inputs if x.shape[1]]
         rows = pieces[0] if len(pieces) == 1 else torch.cat(pieces, dim=2)
+        is_playing = flat is None and starts is None and samples == worlds
+        if self._step is not None and is_playing and may_fuse(rows, memory):
+            return self._step(self.flat, self.owners, rows.transpose(1, 2), memory, acts)
         weights = self._views if flat is None else self._split(flat)
         together = len(self.flat) == 1  # Agents that share their weights count as more worlds.
         outputs, kept = [], []

@@ -11,6 +11,7 @@ from torch.nn import functional
 from sparring.core.spec import Group, Part
 from sparring.players.fused import may_fuse
 from sparring.players.fused.units import Attend, Encode
+from sparring.players.fused.units_step import UnitsStep
 from sparring.players.fused.vectors import WIDTH
 from sparring.players.modules import Shape
 from sparring.players.recurrent import Gru, Lstm, Memory
@@ -76,6 +77,12 @@ class UnitsNetwork(nn.Module):
         query = unit if self._targets else 0
         self.output = nn.Linear(width + (kept if cell else 0), shape.outputs + query)
         self._table = None if attends or unit % WIDTH or not crowds else self._listed(columns)
+
+    def fused_step(self, places: Mapping[str, tuple[int, tuple[int, ...]]]) -> UnitsStep | None:
+        """A kernel that `ModuleNetwork` may call in place of `forward`, for a single step."""
+        if self._table is None or type(self) is not UnitsNetwork or isinstance(self.cell, Gru):
+            return None
+        return UnitsStep(places, self._table, self._plain, self._outputs)
 
     def forward(self, view: View, memory: Memory) -> Tensor:
         rows = view.flat()

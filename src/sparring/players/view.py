@@ -1,7 +1,6 @@
 """Observations by name, for many samples at once. Features, networks and mask rules read these."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -11,8 +10,7 @@ from sparring.core.errors import suggestion
 from sparring.core.spec import Field, Group, Part
 
 
-@lru_cache(maxsize=256)
-def columns_of(parts: tuple[Part, ...]) -> dict[str, tuple[Part, slice]]:
+def columns_of(parts: Sequence[Part]) -> dict[str, tuple[Part, slice]]:
     """Each part by its name, with its place in a row."""
     ends = accumulate(part.size for part in parts)
     return {p.name: (p, slice(end - p.size, end)) for p, end in zip(parts, ends, strict=True)}
@@ -25,7 +23,7 @@ class View(Mapping[str, Tensor]):
     """
 
     def __init__(self, parts: Sequence[Part], rows: Tensor) -> None:
-        self._columns, self._rows = columns_of(tuple(parts)), rows
+        self._columns, self._rows = columns_of(parts), rows
 
     def flat(self) -> Tensor:
         """[sample, number]: all parts in a row."""
@@ -38,7 +36,8 @@ class View(Mapping[str, Tensor]):
         numbers = self._rows[:, place]
         if isinstance(part, Field):
             return numbers
-        return numbers.unflatten(1, (part.count, sum(field.size for field in part.fields)))
+        size = part.size // part.count if part.count else sum(f.size for f in part.fields)
+        return numbers.view(numbers.shape[0], part.count, size)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._columns:
@@ -62,7 +61,7 @@ class Units:
 
     def __init__(self, group: Group, numbers: Tensor) -> None:
         self._name, self._numbers = group.name, numbers
-        self._columns = columns_of(tuple(group.fields))
+        self._columns = columns_of(group.fields)
 
     def __getattr__(self, name: str) -> Tensor:
         if name not in self._columns:

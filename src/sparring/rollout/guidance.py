@@ -34,13 +34,18 @@ class Guidance:
 
     def narrow(self, worlds: np.ndarray, live: np.ndarray) -> None:
         """Changes the batch's own masks, so that a learner acts and trains on the same ones."""
-        batch = self._batch
-        for agent, side in enumerate(batch.spec.side_of if self._rules else ()):
-            deciding = worlds & live[:, agent] & batch.acts[:, agent]
-            self._decisions[side] += np.count_nonzero(deciding)
-            for index, rule in enumerate(self._rules):
-                if len(rows := np.flatnonzero(deciding & self._applies[index, :, side])):
-                    self._fired[side, index] += apply_rule(rule, batch, agent, rows)
+        if not self._rules:
+            return
+        side_of, deciding = (
+            list(self._batch.spec.side_of),
+            worlds[:, None] & live & self._batch.acts,
+        )
+        np.add.at(self._decisions, side_of, deciding.sum(0))
+        for index, rule in enumerate(self._rules):
+            if (seats := deciding & self._applies[index][:, side_of]).any():
+                np.add.at(
+                    self._fired[:, index], side_of, apply_rule(rule, self._batch, seats).sum(0)
+                )
 
     def report(self, sides: list[int]) -> dict[str, float]:
         """The share of decisions since the last report at which each rule removed a choice."""

@@ -31,9 +31,10 @@ class Seating:
         draw: Callable[[], Lineup],
         find: Callable[[str, int], Player],
         rng: np.random.Generator,
+        tables: int = TABLES,
     ) -> None:
         self._batch, self._draw, self._find, self._rng = batch, draw, find, rng
-        spec, tables = batch.spec, min(TABLES, batch.size)
+        spec, tables = batch.spec, min(tables, batch.size)
         self._table_of = np.arange(batch.size) * tables // batch.size
         self._table_starts = np.searchsorted(self._table_of, np.arange(tables))
         self.lineup_of = np.full(batch.size, -1)

@@ -11,7 +11,7 @@ from sparring.games.batch import Batch
 from sparring.players.base import Player
 from sparring.rollout.experience import Experience, Frame
 from sparring.rollout.guidance import Chances, Guidance
-from sparring.rollout.seating import Lineup, Seating
+from sparring.rollout.seating import TABLES, Lineup, Seating
 
 
 class Actor(Protocol):
@@ -49,11 +49,12 @@ class Rollout:
         find: Callable[[str, int], Player],
         rng: np.random.Generator,
         mask_rules: Sequence[Chances] = (),
+        tables: int = TABLES,
     ) -> None:
         """`mask_rules` has each side's chances."""
         self.batch = batch
         self.guidance = Guidance(batch, mask_rules or [{} for _ in batch.spec.sides], rng)
-        self._seating = Seating(batch, draw, find, rng)
+        self._seating = Seating(batch, draw, find, rng, tables)
         self._seated = False
 
     def step(self, actors: Sequence[Actor], now: Moment) -> tuple[Experience, list[Episodes]]:

@@ -53,7 +53,14 @@ class Camp:
         seeds = world_seeds(run.worlds, run.seed, 2, *key)
         batch = open_batch(game, seeds)
         chances = [config.learner_of(side).mask_rules for side in spec.side_names]
-        self._rollout = Rollout(batch, lambda: self.league.draw(self.now), find, self._rng, chances)
+        self._rollout = Rollout(
+            batch,
+            lambda: self.league.draw(self.now),
+            find,
+            self._rng,
+            chances,
+            config.league.tables,
+        )
         self._tally = Tally(spec, run.worlds, self.league)
 
     def renew_learners(self) -> None:

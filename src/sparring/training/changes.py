@@ -7,7 +7,7 @@ from sparring.core.schedule import Schedule
 from sparring.training.config import Config
 from sparring.training.tables import flattened
 
-_FIXED = ("game.", "league.name", "league.opponents", "league.sides")
+_FIXED = ("game.", "league.name", "league.opponents", "league.sides", "league.tables")
 _FREE_IN_RUN = ("threads", "checkpoint_seconds")
 
 
