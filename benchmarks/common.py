@@ -21,8 +21,15 @@ FRESH_SEED = 987_654
 """Figures come from games that neither training nor the judge has played."""
 
 _MEASURED = """
-import json, resource, sys, sparring
-sparring.train(sys.argv[1], out=sys.argv[2], settings=json.loads(sys.argv[3]), quiet=True)
+import json, pathlib, resource, sys, sparring
+game, out, settings = sys.argv[1], pathlib.Path(sys.argv[2]), json.loads(sys.argv[3])
+if sys.argv[4] == "True":
+    sparring.train(game, out=out, settings=settings, quiet=True)
+else:
+    from sparring.training import folders, loop, machine, sources
+    setup = sources.open_setup(game, {**settings, "judge.test_games": 0})
+    with machine.tuned(setup.config.run.threads):
+        loop.Training(setup.game, setup.config, folders.create_run(out, setup)).run(lambda *_: None)
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 print(peak if sys.platform == "darwin" else 1024 * peak)
 """
@@ -41,15 +48,18 @@ def arguments(about, parts):
     return options
 
 
-def train_all(options, game, variants):
-    """{variant: [one run for each seed]}. Runs that are already in `options.out` are reused."""
+def train_all(options, game, variants, judged=True):
+    """{variant: [one run for each seed]}. Runs that are already in `options.out` are reused.
+
+    Unless `judged`, a run has no test games, verdict or report.
+    """
     runs = {
         name: [options.out / game / name / f"seed{seed}" for seed in range(1, options.seeds + 1)]
         for name in variants
     }
     threads = {"run.threads": 1} if options.jobs > 1 else {}
     jobs = [
-        (game, path, {**variants[name], **threads, "run.seed": seed})
+        (game, path, {**variants[name], **threads, "run.seed": seed}, judged)
         for name, paths in runs.items()
         for seed, path in enumerate(paths, start=1)
         if not (path / "cost.json").exists()
@@ -61,11 +71,11 @@ def train_all(options, game, variants):
 
 def _train(job):
     """In a process of its own, so that the cost is all from the command to the report."""
-    game, path, settings = job
+    game, path, settings, judged = job
     print(f"{path}: {inline(settings)}", file=sys.stderr, flush=True)
     started = time.monotonic()
     peak = subprocess.check_output(
-        [sys.executable, "-c", _MEASURED, game, path, json.dumps(settings)]
+        [sys.executable, "-c", _MEASURED, game, path, json.dumps(settings), str(judged)]
     )
     cost = {"seconds": time.monotonic() - started, "megabytes": int(peak) / 1e6}
     (path / "cost.json").write_text(json.dumps(cost))

@@ -7,6 +7,7 @@ from sparring.games import (
     Discrete,
     Field,
     Game,
+    Group,
     Side,
     Term,
     finish,
@@ -230,3 +231,25 @@ def sacrifice():
 
     team = [agent(name, Discrete("move", 2)) for name in ("scout", "base")]
     return toy(*team, step=step, observe=observe, max_steps=3, terms=[Term("points", shared=True)])
+
+
+def weakest():
+    """Name the unit with the least health, out of five."""
+
+    def reset(world):
+        for i in range(5):
+            world.health[i] = uniform(world, 0.0, 1.0)
+
+    def step(world):
+        world.shared[0].points = world.health[world.action[0].target] == world.health.min()
+        finish(world, 0)
+
+    def observe(world, me, view):
+        view.x = 1.0
+        for i in range(5):
+            view.foes[i].health = world.health[i]
+
+    sees = [Field("x"), Group("foes", 5, [Field("health")])]
+    hero = agent("hero", Discrete("target", 5, points_at=("foes",)), sees=sees)
+    rules = {"reset": reset, "step": step, "observe": observe}
+    return toy(hero, world={"health": (float, 5)}, terms=[Term("points", shared=True)], **rules)

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from sparring.core.errors import GameError, SparringError
+from sparring.core.errors import GameError
 from sparring.games.batch import Batch
 from sparring.games.contract import Game
-from sparring.games.faults import not_finite_error, raised_error
+from sparring.games.faults import not_finite_error, own_code
 from sparring.games.linker import Rule
 from sparring.games.records import Record
 from sparring.games.tables import payoff_weights, starting_world
@@ -19,7 +19,8 @@ from sparring.games.tables import payoff_weights, starting_world
 class Copy(Protocol):
     """One running copy of an outside game. Arrays are one world's rows of a `Batch`."""
 
-    def reset(self) -> None: ...
+    def reset(self, world: Record, seed: int) -> None:
+        """Starts an episode. `world` says that every agent is alive and acts."""
 
     def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:
         """Fills in `terms`, and sets `world.finished` or `world.truncated` at the end."""
@@ -76,7 +77,7 @@ class OutsideGame(Game):
 
 
 class OutsideBatch(Batch):
-    """Copies play in turn, by their own random numbers: the seeds have no effect."""
+    """Copies play in turn. Each episode gets a seed, which some games have no use for."""
 
     game: OutsideGame
 
@@ -92,12 +93,8 @@ class OutsideBatch(Batch):
 
     def _advance_all(self, restart: bool) -> None:
         for row in np.flatnonzero(self.over == restart).tolist():
-            try:
+            with own_code(f"in {self.game.name}"):
                 self._advance_one(row, restart)
-            except SparringError:
-                raise
-            except Exception as error:
-                raise raised_error(error, f"in {self.game.name}") from error
             made = self.observations[row], self.terms[row], self.own_states[row]
             if not all(np.isfinite(array).all() for array in made):
                 raise not_finite_error(self.spec, *made, int(self.steps[row]))
@@ -108,7 +105,9 @@ class OutsideBatch(Batch):
         if restart:
             self._ints[row] = self._start
             copy = self._lent[row] = copy or self.game.copies.borrow()
-            copy.reset()
+            key = (int(self._seeds[row]), int(self._episodes[row]))
+            self._episodes[row] += 1
+            copy.reset(world, int(np.random.SeedSequence(key).generate_state(1)[0] >> 1))
         elif copy is None:
             self.over[row] = world.truncated = True
             return
@@ -116,6 +115,7 @@ class OutsideBatch(Batch):
             world.steps += 1
             world.clock += 1
             copy.step(world, self.actions[row], self.terms[row])
+            world.truncated |= world.steps >= self.spec.max_steps and not world.finished
             np.add.at(world.payoff, [*self.spec.side_of], (self.terms[row] * self._weights).sum(1))
         copy.show(self.observations[row], self.masks[row], self.own_states[row])
         self.over[row] = world.finished or world.truncated

@@ -11,6 +11,7 @@ from pydantic import BaseModel, create_model
 from sparring.core.code import Importer, split_reference
 from sparring.core.errors import GameError, SparringError, UserError, unknown
 from sparring.core.settings import Settings, validated
+from sparring.games.adapters.hok import HokMatch, hok_game
 from sparring.games.adapters.smac import is_smac, smac_game
 from sparring.games.contract import Game
 from sparring.games.faults import raised_error
@@ -62,6 +63,8 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
         game = make(**dict(checked))
         if is_smac(game):
             game = smac_game(game, lambda: make(**dict(checked)))
+        elif isinstance(game, HokMatch):
+            game = hok_game(game, lambda: make(**dict(checked)))
         if not isinstance(game, Game):
             raise GameError(
                 f"{name} returned {type(game).__name__}, which is neither a sparring.games.Game "

@@ -57,7 +57,7 @@ class _SmacCopy:
     def __init__(self, env: Any, limit: int) -> None:
         self._env, self._limit = env, limit
 
-    def reset(self) -> None:
+    def reset(self, world: Record, seed: int) -> None:
         self._env.reset()
 
     def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:

@@ -112,9 +112,9 @@ def _side(side: int, armies: tuple, bodies: list, heals: bool, position: bool) -
     name, counts = ("blue", "red")[side], (len(armies[side]), len(armies[1 - side]))
     seen, orders = (bodies[side], bodies[1 - side]), ATTACK + (max(counts) if heals else counts[1])
     observation = views.observation_parts(counts, seen, position)
-    agents = [
-        Agent(f"{name}_{i}", observation, [Discrete("order", orders)]) for i in range(counts[0])
-    ]
+    # A healer's orders stand for its allies, so its side has no one meaning for them.
+    order = Discrete("order", orders, points_at=() if heals else (ATTACK, "enemies"))
+    agents = [Agent(f"{name}_{i}", observation, [order]) for i in range(counts[0])]
     return Side(name, agents, views.state_parts(counts, seen, orders))
 
 

@@ -117,11 +117,21 @@ class Maddpg(Learner):
         return to_rows(heads.to_game(unit))
 
     def learn(self, step: Experience, now: Moment) -> None:
+        settings, written = self.settings, self.replay.written
         self.remember(step, now)
-        if now.steps >= self.settings.warmup_steps and len(self.replay):
-            self._updates_owed += self.task.worlds / value_at(self.settings.update_every, now)
+        if now.steps >= settings.warmup_steps and len(self.replay):
+            produced, size = (
+                self.replay.written - written,
+                round(value_at(settings.batch_size, now)),
+            )
+            self.count_samples(produced=produced)
+            if reuse := value_at(settings.sample_reuse, now):
+                self._updates_owed += reuse * produced / size
+            else:
+                self._updates_owed += self.task.worlds / value_at(settings.update_every, now)
             while self._updates_owed >= 1:
                 self._updates_owed -= 1
+                self.count_samples(consumed=size)
                 self.update(now)
 
     def remember(self, step: Experience, now: Moment) -> None:
@@ -151,7 +161,9 @@ class Maddpg(Learner):
                 states = to_columns(step.before.states)
                 self.state_scale.update(states, torch.from_numpy(keep).expand(len(states), -1))
         if settings.normalise_rewards:
-            rewards = self.task.weights.rewards(columns["terms"], step.clock, now)
+            rewards = self.bounded(
+                self.task.weights.rewards(columns["terms"], step.clock, now), now
+            )
             self.reward_scale.update(to_columns(rewards)[:, None], to_columns(columns["alive"]))
         if step.over.any():
             self._memory[:, :, step.over] = 0
@@ -233,7 +245,8 @@ class Maddpg(Learner):
         actions = self.next_actions(batch, now)
         values = [self.value(critic, batch, "next_", actions) for critic in self.target_critics]
         weights = torch.from_numpy(self.task.weights.at(now, batch["clock"].numpy())).T
-        reward = (batch["terms"] * weights).sum(1) * self.reward_scale.scale[:, 0]
+        earned = self.bounded((batch["terms"] * weights).sum(1).numpy(), now)
+        reward = torch.from_numpy(earned) * self.reward_scale.scale[:, 0]
         gamma = value_at(self.settings.gamma, now)
         return losses.td_target(reward, batch["terminated"], torch.stack(values).amin(0), gamma)
 

@@ -25,6 +25,11 @@ class EpisodeReplay:
     def is_open(self) -> np.ndarray:
         return self._steps > 0
 
+    @property
+    def mean_decisions(self) -> float:
+        """In a closed episode, whose last step is no decision."""
+        return float(self._lengths.mean()) - 1
+
     def append(self, columns: Mapping[str, np.ndarray], worlds: np.ndarray) -> None:
         """Adds a step to the open episodes of `worlds`. Columns have a row for each of them."""
         self._make_room(self._steps.max() + 1)

@@ -16,7 +16,7 @@ from sparring.learners.qmix import losses
 from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
-from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.blueprint import Blueprint
 from sparring.players.network import to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
@@ -40,11 +40,11 @@ class Qmix(Learner):
         super().__init__(task, settings)
         self.settings, spec, layout = settings, self.spec, layout_of(self.spec)
         (self.side,) = task.sides
-        architecture = Architecture(
-            hidden=settings.hidden, activation=settings.activation, memory=settings.memory
-        )
         blueprint = Blueprint(
-            architecture=architecture, identities=self.identities, last_action=settings.last_action
+            architecture=settings.architecture,
+            identities=self.identities,
+            last_action=settings.last_action,
+            features=settings.features,
         )
         self.policy = Policy(spec, self.seats, blueprint, self.owners)
         self.agents = Optimiser(self.policy.network.initialise(self.rng, 0.1), "TD", self.names)
@@ -112,10 +112,17 @@ class Qmix(Learner):
         self._memory.numpy()[:, :, step.over] = 0
 
         if now.steps >= settings.warmup_steps and len(replay):
-            self._owed += self.task.worlds / value_at(settings.update_every, now)
-        while self._owed >= 1:
-            self._owed -= 1
-            self.update(*replay.sample(round(value_at(settings.batch_size, now)), self.rng), now)
+            produced, episodes = decided.any(1).sum(), round(value_at(settings.batch_size, now))
+            self.count_samples(produced=produced)
+            if reuse := value_at(settings.sample_reuse, now):
+                self._owed += reuse * produced / (episodes * replay.mean_decisions)
+            else:
+                self._owed += self.task.worlds / value_at(settings.update_every, now)
+            while self._owed >= 1:
+                self._owed -= 1
+                sample, lengths = replay.sample(episodes, self.rng)
+                self.count_samples(consumed=(lengths - 1).sum())
+                self.update(sample, lengths, now)
 
     def _require_one_reward(self, step: Experience, now: Moment) -> None:
         """The check before training can miss a term that random play does not earn."""
@@ -147,7 +154,9 @@ class Qmix(Learner):
     def update(self, sample: Sample, lengths: np.ndarray, now: Moment) -> None:
         settings = self.settings
         if settings.normalise_observations and self.version % STATISTICS_EVERY == 0:
-            self.policy.normaliser.update(sample["observations"], sample["acts"])
+            self.policy.normaliser.update(
+                self.policy.features(sample["observations"]), sample["acts"]
+            )
             self.state_scale.update(sample["states"], sample["acts"].amax(0, keepdim=True))
 
         loss, value = self.loss(sample, lengths, now)
@@ -175,7 +184,7 @@ class Qmix(Learner):
         """The TD loss of some episodes, and the mean value of the actions that were taken."""
         settings, heads = self.settings, self.policy.heads
         acts, masks = (sample[name].bool().contiguous() for name in ("acts", "masks"))
-        seen, states = sample["observations"], sample["states"]
+        seen, states = self.policy.features(sample["observations"]), sample["states"]
         if settings.normalise_observations:
             seen, states = self.policy.normaliser(seen), self.state_scale(states)
         inputs = [seen, sample["last_actions"], *self.policy.identity]
@@ -194,7 +203,9 @@ class Qmix(Learner):
         last = np.zeros(acts.shape[1], bool)
         last[lengths.cumsum() - 1] = True
         terms = to_rows(sample["terms"][None])
-        reward = self.task.weights.rewards(terms, sample["clock"].numpy(), now)[:, 0]
+        reward = self.bounded(self.task.weights.rewards(terms, sample["clock"].numpy(), now), now)[
+            :, 0
+        ]
         gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
         target = losses.lambda_returns(
             reward, slow_value.numpy(), known.numpy(), last, gamma, td_lambda

@@ -1,0 +1,121 @@
+"""Honor of Kings one against one, through the interface that `hok_env` publishes.
+
+This has run only against a stand-in, never against the licensed game. See docs/duel.md.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import GameError
+from sparring.core.spec import Agent, Discrete, Field, Side, Term
+from sparring.games.contract import finish
+from sparring.games.outside import Copies, OutsideGame, elsewhere
+from sparring.games.records import DRAW, Record
+
+HEADS = {"button": 12, "move_x": 16, "move_z": 16, "skill_x": 16, "skill_z": 16, "target": 8}
+SIDES = ("blue", "red")
+CRYSTAL = 24
+"""The `type` of a crystal in `req_pb.organ_list`."""
+FRAMES_PER_MINUTE = 1800
+
+
+@dataclass(frozen=True)
+class HokMatch:
+    """What a contestant's `make` returns. It is called once for each game that runs at a time."""
+
+    env: Any
+    """A `HoK1v1`, with a runtime id and ports of its own."""
+    camp_hero_list: Any
+    """The heroes, as its `reset` takes them."""
+    max_steps: int = 20_000
+    """Decisions, after which an episode is cut short."""
+
+
+def hok_game(match: HokMatch, start: Callable[[], HokMatch]) -> OutsideGame:
+    """The sizes, and which heads count for each button, are read from a first state."""
+    first = _HokCopy(match)
+    states = first.begin()
+    counts = [
+        np.any([state["sub_action_mask"][button] for state in states], axis=0)
+        for button in range(HEADS["button"])
+    ]
+    heads = [Discrete("button", HEADS["button"])]
+    for index, (name, size) in list(enumerate(HEADS.items()))[1:]:
+        buttons = tuple(button for button, row in enumerate(counts) if row[index])
+        heads.append(Discrete(name, size, name == "target", buttons))
+    seen = [Field("observation", len(states[0]["observation"]))]
+    return OutsideGame(
+        about="Honor of Kings, one against one.",
+        copies=Copies(lambda: _HokCopy(start()), first),
+        sides=[Side(name, [Agent(name, seen, heads)]) for name in SIDES],
+        symmetric=True,
+        terms=[
+            Term("reward", 1.0, "The total of the environment's own reward.", shaping=True),
+            Term("win", 1.0, "1 if the enemy's crystal falls, and -1 if the own one does."),
+        ],
+        max_steps=match.max_steps,
+        legal=elsewhere,
+        defaults={
+            "learner": {"gamma": 0.995},
+            "run": {"worlds": OutsideGame.worlds_at_once, "snapshots": 5},
+            "judge": {"games": 8, "finalists": 1, "test_games": 0},
+        },
+    )
+
+
+class _HokCopy:
+    def __init__(self, match: HokMatch) -> None:
+        self._match, self._env, self._is_open = match, match.env, False
+
+    def begin(self) -> Sequence[Mapping[str, Any]]:
+        self.close()
+        started = self._env.reset(self._match.camp_hero_list, use_common_ai=[False] * 2, eval=False)
+        self._is_open = True
+        self._states = _states_of(started, "reset")
+        return self._states
+
+    def reset(self, world: Record, seed: int) -> None:
+        self.begin()
+
+    def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:
+        played = self._env.step([tuple(row) for row in actions.astype(int).tolist()])
+        self._states = states = _states_of(played, "step")
+        terms[:, 0] = [state["reward"][-1] for state in states]
+        world.clock = states[0]["frame_no"] / FRAMES_PER_MINUTE
+        if any(played[2]):
+            finish(world, winner := self._winner())
+            terms[:, 1] = 0 if winner == DRAW else [1 - 2 * winner, 2 * winner - 1]
+            self.close()
+
+    def _winner(self) -> int:
+        organs = self._states[0]["req_pb"].organ_list
+        fallen = [organ.camp for organ in organs if organ.type == CRYSTAL and organ.hp <= 0]
+        lost = [self._env.player_camp[player] in fallen for player in self._env.player_list]
+        return lost.index(False) if sum(lost) == 1 else DRAW
+
+    def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
+        for side, state in enumerate(self._states):
+            for key, array in (("observation", observations), ("legal_action", masks)):
+                if np.shape(state[key]) != array[side].shape:
+                    raise GameError(
+                        f"At frame {state['frame_no']}, the {key} of {SIDES[side]} has the shape "
+                        f"{np.shape(state[key])}, not {array[side].shape}."
+                    )
+                array[side] = state[key]
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self._env.close_game()
+
+
+def _states_of(returned: Any, method: str) -> Sequence[Mapping[str, Any]]:
+    match returned:
+        case (_, _, _, (Mapping(), Mapping()) as states):
+            return states
+    raise GameError(
+        f"In hok_env, {method} returns observations, rewards, dones and states, as lists of two."
+    )

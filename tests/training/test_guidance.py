@@ -1,0 +1,134 @@
+"""Mask rules, weights by game time, the bound on rewards, and sample reuse."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import toys
+from helpers import QUICK, experiences, make_camp, same_tree, train
+from pytest import approx
+
+import sparring
+from sparring.core.errors import UserError
+from sparring.core.schedule import Moment
+from sparring.rollout.rewards import RewardWeights
+from sparring.runs.folder import RunFolder
+from sparring.runs.metrics import read_metrics
+from sparring.training.sources import open_setup
+
+
+def no_first_door(view, choice):
+    return {"door": (view.x == 0) & (choice.door == 0)}
+
+
+def no_door(view, choice):
+    return {"door": (view.x < 9) & (choice.door >= 0)}
+
+
+def ruled(rule, learner="ppo", **own):
+    return make_camp(toys.recall().with_mask_rule("mine", rule), learner, **own)
+
+
+@pytest.mark.parametrize("learner", ["ppo", "vdn", "maddpg"])
+def test_a_learner_acts_and_trains_on_the_narrowed_mask(learner):
+    camp = ruled(no_first_door, learner)
+    for step in experiences(camp, 8):
+        for frame, running in ((step.before, slice(None)), (step.after, ~step.over)):
+            assert (frame.masks[running, 0, 0] == (frame.observations[running, 0, 0] != 0)).all()
+        assert (step.actions[step.before.observations == 0] != 0).all()
+    assert camp.report()["team"]["mask_rules"] == {"mine": approx(6 / 9)}
+
+
+def test_the_first_ratio_is_one_under_a_rule():
+    camp = train(ruled(no_first_door, batch_size=256, mask_rules={"mine": 0.5}), 1024)
+    assert camp.report()["team"]["learner"]["first_ratio_error"] < 1e-5
+
+
+def test_a_rule_never_leaves_no_choice():
+    camp = ruled(no_door)
+    assert all(step.before.masks[:, 0, :2].all() for step in experiences(camp, 4))
+    assert camp.report()["team"]["mask_rules"] == {"mine": 0}
+
+
+def test_a_rule_applies_to_whole_episodes_by_its_schedule():
+    chance = {"points": [[0, 0.25], [2048, 0]], "between": "hold"}
+    steps = experiences(ruled(no_first_door, worlds=512, mask_rules={"mine": chance}), 12)
+    barred = np.array([~step.before.masks[:, 0, 0] for step in steps])
+    assert barred[1].mean() == approx(0.25, abs=0.06) and (barred[1] == barred[3]).all()
+    assert not barred[8:].any()
+
+
+def test_rules_carry_on_exactly_after_a_checkpoint():
+    one, other = (ruled(no_first_door, mask_rules={"mine": 0.5}) for _ in "12")
+    other.load_state_dict(deepcopy(train(one, 128).state_dict()))
+    assert same_tree(train(one, 384).state_dict(), train(other, 384).state_dict())
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda view, choice: None, "must return a dict"),
+        (lambda view, choice: {"dor": choice.door == 0}, "Did you mean door"),
+        (lambda view, choice: {"door": view.x}, r"truth values of the shape \[sample, 3\]"),
+    ],
+)
+def test_a_faulty_rule_is_named(rule, message):
+    with pytest.raises(UserError, match=message):
+        train(ruled(rule), 64)
+
+
+def test_rules_are_off_in_matches_unless_asked_for(tmp_path):
+    (code := tmp_path / "rules.py").write_text(
+        "def rock(view, choice):\n    (name, every), = vars(choice).items()\n"
+        "    return {name: every != 0}\n"
+    )
+    own = {**QUICK, "game.mask_rules.rock": f"{code}:rock", "run.snapshots": 1}
+    run = sparring.train("kuhn", out=tmp_path / "run", steps=4096, settings=own, quiet=True).path
+
+    def payoffs(**settings):
+        played = sparring.match(run, f"{run}@0", f"{run}@0", games=200, settings=settings)
+        return np.diff(next(iter(played["payoff_intervals"].values())))
+
+    # If both always pass, every pot is 1, and the payoffs spread less.
+    assert payoffs(**{"judge.mask_rules": "rock"}) < 0.29 < 0.35 < payoffs()
+    assert read_metrics(RunFolder(run))[0]["sides"]["first"]["mask_rules"]["rock"] == 1
+
+
+def test_the_duels_weights_follow_game_time():
+    setup, t = open_setup("duel"), np.array([0, 1, 3, 6, 11.0])
+    weights = RewardWeights(setup.game.spec, setup.config.reward).at(Moment(), t)
+    named = dict(zip((term.name for term in setup.game.spec.terms), weights.T, strict=True))
+    assert named["gold"] == approx(np.maximum(0.015 - 0.0015 * t, 0.006))
+    assert named["death"] == approx(np.maximum(-1.5, -0.2 * t - 0.5))
+    assert named["last_hit"] == approx(np.maximum(0.8 - 0.05 * t, 0.2))
+
+
+def test_a_weight_can_follow_game_time_and_progress_at_once(tmp_path):
+    fading = {"over": "progress", "points": [[0, 1], [1, 0]]}
+    both = {"over": "game_time", "points": [[0, 0], [4, 12]], "times": fading}
+    (file := tmp_path / "my.toml").write_text(
+        sparring.config("duel", settings={"reward.tower": both})
+    )
+    setup = open_setup(file)
+    weights = RewardWeights(setup.game.spec, setup.config.reward)
+    assert weights.at(Moment(0, 0.25), np.array([2.0, 9.0]))[:, 1] == approx([4.5, 9])
+
+
+@pytest.mark.parametrize("learner", ["ppo", "maddpg"])
+def test_a_bounded_reward_gives_a_bounded_value_and_is_logged(learner):
+    own = (
+        {"batch_size": 256} if learner == "ppo" else {"warmup_steps": 0, "normalise_rewards": False}
+    )
+    own |= {"reward_bound": 0.25, "learning_rate": 0.003}
+    camp = train(make_camp(toys.steady(ends=True), learner, **own), 4096)
+    camp.report()
+    figures = train(camp, 256).report()["team"]["learner"]
+    assert figures["value"] == approx(0.25, rel=0.1) and figures["bounded_share"] == 1
+
+
+@pytest.mark.parametrize("learner", ["ppo", "maddpg", "vdn"])
+@pytest.mark.parametrize("reuse", [0.5, 2.5])
+def test_the_measured_sample_reuse_is_the_one_that_was_set(learner, reuse):
+    own = {"batch_size": 512} if learner == "ppo" else {"warmup_steps": 0, "batch_size": 64}
+    camp = train(make_camp(toys.recall(), learner, sample_reuse=reuse, **own), 4096)
+    assert camp.report()["team"]["learner"]["sample_reuse"] == approx(reuse, rel=0.15)
