@@ -4,6 +4,8 @@ import pytest
 import torch
 from hypothesis import settings
 
+from sparring.core.threads import limited_to
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
@@ -24,3 +26,10 @@ def tag_run(tmp_path_factory):
 
     out = tmp_path_factory.mktemp("runs") / "tag"
     return sparring.train("simple_tag", out=out, steps=12_800, settings=QUICK, quiet=True)
+
+
+@pytest.fixture
+def one_process():
+    """However slow the machine, no outside game gets workers."""
+    with limited_to(1):
+        yield

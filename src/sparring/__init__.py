@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sparring.api.bench import bench
     from sparring.api.catalogue import config, list
     from sparring.api.exploit import exploit
+    from sparring.api.export import export
     from sparring.api.games import new_game, pettingzoo_env
     from sparring.api.judge import judge
     from sparring.api.load import load
@@ -24,6 +25,7 @@ _HOMES = {
     "api.bench": ("bench",),
     "api.catalogue": ("config", "list"),
     "api.exploit": ("exploit",),
+    "api.export": ("export",),
     "api.games": ("new_game", "pettingzoo_env"),
     "api.judge": ("judge",),
     "api.load": ("load",),
@@ -42,6 +44,7 @@ __all__ = [
     "bench",
     "config",
     "exploit",
+    "export",
     "judge",
     "list",
     "load",

@@ -79,19 +79,23 @@ def test_a_faulty_rule_is_named(rule, message):
 
 def test_rules_are_off_in_matches_unless_asked_for(tmp_path):
     (code := tmp_path / "rules.py").write_text(
-        "def rock(view, choice):\n    (name, every), = vars(choice).items()\n"
-        "    return {name: every != 0}\n"
+        "def calm(view, choice):\n    return {'move': choice.move != 1}"
     )
-    own = {**QUICK, "game.mask_rules.rock": f"{code}:rock", "run.snapshots": 1}
-    run = sparring.train("kuhn", out=tmp_path / "run", steps=4096, settings=own, quiet=True).path
+    own = {**QUICK, "game.mask_rules.calm": f"{code}:calm", "run.snapshots": 1}
+    run = sparring.train("leduc", out=tmp_path / "run", steps=4096, settings=own, quiet=True).path
 
     def payoffs(**settings):
         played = sparring.match(run, f"{run}@0", f"{run}@0", games=200, settings=settings)
         return np.diff(next(iter(played["payoff_intervals"].values())))
 
-    # If both always pass, every pot is 1, and the payoffs spread less.
-    assert payoffs(**{"judge.mask_rules": "rock"}) < 0.29 < 0.35 < payoffs()
-    assert read_metrics(RunFolder(run))[0]["sides"]["first"]["mask_rules"]["rock"] == 1
+    # If both always call, every pot is 1, and the payoffs spread less.
+    assert payoffs(**{"judge.mask_rules": "calm"}) < 0.29 < 0.5 < payoffs()
+    assert read_metrics(RunFolder(run))[0]["sides"]["first"]["mask_rules"]["calm"] == 1
+
+
+def test_a_game_without_masks_takes_no_mask_rule():
+    with pytest.raises(UserError, match="this game has none"):
+        toys.steady().with_mask_rule("mine", no_door)
 
 
 def test_the_duels_weights_follow_game_time():

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.core.threads import cores
 from sparring.games.batch import world_seeds
-from sparring.games.outside import OutsideGame, open_batch
+from sparring.games.outside import open_batch
 from sparring.players.base import RandomPlayer
 from sparring.runs.folder import StrPath
 from sparring.training.sources import open_game
@@ -26,7 +26,7 @@ def bench(
     Observations, rewards and restarts are timed. Compiling and choosing the actions are not.
     """
     rules = open_game(game, settings, trust_code=trust_code)
-    used = 1 if isinstance(rules, OutsideGame) else cores()
+    used = cores() if getattr(rules, "spreads", True) else 1
     batch = open_batch(rules, world_seeds(rules.worlds_at_once * used, 0))
     player, rows, rng = RandomPlayer(), np.arange(batch.size), np.random.default_rng(0)
     times: list[float] = []

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import UserError
+from sparring.games.adapters.from_pettingzoo import EnvironmentGame
 from sparring.games.adapters.to_pettingzoo import SimultaneousEnv, TurnBasedEnv, to_pettingzoo
 from sparring.games.contract import Game
 from sparring.runs.files import write_text
@@ -23,7 +24,8 @@ def pettingzoo_env(
         return to_pettingzoo(game)
     if "render_mode" in options and options["render_mode"] is None:
         del options["render_mode"]
-    return to_pettingzoo(open_game(game, {"game": options}, trust_code=trust_code))
+    opened = open_game(game, {"game": options}, trust_code=trust_code)
+    return opened.start() if isinstance(opened, EnvironmentGame) else to_pettingzoo(opened)
 
 
 def new_game(name: StrPath) -> list[Path]:

@@ -3,15 +3,15 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
-from sparring.api.opening import whole_number
+from sparring.api.opening import mask_rules_in, whole_number
 from sparring.core.errors import UserError
-from sparring.core.settings import validated
 from sparring.games.contract import Game
 from sparring.games.registry import CHANGES
 from sparring.judging.intervals import mean_interval, score_interval
-from sparring.judging.settings import MAX_GAMES, JudgeSettings
+from sparring.judging.settings import MAX_GAMES
 from sparring.players.lookup import find_player, is_script
 from sparring.players.mask_rules import under_rules
 from sparring.rollout.match import Arena
@@ -38,9 +38,7 @@ def match(
     """One player for each side. The figures are from the first player's view."""
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, 2**63)
     names = [os.fspath(player) for player in players]
-    options = dict(settings or {})
-    asked = {"mask_rules": options.pop("judge.mask_rules", [])}
-    rules = validated(JudgeSettings, asked, "judge").mask_rules
+    rules, options = mask_rules_in(settings)
     played = _game_for(game, names, options, trust_code)
     sides = played.spec.side_names
     if len(names) != len(sides):
@@ -48,7 +46,7 @@ def match(
             f"{played.label} takes one player for each of its sides ({', '.join(sides)}), "
             f"but was given {len(names)}."
         )
-    with tuned(0):
+    with tuned(0), closing(played):
         seated = [find_player(name, played, side) for side, name in enumerate(names)]
         seated = [
             player if is_script(name) else under_rules(player, played, rules)

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import UserError
+from sparring.core.settings import validated
+from sparring.judging.settings import JudgeSettings
 from sparring.runs.code import changed_originals
 from sparring.runs.folder import RunFolder, StrPath
 from sparring.training.sources import Setup, open_setup
@@ -31,6 +33,13 @@ def run_folders(paths: Sequence[StrPath]) -> list[RunFolder]:
         inside = [] if RunFolder(path).exists() else RunFolder.under(Path(path))
         folders.update({run.path.resolve(): run for run in inside or [RunFolder.existing(path)]})
     return list(folders.values())
+
+
+def mask_rules_in(settings: Mapping[str, Any] | None) -> tuple[list[str], dict[str, Any]]:
+    """The names that `judge.mask_rules` gives, and the other settings."""
+    others = dict(settings or {})
+    asked = {"mask_rules": others.pop("judge.mask_rules", [])}
+    return validated(JudgeSettings, asked, "judge").mask_rules, others
 
 
 def whole_number(name: str, value: float, low: int, high: int) -> int:

@@ -29,13 +29,14 @@ class Display:
         self._console = Console(
             stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
         )
-        self._resume = resume
+        self._resume, self._notes = resume, setup.game.notes
         self._live = Live(console=self._console, auto_refresh=False)
         self._figures: dict[str, dict[str, Any]] = {}
         self._printed_at = -SECONDS_BETWEEN_LINES
 
     def __enter__(self) -> Self:
-        self._console.print(self._title, soft_wrap=True)
+        for line in (self._title, *self._notes):
+            self._console.print(line, soft_wrap=True)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

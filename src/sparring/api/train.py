@@ -1,5 +1,6 @@
 """`train` and `resume`: training, then judging, then the report."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -54,15 +55,18 @@ def train(
     minutes: float | None = None,
     seeds: int | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
+    start_from: StrPath | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Trains, judges and writes the report. Returns a `Run`, or a `Study` for `seeds` or `sweep`.
 
-    `settings` is `--set`: values by dotted key, as in `{"learner.gamma": 0.9}`.
+    `settings` is `--set`: values by dotted key, as in `{"learner.gamma": 0.9}`. `start_from` is
+    `--from`.
     """
     named = {"learner.name": learner, "run.seed": seed}
+    named["run.start_from"] = None if start_from is None else os.fspath(start_from)
     given = {
         **(settings or {}),
         **{key: value for key, value in named.items() if value is not None},
@@ -168,7 +172,7 @@ def _changed(
     stored = open_run(folder, trust_code=trust_code)
     if not settings:
         return stored, {}
-    setup = checked(open_setup(folder.path, settings, trust_code=trust_code))
+    setup = checked(open_setup(folder.path, settings, trust_code=trust_code), is_new=False)
     return setup, changes_between(stored.config, setup.config)
 
 

@@ -24,6 +24,9 @@ def train(
     sweep: Annotated[
         list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Train each value, and compare.")
     ] = None,
+    start_from: Annotated[
+        str | None, typer.Option("--from", metavar="PLAYER", help="Start from this one's weights.")
+    ] = None,
     pairs: options.Set = None,
     trust_code: options.TrustCode = False,
 ) -> None:
@@ -37,6 +40,7 @@ def train(
             steps=steps,
             minutes=minutes,
             seeds=seeds,
+            start_from=start_from,
             sweep=parse_pairs(sweep or [], parse_values),
             **options.common(pairs, trust_code),
         )

@@ -87,6 +87,8 @@ class Agent(_Frozen):
     name: str
     observation: Sequence[Part]
     action: Sequence[Head]
+    spaces: str = ""
+    """For an agent of an outside environment, its own spaces as JSON."""
 
     @property
     def observation_size(self) -> int:

@@ -32,6 +32,11 @@ def limited_to(threads: int) -> Iterator[None]:
         _limit.reset(token)
 
 
+def allowed() -> int:
+    """How many threads or processes may work at once."""
+    return _limit.get() or cores()
+
+
 def in_parts(work: Callable[[int, int, int], T], count: int, seconds: float) -> list[T]:
     """Calls `work(part, first, last)` on ranges that cover `count` items, each on its own core.
 

@@ -162,6 +162,10 @@ class Batch:
                     return function(*arguments)
             except (NumbaError, UnsupportedBytecodeError) as error:
                 raise compile_error(error) from error
+            except Exception as error:
+                if self._interpreted:  # Its traceback leads to the rule's own line.
+                    raise
+                raise GameError(f"A rule of {self.game.name} raised {error!r}.") from error
 
         return call
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparring.core.errors import GameError, SparringError
+from sparring.core.errors import GameError
 from sparring.games.batch import Batch, world_seeds
 from sparring.games.contract import Bot, Game
-from sparring.games.faults import raised_error
+from sparring.games.faults import own_code
 from sparring.games.outside import OutsideBatch, OutsideGame, open_batch
 from sparring.games.records import DRAW
 
@@ -28,7 +28,7 @@ def check_game(game: Game) -> None:
         OutsideBatch(game, world_seeds(1, 0))
         return
     seeds = world_seeds(WORLDS, 0)
-    try:
+    with own_code("while checking the game"):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # The batch names a NaN's field.
             trace, deadline = [], time.monotonic() + SECONDS
@@ -39,10 +39,6 @@ def check_game(game: Game) -> None:
             _require_same(trace, _play(Batch(game, seeds, interpreted=True), len(trace)))
         for _ in _play(Batch(game, seeds), len(trace)):
             pass
-    except SparringError:
-        raise
-    except Exception as error:
-        raise raised_error(error, "while checking the game") from error
 
 
 def uneven_terms(game: Game, side: int) -> set[str]:
@@ -50,7 +46,8 @@ def uneven_terms(game: Game, side: int) -> set[str]:
     spec, members, rng = game.spec, game.spec.members(side), np.random.default_rng(0)
     if len(spec.sides[side].agents) == 1 or all(term.shared for term in spec.terms):
         return set()
-    batch = open_batch(game, world_seeds(min(128, game.worlds_at_once), 0))
+    worlds = OutsideGame.worlds_at_once if isinstance(game, OutsideGame) else 128
+    batch = open_batch(game, world_seeds(worlds, 0))
     uneven = np.zeros(len(spec.terms), bool)
     for _ in range(min(spec.max_steps, MAX_STEPS)):
         batch.actions[:] = batch.layout.random_actions(slice(None), batch.masks, rng)

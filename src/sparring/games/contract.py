@@ -50,6 +50,8 @@ class Game:
 
     worlds_at_once: ClassVar[int] = 4096
     """The most games of a match that are played side by side."""
+    recipe: ClassVar[str] = ""
+    """The recipes for every game of its kind."""
 
     sides: Sequence[Side]
     terms: Sequence[Term]
@@ -91,6 +93,8 @@ class Game:
     def __post_init__(self) -> None:
         for role, rule in self._entries().items():
             require_function(rule, role)
+        if self.mask_rules and self.legal is None:
+            raise GameError("Mask rules narrow a game's masks, and this game has none.")
         if bool(self.state) != bool(self.observe_state):
             raise GameError("A game gives both state and observe_state, or neither.")
         for bot in self.bots:
@@ -117,6 +121,11 @@ class Game:
         """The name without a folder or a function: `duel` for `games/duel.py:make`."""
         source = self.name.rpartition(":")[0] or self.name
         return Path(source).stem if source.endswith(".py") else source
+
+    @property
+    def notes(self) -> list[str]:
+        """What a run should tell its user before it starts."""
+        return []
 
     @cached_property
     def world_type(self) -> np.dtype:

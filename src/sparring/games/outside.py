@@ -1,56 +1,30 @@
 """Games whose rules run outside Sparring, one copy for each episode in progress."""
 
+import time
 import weakref
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from functools import cached_property
+from itertools import count
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sparring.core.errors import GameError
+from sparring.core.threads import allowed
 from sparring.games.batch import Batch
 from sparring.games.contract import Game
+from sparring.games.copies import Copies, Copy, Work
 from sparring.games.faults import not_finite_error, own_code
 from sparring.games.linker import Rule
-from sparring.games.records import Record
 from sparring.games.tables import payoff_weights, starting_world
+from sparring.games.workers import Worker
 
+__all__ = ["Copies", "Copy", "OutsideBatch", "OutsideGame", "elsewhere", "open_batch"]
 
-class Copy(Protocol):
-    """One running copy of an outside game. Arrays are one world's rows of a `Batch`."""
+SLOW_STEP, PATIENCE = 2e-3, 2.0
+"""Workers start once steps that took longer than the first have taken the second, in seconds."""
 
-    def reset(self, world: Record, seed: int) -> None:
-        """Starts an episode. `world` says that every agent is alive and acts."""
-
-    def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:
-        """Fills in `terms`, and sets `world.finished` or `world.truncated` at the end."""
-
-    def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None: ...
-
-    def close(self) -> None: ...
-
-
-class Copies:
-    """Lends copies, and starts one only when none is idle. All close when the game is dropped."""
-
-    def __init__(self, start: Callable[[], Copy], first: Copy) -> None:
-        self._start, self._all, self.idle = start, [first], [first]
-        weakref.finalize(self, _close, self._all)
-
-    def borrow(self) -> Copy:
-        if self.idle:
-            return self.idle.pop()
-        self._all.append(self._start())
-        return self._all[-1]
-
-    def close(self) -> None:
-        _close(self._all)
-        self.idle = []  # Older batches still give their copies back to the old list.
-
-
-def _close(copies: list[Copy]) -> None:
-    while copies:
-        copies.pop().close()
+_batches = count()
 
 
 def elsewhere(*_: Any) -> None:
@@ -60,6 +34,8 @@ def elsewhere(*_: Any) -> None:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OutsideGame(Game):
     worlds_at_once: ClassVar[int] = 4
+    spreads: ClassVar[bool] = False
+    """Other processes can make copies of it from its name and options."""
 
     copies: Copies
     world: dict[str, Any] = field(default_factory=dict)
@@ -72,60 +48,119 @@ class OutsideGame(Game):
         if self.replaced or {*self._entries().values()} != {elsewhere}:
             raise GameError("An outside game takes no rules, terms or bots. Change its own code.")
 
+    @cached_property
+    def crew(self) -> "Crew":
+        return Crew(self.copies)
+
+    def play_here(self, work: Work) -> None:
+        with own_code(f"in {self.name}"):
+            self.copies.play(work, self.max_steps)
+
     def close(self) -> None:
+        self.crew.dismiss()
         self.copies.close()
 
 
+class Crew:
+    """The processes that play a game: this one, which is number 0, and any workers."""
+
+    def __init__(self, copies: Copies) -> None:
+        self.workers: list[Worker] = []
+        self._copies, self._slow_seconds = copies, 0.0
+        self._dropped: list[list[tuple[int, list[int] | None]]] = []
+
+    def play(self, game: OutsideGame, shares: dict[int, Work]) -> None:
+        """Each share on the process of that number."""
+        started, away = time.perf_counter(), [n for n in shares if 0 < n <= len(self.workers)]
+        try:
+            for number in away:
+                dropped, self._dropped[number - 1] = self._dropped[number - 1], []
+                self.workers[number - 1].send((shares[number], dropped))
+            for number in shares.keys() - away:
+                game.play_here(shares[number])
+            for number in away:
+                results = self.workers[number - 1].receive()
+                for array, result in zip(shares[number].results, results, strict=True):
+                    array[...] = result
+        except BaseException:
+            self.dismiss()  # Their replies would be taken for those to the next request.
+            raise
+        seconds, is_shared = (
+            time.perf_counter() - started,
+            sum(len(s.rows) for s in shares.values()) > 1,
+        )
+        self._slow_seconds += seconds if seconds > SLOW_STEP and is_shared else 0
+        can_spread = game.spreads and not game.name.startswith("__main__:")
+        if can_spread and not self.workers and self._slow_seconds > PATIENCE:
+            self.workers = [Worker(game.name, game.options) for _ in range(allowed() - 1)]
+            self._dropped = [[] for _ in self.workers]
+
+    def drop(self, batch: int, rows: list[int] | None = None) -> None:
+        """Frees the copies of episodes that will not go on."""
+        self._copies.take_back(batch, rows)
+        for dropped in self._dropped:
+            dropped.append((batch, rows))
+
+    def dismiss(self) -> None:
+        for worker in self.workers:
+            worker.stop()
+        self.workers, self._dropped, self._slow_seconds = [], [], 0.0
+
+
 class OutsideBatch(Batch):
-    """Copies play in turn. Each episode gets a seed, which some games have no use for."""
+    """Each episode has its own seed, so it does not matter which process plays it."""
 
     game: OutsideGame
 
     def _connect(self) -> None:
-        self._lent: dict[int, Copy] = {}
+        self._number, self._homes = next(_batches), np.zeros(self.size, int)
         self._start, self._weights = starting_world(self.game), payoff_weights(self.spec)
-        weakref.finalize(self, _give_back, self._lent, self.game.copies.idle)
+        weakref.finalize(self, self.game.crew.drop, self._number)
 
     def load_state_dict(self, state: dict[str, np.ndarray]) -> None:
         """No copy is where the stored worlds were, so the next step truncates their episodes."""
         super().load_state_dict(state)
-        _give_back(self._lent, self.game.copies.idle)
+        self.game.crew.drop(self._number)
 
     def _advance_all(self, restart: bool) -> None:
-        for row in np.flatnonzero(self.over == restart).tolist():
-            with own_code(f"in {self.game.name}"):
-                self._advance_one(row, restart)
-            made = self.observations[row], self.terms[row], self.own_states[row]
-            if not all(np.isfinite(array).all() for array in made):
-                raise not_finite_error(self.spec, *made, int(self.steps[row]))
-
-    def _advance_one(self, row: int, restart: bool) -> None:
-        world, copy = self.worlds[row], self._lent.get(row)
-        self.terms[row] = 0
+        rows, crew = np.flatnonzero(self.over == restart), self.game.crew
+        self.terms[rows] = 0
         if restart:
-            self._ints[row] = self._start
-            copy = self._lent[row] = copy or self.game.copies.borrow()
-            key = (int(self._seeds[row]), int(self._episodes[row]))
-            self._episodes[row] += 1
-            copy.reset(world, int(np.random.SeedSequence(key).generate_state(1)[0] >> 1))
-        elif copy is None:
-            self.over[row] = world.truncated = True
-            return
-        else:
-            world.steps += 1
-            world.clock += 1
-            copy.step(world, self.actions[row], self.terms[row])
-            world.truncated |= world.steps >= self.spec.max_steps and not world.finished
-            np.add.at(world.payoff, [*self.spec.side_of], (self.terms[row] * self._weights).sum(1))
-        copy.show(self.observations[row], self.masks[row], self.own_states[row])
-        self.over[row] = world.finished or world.truncated
-        if self.over[row]:
-            self.game.copies.idle.append(self._lent.pop(row))
+            self._ints[rows], homes = self._start, rows % (len(crew.workers) + 1)
+            if len(moving := rows[homes != self._homes[rows]]):
+                crew.drop(self._number, moving.tolist())
+            self._homes[rows] = homes
+        homes = self._homes[rows]
+        shares = {int(home): self._work(rows[homes == home], restart) for home in np.unique(homes)}
+        crew.play(self.game, shares)
+        for work in shares.values():
+            for array, result in zip(self._results, work.results, strict=True):
+                array[work.rows] = result
+
+        self._episodes[rows] += restart
+        self.over[rows] = (self.terminated | self.truncated)[rows]
+        made = self.observations, self.terms, self.own_states
+        for row in rows[~np.all([np.isfinite(x[rows]).all((1, 2)) for x in made], axis=0)]:
+            raise not_finite_error(self.spec, *(x[row] for x in made), int(self.steps[row]))
+        earned = (self.terms[rows] * self._weights).sum(2)
+        for side in range(len(self.spec.sides)):
+            self.payoffs[rows, side] += earned[:, self.spec.members(side)].sum(1)
+
+    @property
+    def _results(self) -> tuple[np.ndarray, ...]:
+        return self.worlds, self.terms, self.observations, self.masks, self.own_states
+
+    def _work(self, rows: np.ndarray, restart: bool) -> Work:
+        keys = zip(self._seeds[rows].tolist(), self._episodes[rows].tolist(), strict=True)
+        seeds = np.array([_seed(key) for key in keys]) if restart else None
+        return Work(
+            self._number, rows, seeds, self.actions[rows], *(x[rows] for x in self._results)
+        )
 
 
-def _give_back(lent: dict[int, Copy], idle: list[Copy]) -> None:
-    idle.extend(lent.values())
-    lent.clear()
+def _seed(key: tuple[int, int]) -> int:
+    """It fits a signed 32-bit integer, which every library takes."""
+    return int(np.random.SeedSequence(key).generate_state(1)[0] >> 1)
 
 
 def open_batch(game: Game, seeds: np.ndarray, *, interpreted: bool = False) -> Batch:

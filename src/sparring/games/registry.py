@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, ConfigDict, create_model
 
 from sparring.core.code import Importer, split_reference
-from sparring.core.errors import GameError, SparringError, UserError, unknown
+from sparring.core.errors import GameError, UserError, unknown
 from sparring.core.settings import Settings, validated
 from sparring.games.adapters.hok import HokMatch, hok_game
 from sparring.games.adapters.smac import is_smac, smac_game
 from sparring.games.contract import Game
-from sparring.games.faults import raised_error
+from sparring.games.faults import own_code
 
 BUILT_IN = {
     "simple_tag": "particles.simple_tag",
@@ -48,6 +48,12 @@ CHANGES: dict[str, Callable[..., Game]] = {
 }
 """Options that every game has: tables from a name to `file.py:function`."""
 
+ASSUME = "assume"
+_ASSUME_HELP = (
+    "What Sparring takes for true of this environment: its sides; whether their returns cancel; "
+    "whether one policy can play both; the longest episode; how far an unbounded action reaches."
+)
+
 
 def load_game(name: str, /, **options: Any) -> Game:
     """A built-in game, or the one that `file.py:make` or `module:make` returns."""
@@ -56,33 +62,48 @@ def load_game(name: str, /, **options: Any) -> Game:
 
 def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Game:
     """As `load_game`. Afterwards `importer` knows which of the user's files were read."""
-    try:
+    with own_code(f"while making {name}"):
         make = _maker(name, importer)
+        model = options_model(make)
         own = {key: value for key, value in options.items() if key not in CHANGES}
-        checked = validated(options_model(make), own, "game")
-        game = make(**dict(checked))
-        if is_smac(game):
-            game = smac_game(game, lambda: make(**dict(checked)))
-        elif isinstance(game, HokMatch):
-            game = hok_game(game, lambda: make(**dict(checked)))
-        if not isinstance(game, Game):
-            raise GameError(
-                f"{name} returned {type(game).__name__}, which is neither a sparring.games.Game "
-                "nor an environment with SMAC's interface."
-            )
+        given = {} if ASSUME in model.model_fields else own.pop(ASSUME, {})
+        checked = validated(model, own, "game")
+        game = _adapted(name, lambda: make(**dict(checked)), given)
         changes = {kind: options[kind] for kind in CHANGES if options.get(kind)}
         for kind, table in changes.items():
             if not isinstance(table, Mapping):
                 raise UserError(f"game.{kind} is a table. Write game.{kind}.NAME=file.py:function.")
             for key, reference in table.items():
                 game = CHANGES[kind](game, key, importer.load(reference))
-    except SparringError:
-        raise
-    except Exception as error:
-        raise raised_error(error, f"while making {name}") from error
-    resolved = checked.model_dump(mode="json", exclude_none=True)
-    helps = {key: field.description or "" for key, field in type(checked).model_fields.items()}
+    helps = {key: field.description or "" for key, field in model.model_fields.items()}
+    if (assumed := getattr(game, "assumed", None)) is None:
+        resolved = checked.model_dump(mode="json", exclude_none=True)
+    else:  # The defaults of an outside function may be anything, so they stay its own.
+        resolved = checked.model_dump(mode="json", include=set(own), exclude_none=True)
+        resolved[ASSUME] = assumed.model_dump()
+        helps |= {**dict.fromkeys(own.keys() - helps.keys(), ""), ASSUME: _ASSUME_HELP}
     return replace(game, name=name, options={**resolved, **changes}, option_help=helps)
+
+
+def _adapted(name: str, start: Callable[[], Any], assumed: Any) -> Game:
+    made = start()
+    if not isinstance(made, Game | HokMatch) and not is_smac(made):
+        # These import PettingZoo, which a game of our own has no need of.
+        from sparring.games.adapters.environments import as_pettingzoo
+        from sparring.games.adapters.from_pettingzoo import Assumptions, environment_game
+
+        if (env := as_pettingzoo(made)) is None:
+            raise GameError(
+                f"{name} returned {type(made).__name__}, which is neither a sparring.games.Game "
+                "nor an environment of PettingZoo, Gymnasium or SMAC."
+            )
+        given = validated(Assumptions, assumed, f"game.{ASSUME}")
+        return environment_game(env, lambda: as_pettingzoo(start()), given)
+    if assumed:
+        raise UserError(f"game.{ASSUME} is for environments of PettingZoo and Gymnasium.")
+    if isinstance(made, Game):
+        return made
+    return hok_game(made, start) if isinstance(made, HokMatch) else smac_game(made, start)
 
 
 def has_own_code(game: Game) -> bool:
@@ -93,7 +114,11 @@ def has_own_code(game: Game) -> bool:
 def options_model(make: Callable[..., Any]) -> type[BaseModel]:
     """A game's options are the parameters of its `make`, typed by annotation or by default."""
     fields: dict[str, Any] = {}
-    for name, parameter in inspect.signature(make, eval_str=True).parameters.items():
+    try:
+        parameters = inspect.signature(make, eval_str=True).parameters
+    except NameError:  # An annotation names what is imported only for type checkers.
+        parameters = inspect.signature(make).parameters
+    for name, parameter in parameters.items():
         if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
             continue
         if name == "name" or name in CHANGES:
@@ -101,8 +126,18 @@ def options_model(make: Callable[..., Any]) -> type[BaseModel]:
         default = ... if parameter.default is parameter.empty else parameter.default
         guessed = type(default) if isinstance(default, bool | int | float | str) else Any
         annotated = parameter.annotation is not parameter.empty
+        annotated = annotated and not isinstance(parameter.annotation, str)
         fields[name] = (parameter.annotation if annotated else guessed, default)
-    return create_model("Options", __base__=Settings, **fields)
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+    return create_model("Options", __base__=_AnyOptions if takes_any else _Options, **fields)
+
+
+class _Options(Settings):
+    model_config = ConfigDict(arbitrary_types_allowed=True, validate_default=False)
+
+
+class _AnyOptions(_Options):
+    model_config = ConfigDict(extra="allow")
 
 
 def _maker(name: str, importer: Importer) -> Callable[..., Any]:

@@ -60,9 +60,19 @@ class Learner(ABC):
         self._samples = np.zeros(2)
         """Produced and consumed since the last report that had both."""
 
-    @classmethod  # noqa: B027
+    @classmethod
     def check(cls, spec: GameSpec, side: int, settings: Any) -> None:
-        """Tries out the user's own code that the settings name, before a run is made."""
+        """Raises what making this learner would, such as a fault in the user's own code."""
+        cls(Task(spec, (side,), RewardWeights(spec, {}), 1, np.random.default_rng(0)), settings)
+
+    @property
+    @abstractmethod
+    def bytes_needed(self) -> float:
+        """About the most memory that its experience will take, with the copy for a checkpoint."""
+
+    def start_from(self, policy: Policy, side: int) -> None:
+        """Takes a frozen policy's weights and normalisation for one side."""
+        self.policy.adopt(policy, self.spec.members(side))
 
     @abstractmethod
     def act(self, frame: Frame, now: Moment) -> np.ndarray:

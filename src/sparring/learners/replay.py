@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,12 @@ class Replay:
         self._shapes = dict(shapes)
         self._sizes = [math.prod(shape) for shape in shapes.values()]
         self.width = sum(self._sizes)
-        self._rows = np.zeros((capacity, self.width), np.float32)
+        self.full_bytes = 4 * capacity * self.width
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        """Made on first use, so that a buffer's size can be asked before it is too late."""
+        return np.zeros((self.capacity, self.width), np.float32)
 
     def __len__(self) -> int:
         return min(self.written, self.capacity)

@@ -19,9 +19,9 @@ class Architecture(Settings):
     body: str = "mlp"
     """mlp, residual, units, or the user's own as file.py:name."""
     memory: Literal["none", "gru", "lstm"] = "none"
-    unit_width: int = 32
+    unit_width: Annotated[int, Field(ge=1, le=1024)] = 32
     pooling: Literal["max", "attention"] = "max"
-    memory_width: int = 0
+    memory_width: Annotated[int, Field(ge=0, le=4096)] = 0
 
     @property
     def is_module(self) -> bool:
@@ -32,7 +32,7 @@ class Blueprint(Settings):
     architecture: Architecture
     stochastic: bool = False
     """The outputs are a distribution to sample. Otherwise they are the action, or its scores."""
-    ensemble: int = 1
+    ensemble: Annotated[int, Field(ge=1, le=16)] = 1
     """Sub-policies per agent. One is drawn for each episode."""
     observation_filter: float = 0.0
     last_action: bool = False

@@ -8,7 +8,7 @@ import numpy as np
 from sparring.core.errors import UserError, unknown
 from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
-from sparring.games.adapters.spaces import AgentSpaces
+from sparring.games.adapters.spaces import spaces_of
 from sparring.games.contract import Bot
 from sparring.players.base import Player, blank_memory
 
@@ -22,7 +22,7 @@ class LoadedPlayer:
         self._index = {a.name: i for i, a in enumerate(spec.agents) if spec.side_of[i] in players}
         self._players = players
         self._world = _OneWorld(spec)
-        self._spaces = [AgentSpaces(spec, index) for index in range(len(spec.agents))]
+        self._spaces = [spaces_of(spec, index) for index in range(len(spec.agents))]
         self._memory = {s: blank_memory(spec, s, 1, p.memory_size) for s, p in players.items()}
         self._rng = np.random.default_rng(seed)
 
@@ -41,9 +41,9 @@ class LoadedPlayer:
         asked = {}
         world.acts[:] = False
         for name, observation in observations.items():
-            if name not in self._index:
+            if str(name) not in self._index:
                 raise unknown(str(name), "an agent of this player", self._index)
-            asked[name] = i = self._index[name]
+            asked[name] = i = self._index[str(name)]
             seen, mask = self._spaces[i].rows_from(observation, (infos or {}).get(name) or {})
             if layout_of(spec).stuck(mask):
                 raise UserError(f"The mask of {name} leaves no legal action.")

@@ -1,5 +1,6 @@
-"""Finds the player that a name stands for: random, bot:NAME, DIR, DIR@last or DIR@STEP."""
+"""Finds the player that a name stands for: random, bot:NAME, shipped:NAME, DIR or DIR@WHICH."""
 
+from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import UserError, suggestion, unknown
@@ -13,6 +14,8 @@ from sparring.runs.folder import RunFolder, split_step
 
 RANDOM = "random"
 BOT = "bot:"
+SHIPPED = "shipped:"
+_SHIPPED_RUNS = Path(__file__).parent / "shipped"
 
 
 def is_script(name: str) -> bool:
@@ -51,6 +54,11 @@ def find_player(name: str, game: Game, side: int) -> Player:
 
 def run_of(name: str, others: list[str] | None = None) -> tuple[RunFolder, str]:
     """The run that a player's name points to, and what follows the @."""
+    if name.startswith(SHIPPED):
+        known = {SHIPPED + run.path.name: run for run in RunFolder.under(_SHIPPED_RUNS)}
+        if name not in known:
+            raise unknown(name, "a player that comes with Sparring", known)
+        return known[name], "last"
     path, which = split_step(name)
     if not RunFolder(path).exists():
         choices = [*(others or []), *RunFolder(path).neighbours()]

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sparring.players.blueprint import Architecture
-from sparring.players.fused import can_fuse
+from sparring.players.fused import can_fuse, may_fuse
 from sparring.players.fused.gru import FusedGru, Sequences
 from sparring.players.fused.mlp import FusedMlp
 
@@ -95,7 +95,7 @@ class Network:
 
     def __call__(self, inputs: Sequence[Tensor], flat: Tensor | None = None) -> Tensor:
         """The outputs of a network without memory. `inputs` are read as if joined end to end."""
-        if self._fused is not None:
+        if self._fused is not None and may_fuse():
             return self._fused(self.flat if flat is None else flat, inputs)
         return self.plain(inputs, flat)
 
@@ -119,7 +119,7 @@ class Network:
         """
         if not self.memory_size:
             return self(inputs, flat), memory
-        if self._fused_gru is None or any(x.requires_grad for x in (*inputs, memory)):
+        if self._fused_gru is None or not may_fuse(*inputs, memory):
             return self.plain_unroll(inputs, memory, acts, starts, flat)
         worlds = memory.shape[2]
         lengths = np.full((len(self.owners), worlds), acts.shape[1] // worlds)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 CLIP = 10.0
 VARIANCE_FLOOR = 1e-4
+ADOPTED_SAMPLES = 1e6
 
 
 class Normaliser:
@@ -38,6 +39,12 @@ class Normaliser:
         variance = (square - mean.square()).clamp_(min=VARIANCE_FLOOR)
         self.mean.copy_(mean)
         self.scale.copy_(torch.where(count > 1, variance.rsqrt_(), 1.0))
+
+    def adopt(self, agent: int, mean: Tensor, scale: Tensor) -> None:
+        """Takes over an agent's statistics, as if it had seen many samples that gave them."""
+        self.mean[agent], self.scale[agent] = mean, scale
+        moments = torch.stack([torch.ones_like(mean), mean, mean.square() + scale**-2])
+        self._sums[:, agent] = ADOPTED_SAMPLES * moments
 
     def part(self, agents: slice) -> "Normaliser":
         """Some of the agents. The part follows the whole as that is updated."""

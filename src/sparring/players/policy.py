@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,8 +134,8 @@ class Policy:
     def remember(self, memory: Tensor, unit: Tensor, acts: Tensor) -> Tensor:
         """Writes the actions that were taken into a thought's `memory`, and returns it."""
         if self.blueprint.last_action:
-            last = memory[:, self.last_action]
-            last.copy_(torch.where(acts[:, None], self.heads.encode(unit), last))
+            last = self.last_action
+            memory[:, last] = torch.where(acts[:, None], self.heads.encode(unit), memory[:, last])
         return memory
 
     def filter(self, before: Tensor, observations: Tensor) -> Tensor:
@@ -171,6 +172,24 @@ class Policy:
         for name, tensor in self._tensors(agent).items():
             tensor.copy_(torch.from_numpy(arrays[name]))
 
+    def difference_from(self, other: "Policy") -> str | None:
+        """Why it cannot take the other's weights, if it cannot."""
+        own, given = (_design(policy.blueprint) for policy in (self, other))
+        for key, value in given.items():
+            if own[key] != value:
+                return f"its {key} is {value}, and this run's is {own[key]}."
+        if self.network.shapes != other.network.shapes or self.parts != other.parts:
+            return "its own features or network have other shapes than this run's."
+        return None
+
+    def adopt(self, other: "Policy", members: slice) -> None:
+        """Gives the agents `members` the weights and the normalisation of a frozen policy."""
+        for index in range(other.size):
+            own = members.start - self.members.start + index
+            rows = self.network.owners[own :: self.size]
+            self.network.flat[rows] = other.network.flat[index :: other.size]
+            self.normaliser.adopt(own, other.normaliser.mean[index], other.normaliser.scale[index])
+
     def frozen(self, side: int) -> "Policy":
         """A copy for one side, which later training does not change."""
         copy = Policy(self.spec, self.spec.members(side), self.blueprint)
@@ -186,6 +205,12 @@ class Policy:
             "observation.mean": self.normaliser.mean[index],
             "observation.scale": self.normaliser.scale[index],
         }
+
+
+def _design(blueprint: Blueprint) -> dict[str, Any]:
+    """Each run has its own copy of the user's files, so those go by name."""
+    design = blueprint.with_files(lambda file: Path(file.name)).model_dump()
+    return {**design.pop("architecture"), **design}
 
 
 class NetworkPlayer:

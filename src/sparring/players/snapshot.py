@@ -16,6 +16,7 @@ from sparring.runs.files import DamagedFileError, atomically, read_tree, write_t
 from sparring.runs.folder import RunFolder
 
 EXTRAS = "extras"
+MAX_FILE_BYTES = 2_000_000_000
 
 
 def save_snapshot(path: Path, policies: Iterable[Policy]) -> None:
@@ -35,7 +36,7 @@ def snapshot_spec(path: Path) -> GameSpec:
     file = min(path.glob("[!.]*.safetensors"), default=None)
     if file is None:
         raise DamagedFileError(path, "it has no networks")
-    return GameSpec.from_json(read_tree(file)["game"])
+    return GameSpec.from_json(_read(file)["game"])
 
 
 def snapshot_sides(path: Path, spec: GameSpec) -> list[int]:
@@ -55,7 +56,7 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
         side = present[0]
 
     members = trained.members(side)
-    files = {i: read_tree(_file(path, trained, i)) for i in range(members.start, members.stop)}
+    files = {i: _read(_file(path, trained, i)) for i in range(members.start, members.stop)}
     blueprint = Blueprint.model_validate(files[members.start]["blueprint"])
     for reference in blueprint.code:
         require_trust(RunFolder(_run(path)), [reference])
@@ -67,7 +68,16 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
 
 def load_extras(path: Path, policy: Policy) -> dict[str, Any]:
     """What a snapshot keeps beside a policy that was loaded from it. Playing needs none of it."""
-    return read_tree(_file(path / EXTRAS, policy.spec, policy.members.start))
+    return _read(_file(path / EXTRAS, policy.spec, policy.members.start), ())
+
+
+def _read(file: Path, keys: tuple[str, ...] = ("game", "blueprint")) -> dict[str, Any]:
+    if file.exists() and file.stat().st_size > MAX_FILE_BYTES:
+        raise UserError(f"{file} is larger than a snapshot's file may be, which is 2 GB.")
+    tree = read_tree(file)
+    if not tree.keys() >= set(keys):
+        raise DamagedFileError(file, "it is not part of a snapshot")
+    return tree
 
 
 def _run(snapshot: Path) -> Path:

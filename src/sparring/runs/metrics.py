@@ -2,37 +2,67 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from sparring.core.errors import SparringError
 from sparring.runs.files import FORMAT, DamagedFileError, require_known_format
 from sparring.runs.folder import RunFolder
 
 
 class MetricsLog:
-    """Appends lines, after cutting off those that came later than the checkpoint in hand."""
+    """Appends lines, after cutting off those that came later than the checkpoint in hand.
+
+    Events are written at once, because `SummaryWriter`'s thread dies on a full disk, and whoever
+    logs next then waits for it for ever.
+    """
 
     def __init__(self, folder: RunFolder, keep_bytes: int, step: int) -> None:
-        from tensorboardX import SummaryWriter
+        from tensorboardX.event_file_writer import EventsWriter
+        from tensorboardX.proto.event_pb2 import SessionLog
 
-        self._file = folder.metrics.open("ab")
-        self._file.truncate(min(keep_bytes, self._file.tell()))
-        self._events = SummaryWriter(str(folder.path), purge_step=step + 1 if step else None)
+        self._path = folder.metrics
+        with self._writing():
+            self._file = folder.metrics.open("ab")
+            self._file.truncate(min(keep_bytes, self._file.tell()))
+            self._events = EventsWriter(str(folder.path.resolve() / "events"))
+            if step:  # TensorBoard then forgets what came after the checkpoint.
+                self._write_event(step + 1, file_version="brain.Event:2")
+                self._write_event(step + 1, session_log=SessionLog(status=SessionLog.START))
 
     def write(self, line: Mapping[str, Any]) -> None:
-        self._file.write(json.dumps({"format": FORMAT, **line}).encode() + b"\n")
-        self._file.flush()
-        for name, value in _numbers(line["sides"], ""):
-            self._events.add_scalar(name, value, line["step"])
+        values = [{"tag": n, "simple_value": v} for n, v in _numbers(line["sides"], "")]
+        with self._writing():
+            self._file.write(json.dumps({"format": FORMAT, **line}).encode() + b"\n")
+            self._file.flush()
+            self._write_event(line["step"], summary={"value": values})
 
     def sync(self) -> int:
         """Puts all lines on the disk, and returns how many bytes they take."""
-        os.fsync(self._file.fileno())
+        with self._writing():
+            os.fsync(self._file.fileno())
         return os.fstat(self._file.fileno()).st_size
 
     def close(self) -> None:
-        self._events.close()
-        self._file.close()
+        """Every line has been flushed, so a failure here is one that was reported already."""
+        for file in (self._events, self._file):
+            with suppress(OSError):
+                file.close()
+
+    def _write_event(self, step: int, **content: Any) -> None:
+        from tensorboardX.proto.event_pb2 import Event
+
+        self._events.write_event(Event(wall_time=time.time(), step=step, **content))
+        self._events.flush()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise SparringError(f"Could not write {self._path}: {error}") from error
 
 
 def read_metrics(folder: RunFolder) -> list[dict[str, Any]]:

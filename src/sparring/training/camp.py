@@ -38,10 +38,7 @@ class Camp:
 
         opponents = named_opponents(game, config.league)
         learning = learning_sides(game, config.league)
-        self._alike = (
-            len({config.learner_of(spec.side_names[s]).model_dump_json() for s in learning}) == 1
-        )
-        self.mirrored = spec.symmetric and self._alike and len(learning) == 2
+        self.mirrored = is_mirrored(game, config)
         self.league = LEAGUES[config.league.name](
             spec, config.league, learning, self.mirrored, self._rng
         )
@@ -64,20 +61,9 @@ class Camp:
         self._tally = Tally(spec, run.worlds, self.league)
 
     def renew_learners(self) -> None:
-        """Starts from fresh weights. Sides with the same settings share a learner if it can."""
-        spec, worlds = self.game.spec, self.config.run.worlds
-        self._learner_of: dict[int, Learner] = {}
-        self.learners: list[Learner] = []
-        first = self.config.learner_of(spec.side_names[self.sides[0]])
-        together = self._alike and kind_of(first.name).load().takes_both_sides
-        together &= not first.needs_like_agents
-        for sides in [tuple(self.sides)] if together else [(side,) for side in self.sides]:
-            settings = self.config.learner_of(spec.side_names[sides[0]])
-            views = 2 if self.mirrored else 1
-            task = Task(spec, sides, self._weights, worlds, self._rng, views, self._learner_of)
-            learner = kind_of(settings.name).load()(task, settings)
-            self.learners.append(learner)
-            self._learner_of.update(dict.fromkeys((0, 1) if self.mirrored else sides, learner))
+        """Starts from fresh weights."""
+        self._learner_of = new_learners(self.game, self.config, self._rng)
+        self.learners = list(dict.fromkeys(self._learner_of.values()))
         self._actors: list[Learner | Mirror] = [
             Mirror(learner) if self.mirrored else learner for learner in self.learners
         ]
@@ -128,6 +114,31 @@ class Camp:
         self.league.load_state_dict(state["league"])
         self._rollout.load_state_dict(state["rollout"])
         self._tally.load_state_dict(state["tally"])
+
+
+def new_learners(game: Game, config: Config, rng: np.random.Generator) -> dict[int, Learner]:
+    """By side. Sides with the same settings share a learner if it can."""
+    spec, mirrored, learners = game.spec, is_mirrored(game, config), dict[int, Learner]()
+    own = [0] if mirrored else learning_sides(game, config.league)
+    first, weights = config.learner_of(spec.side_names[own[0]]), RewardWeights(spec, config.reward)
+    together = kind_of(first.name).load().takes_both_sides and not first.needs_like_agents
+    for sides in [tuple(own)] if together and _are_alike(game, config) else [(s,) for s in own]:
+        settings = config.learner_of(spec.side_names[sides[0]])
+        task = Task(spec, sides, weights, config.run.worlds, rng, 1 + mirrored, learners)
+        learner = kind_of(settings.name).load()(task, settings)
+        learners.update(dict.fromkeys((0, 1) if mirrored else sides, learner))
+    return learners
+
+
+def is_mirrored(game: Game, config: Config) -> bool:
+    """Whether one policy plays both sides."""
+    both_learn = len(learning_sides(game, config.league)) == 2
+    return game.spec.symmetric and both_learn and _are_alike(game, config)
+
+
+def _are_alike(game: Game, config: Config) -> bool:
+    names = [game.spec.side_names[side] for side in learning_sides(game, config.league)]
+    return len({config.learner_of(name).model_dump_json() for name in names}) == 1
 
 
 def learning_sides(game: Game, league: LeagueSettings) -> list[int]:

@@ -37,6 +37,10 @@ class RunSettings(Settings):
     """Lines of metrics in a budget."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 60.0
     """Time between checkpoints, which is the most work that a kill can cost."""
+    start_from: str = ""
+    """A player from another run, whose weights this one starts with."""
+    gigabytes: Annotated[float, Field(ge=0)] = 0.0
+    """The memory that replay buffers and batches may take. 0 is what the computer has free."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def resolve(table: Table, game: Game) -> Config:
             raise unknown(side, f"a side of {game.name}", spec.side_names)
         kind = kind_of(own.get("name", learner.name))
         alike = kind.settings is type(learner)
-        base = shared if alike else recipe(game.name, own["name"]).get("learner", {})
+        base = shared if alike else recipe(game.name, own["name"], game.recipe).get("learner", {})
         side_learners[side] = validated(kind.settings, merged(base, own), f"learner.sides.{side}")
 
     default_league = {"name": "latest"} if len(spec.sides) == 1 else {}

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from sparring.core.errors import UserError
-from sparring.players.lookup import is_script
+from sparring.players.lookup import SHIPPED, is_script
 from sparring.runs.code import copy_code, trust
 from sparring.runs.files import atomically, write_text
 from sparring.runs.folder import RunFolder, StrPath
@@ -41,7 +41,9 @@ def create_run(path: Path, setup: Setup) -> RunFolder:
         places = copy_code(folder, setup.files)
         league = config.league.model_copy(update={"opponents": _pinned(config.league.opponents)})
         judge = config.judge.model_copy(update={"opponents": _pinned(config.judge.opponents)})
-        config = replace(config, league=league, judge=judge)
+        origin = config.run.start_from and _pinned([config.run.start_from])[0]
+        run = config.run.model_copy(update={"start_from": origin})
+        config = replace(config, league=league, judge=judge, run=run)
         write_text(folder.config, to_toml(config, setup.game, lambda file: places[file.resolve()]))
         trust(folder, references(read_table(folder.config)))
     return RunFolder(path)
@@ -77,4 +79,7 @@ def _new_folder(path: Path) -> Iterator[RunFolder]:
 
 def _pinned(players: list[str]) -> list[str]:
     """Other runs by absolute path, so that this one resumes from any working directory."""
-    return [name if is_script(name) else os.path.abspath(name) for name in players]  # noqa: PTH100
+    return [
+        name if is_script(name) or name.startswith(SHIPPED) else os.path.abspath(name)  # noqa: PTH100
+        for name in players
+    ]

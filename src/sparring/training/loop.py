@@ -1,12 +1,12 @@
 """The one training loop."""
 
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from sparring.core.errors import DivergedError
+from sparring.core.errors import DivergedError, SparringError
 from sparring.core.schedule import Moment
 from sparring.games.contract import Game
 from sparring.league.leagues import Pfsp, Psro
@@ -20,6 +20,7 @@ from sparring.training.camp import Camp
 from sparring.training.checkpoints import save_checkpoint
 from sparring.training.config import Config
 from sparring.training.exploiters import Exploiter
+from sparring.training.heritage import inherit
 from sparring.training.machine import stop_requests
 from sparring.training.roster import Roster
 from sparring.training.testing import play_tests
@@ -53,8 +54,10 @@ class Training:
         budget, run, league = self.budget, self.config.run, self.config.league
         self.folder.discard_after(budget.steps if self._newest else -1)
         log = MetricsLog(self.folder, self._metrics_bytes, budget.steps)
-        with closing(log), stop_requests() as stop:
+        with self._telling_what_is_kept(), closing(log), stop_requests() as stop:
             if not self._newest:
+                for learner in self.main.learners if run.start_from else ():
+                    inherit(run.start_from, self.game.spec, learner)
                 self._snapshot()
             self._checkpoint(log)
             saved_at, started_at = budget.seconds, time.monotonic() - budget.seconds
@@ -89,6 +92,18 @@ class Training:
                     saved_at = budget.seconds
                 if stopping:
                     raise KeyboardInterrupt
+
+    @contextmanager
+    def _telling_what_is_kept(self) -> Iterator[None]:
+        try:
+            yield
+        except SparringError as error:
+            if (kept := self.folder.checkpoint_steps()) and not isinstance(error, DivergedError):
+                error.args = (
+                    f"{error}\nTraining stopped at step {self.budget.steps:,}. To go on from the "
+                    f'checkpoint at step {kept[-1]:,}: sparring resume "{self.folder.path}"',
+                )
+            raise
 
     def _step(self) -> None:
         now = self.budget.now

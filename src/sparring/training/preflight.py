@@ -1,20 +1,27 @@
 """Finds what can be found wrong with a run before its folder is made."""
 
 from contextlib import closing
+from itertools import product
+
+import numpy as np
+import psutil
+import torch
 
 from sparring.core.errors import UserError
+from sparring.core.layout import layout_of
 from sparring.games.checker import check_game, uneven_terms
 from sparring.games.contract import Game
 from sparring.games.registry import has_own_code
-from sparring.learners.registry import kind_of
 from sparring.players.lookup import find_player
-from sparring.training.camp import learning_sides, named_opponents
+from sparring.players.mask_rules import narrowed
+from sparring.training.camp import learning_sides, named_opponents, new_learners
 from sparring.training.config import Config
+from sparring.training.heritage import inherit
 from sparring.training.sources import Setup
 from sparring.training.testing import opponents_in_tests
 
 
-def checked(setup: Setup) -> Setup:
+def checked(setup: Setup, is_new: bool = True) -> Setup:
     game, config = setup.game, setup.config
     with closing(game):
         if has_own_code(game):
@@ -27,6 +34,11 @@ def checked(setup: Setup) -> Setup:
                 find_player(name, game, 1 - side)
         for side in learning_sides(game, config.league):
             _check_learner(game, config, side)
+        _try_mask_rules(game)
+        learners = set(new_learners(game, config, np.random.default_rng(0)).values())
+        _require_memory(sum(learner.bytes_needed for learner in learners), config.run.gigabytes)
+        for learner in learners if is_new and config.run.start_from else ():
+            inherit(config.run.start_from, game.spec, learner)
     return setup
 
 
@@ -39,4 +51,20 @@ def _check_learner(game: Game, config: Config, side: int) -> None:
 
     if reason := settings.reward_objection(uneven):
         raise UserError(f"{settings.name} cannot train the side {name} of {game.name}: {reason}")
-    kind_of(settings.name).load().check(game.spec, side, settings)
+
+
+def _try_mask_rules(game: Game) -> None:
+    spec = game.spec
+    masks = torch.tensor(layout_of(spec).full_mask)
+    for rule, agent in product(game.mask_rules, range(len(spec.agents))):
+        narrowed(rule, spec, agent, torch.zeros(1, spec.observation_width), masks[agent, None])
+
+
+def _require_memory(needed: float, gigabytes: float) -> None:
+    limit = gigabytes * 1e9 or psutil.virtual_memory().available
+    if needed > limit:
+        which = "run.gigabytes allows" if gigabytes else "this computer has free"
+        raise UserError(
+            f"This run's replay buffers and batches need {needed / 1e9:,.2f} GB, and {which} "
+            f"{limit / 1e9:,.2f} GB. Lower learner.replay_size or learner.batch_size."
+        )

@@ -11,11 +11,12 @@ from sparring.core.code import Importer
 from sparring.core.errors import UserError
 from sparring.games.contract import Game
 from sparring.games.faults import own_code
-from sparring.games.registry import BUILT_IN, CHANGES, build_game
+from sparring.games.registry import ASSUME, BUILT_IN, CHANGES, build_game
 from sparring.learners.registry import kind_of
 from sparring.runs.code import require_trust
 from sparring.runs.folder import RunFolder, StrPath
 from sparring.training.config import Config, require_sections, resolve
+from sparring.training.heritage import inherited_settings
 from sparring.training.recipes import default_learner, recipe
 from sparring.training.references import map_files, references
 from sparring.training.tables import Table, flattened, merged, nested, read_table
@@ -38,17 +39,22 @@ def open_setup(
     (table, file), overrides = _read(source, trust_code), _overrides(settings)
     table = _without_replaced(table, settings)
     name = merged(table, overrides)["game"]["name"]
+    inherited = _inherited(table, overrides, file, trust_code)
     stated = table.get("learner", {}).get("name")
-    learner = overrides.get("learner", {}).get("name", stated or default_learner(name))
+    usual = inherited.get("learner", {}).get("name") or default_learner(name)
+    learner = overrides.get("learner", {}).get("name", stated or usual)
+    if kind_of(learner).family != kind_of(usual).family:
+        inherited = {}
     if stated and kind_of(learner).family != kind_of(stated).family:
         _log.warning(
             "%s: its learner settings are for %s, so %s ignores them.", file, stated, learner
         )
         table = {key: section for key, section in table.items() if key != "learner"}
-    base, given, importer = recipe(name, learner), merged(table, overrides), Importer()
+    given, importer = merged(merged(inherited, table), overrides), Importer()
     try:
-        game = _build(merged(base, given)["game"], importer)
-        config = resolve(merged(merged(base, game.defaults), given), game)
+        game = _build(merged(recipe(name, learner), given)["game"], importer)
+        base = merged(recipe(name, learner, game.recipe), game.defaults)
+        config = resolve(merged(base, given), game)
         _load(references({"learner": config.to_table()["learner"]}), importer)
         return Setup(game, config, importer.files)
     except UserError as error:
@@ -68,6 +74,15 @@ def open_game(
         return _build(merged(table, overrides)["game"], Importer())
     except UserError as error:
         raise _blame(error, file, overrides) from error.__cause__
+
+
+def _inherited(table: Table, overrides: Table, file: Path | None, trust_code: bool) -> Table:
+    """A run's own settings are whole, so it resumes without the run that it started from."""
+    player = merged(table, overrides).get("run", {}).get("start_from")
+    is_run = file is not None and file == RunFolder(file.parent).config
+    if not player or not isinstance(player, str) or is_run:
+        return {}
+    return inherited_settings(player, trust_code)
 
 
 def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
@@ -108,7 +123,12 @@ def _without_replaced(table: Table, settings: Mapping[str, Any] | None) -> Table
     given = settings or {}
     whole = {key.removeprefix("game.") for key in given if key.startswith("game.")}
     whole = {*whole, *given.get("game", ())} - CHANGES.keys()
-    return {**table, "game": {k: v for k, v in table["game"].items() if k not in whole}}
+    game = {key: value for key, value in table["game"].items() if key not in whole}
+    if isinstance(game.get(ASSUME), Mapping) and any(
+        key.startswith(f"{ASSUME}.sides") for key in whole
+    ):
+        game[ASSUME] = {k: v for k, v in game[ASSUME].items() if k not in ("sides", "zero_sum")}
+    return {**table, "game": game}
 
 
 def _build(section: Table, importer: Importer) -> Game:

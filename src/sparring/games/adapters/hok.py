@@ -12,7 +12,8 @@ import numpy as np
 from sparring.core.errors import GameError
 from sparring.core.spec import Agent, Discrete, Field, Side, Term
 from sparring.games.contract import finish
-from sparring.games.outside import Copies, OutsideGame, elsewhere
+from sparring.games.copies import Copies
+from sparring.games.outside import OutsideGame, elsewhere
 from sparring.games.records import DRAW, Record
 
 HEADS = {"button": 12, "move_x": 16, "move_z": 16, "skill_x": 16, "skill_z": 16, "target": 8}

@@ -7,7 +7,8 @@ import numpy as np
 
 from sparring.core.errors import GameError
 from sparring.core.spec import Agent, Discrete, Field, Side, Term
-from sparring.games.outside import Copies, OutsideGame, elsewhere
+from sparring.games.copies import Copies
+from sparring.games.outside import OutsideGame, elsewhere
 from sparring.games.records import Record
 
 METHODS = ("reset", "step", "get_obs", "get_state", "get_avail_actions", "get_env_info", "close")

@@ -1,5 +1,6 @@
 """Between one agent's flat rows and the Gymnasium spaces that PettingZoo uses."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,29 @@ from gymnasium import spaces
 from sparring.core.errors import UserError
 from sparring.core.layout import layout_of
 from sparring.core.spec import Discrete, GameSpec
+from sparring.games.adapters.codec import Codec
+from sparring.games.adapters.describing import describe
+
+
+class Columns:
+    """Where one agent's own heads lie in the rows that all agents share, in its own order."""
+
+    def __init__(self, spec: GameSpec, index: int) -> None:
+        layout = layout_of(spec)
+        self.actions: list[int] = []
+        self.outputs: list[int] = []
+        self.mask: list[int] = []
+        for head in spec.agents[index].action:
+            slot = layout.slot(head.name)
+            size = head.choices if isinstance(head, Discrete) else head.length
+            self.actions += range(
+                slot.action.start, slot.action.start + (1 if slot.discrete else size)
+            )
+            self.outputs += range(slot.output.start, slot.output.start + size)
+            if slot.discrete:
+                self.mask += (
+                    layout.mask_of(np.arange(layout.mask_width), slot)[:, :size].ravel().tolist()
+                )
 
 
 class AgentSpaces:
@@ -27,19 +51,15 @@ class AgentSpaces:
         self._full_mask = layout.full_mask[index]
         self._width = layout.action_width
 
-        self._columns: list[int] = []
-        self._mask_columns: list[int] = []
+        columns = Columns(spec, index)
+        self._columns, self._mask_columns = columns.actions, columns.mask
         parts: list[spaces.Space] = []
         for head in agent.action:
             slot = layout.slot(head.name)
             if isinstance(head, Discrete):
-                self._columns.append(slot.action.start)
-                columns = layout.mask_of(np.arange(layout.mask_width), slot)
-                self._mask_columns += columns[:, : head.choices].ravel().tolist()
                 parts.append(spaces.Discrete(head.choices))
             else:
                 numbers = list(range(slot.action.start, slot.action.start + head.length))
-                self._columns += numbers
                 parts.append(spaces.Box(layout.low[index, numbers], layout.high[index, numbers]))
 
         self._choices = [head.choices for head in agent.action if isinstance(head, Discrete)]
@@ -59,6 +79,16 @@ class AgentSpaces:
         if self._masked:
             mask = spaces.Box(0, 1, (len(self._mask_columns),), np.int8)
             self.observation = spaces.Dict(observation=self.observation, action_mask=mask)
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """These spaces, for a `Codec`."""
+        action = describe(self.action, reach=0)
+        if isinstance(self.action, spaces.Discrete) and len(self._choices) > 1:
+            action = {"kind": "packed", "choices": self._choices}
+        about = {"name": self.name, "observation": describe(self.observation), "action": action}
+        masked = self._masked and bool(self._mask_columns)
+        return {**about, "masked": masked, "mask_size": len(self._mask_columns)}
 
     def observation_from(self, row: np.ndarray, mask: np.ndarray) -> Any:
         seen = row[: self._size].copy()
@@ -112,3 +142,46 @@ class AgentSpaces:
         except (TypeError, ValueError):
             raise UserError(f"{self.name} acts in {self.action}, not with {action!r}.") from None
         return row
+
+
+class NativeSpaces:
+    """The same translation for an agent of an outside environment, whose spaces are its own."""
+
+    def __init__(self, spec: GameSpec, index: int) -> None:
+        self.description = json.loads(spec.agents[index].spaces)
+        self.full_mask = layout_of(spec).full_mask[index]
+        self._codec, self._width = Codec(self.description), layout_of(spec).action_width
+        columns = Columns(spec, index)
+        self._columns, self._mask_columns = np.array(columns.actions), np.array(columns.mask, int)
+
+    def read(self, observation: Any, info: Any, acts: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The observation's numbers and the full mask row. Only one who `acts` needs a mask."""
+        mask = self.full_mask
+        if self._codec.masked and acts:
+            mask = mask.copy()
+            mask[self._mask_columns] = self._codec.required_mask(observation, info)
+        elif self._codec.masked and (given := self._codec.mask(observation, info)) is not None:
+            mask = mask.copy()
+            mask[self._mask_columns] = given | ~given.any()
+        return self._codec.numbers(observation), mask
+
+    def rows_from(self, observation: Any, info: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+        try:
+            return self.read(observation, info, acts=True)
+        except ValueError as error:
+            raise UserError(str(error)) from None
+
+    def action_from(self, row: np.ndarray) -> Any:
+        return self._codec.action(row[self._columns])
+
+    def row_from(self, action: Any) -> np.ndarray:
+        row = np.zeros(self._width, np.float32)
+        try:
+            row[self._columns] = self._codec.values(action)
+        except (KeyError, IndexError, TypeError, ValueError):
+            raise UserError(f"{action!r} is not an action of {self._codec.name}.") from None
+        return row
+
+
+def spaces_of(spec: GameSpec, index: int) -> AgentSpaces | NativeSpaces:
+    return (NativeSpaces if spec.agents[index].spaces else AgentSpaces)(spec, index)

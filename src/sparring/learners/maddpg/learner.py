@@ -81,6 +81,14 @@ class Maddpg(Learner):
         self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
         self._updates_owed = np.zeros(())
 
+    @property
+    def bytes_needed(self) -> float:
+        return 2.0 * self.replay.full_bytes
+
+    def start_from(self, policy: Policy, side: int) -> None:
+        super().start_from(policy, side)
+        self.target_policy.network.flat.copy_(self.policy.network.flat)
+
     def _columns(self) -> dict[str, tuple[int, ...]]:
         spec, layout, agents = self.spec, layout_of(self.spec), len(self.spec.agents)
         frame = {

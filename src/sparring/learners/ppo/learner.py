@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.schedule import Moment, value_at
+from sparring.core.layout import layout_of
+from sparring.core.schedule import Moment, Schedule, value_at
 from sparring.core.spec import Field
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
@@ -72,6 +73,19 @@ class Ppo(Learner):
         self._memory = torch.zeros(self.size, memory, self.rows)
         self._starts = np.ones((self.rows, self.size), bool)
         self._steps: list[dict[str, np.ndarray]] = []
+
+    @property
+    def bytes_needed(self) -> float:
+        """A batch is held as steps, stacked, and cut into minibatches."""
+        size = self.settings.batch_size
+        largest = max(v for _, v in size.points) if isinstance(size, Schedule) else size
+        samples = max(largest, self.task.worlds * self._run_length) * self.task.views * self.size
+        numbers = 2 * (self.policy.normaliser.mean.shape[1] + self._state_size)
+        return 3 * 4 * samples * (numbers + self._memory.shape[1] + layout_of(self.spec).mask_width)
+
+    def start_from(self, policy: Policy, side: int) -> None:
+        super().start_from(policy, side)
+        self.magnet.flat.copy_(self.policy.network.flat)
 
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         inputs = self._inputs(frame, slice(None))

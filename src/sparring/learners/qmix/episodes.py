@@ -22,6 +22,10 @@ class EpisodeReplay:
         return len(self._firsts)
 
     @property
+    def full_bytes(self) -> int:
+        return self._ring.full_bytes + self._open.nbytes
+
+    @property
     def is_open(self) -> np.ndarray:
         return self._steps > 0
 

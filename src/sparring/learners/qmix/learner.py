@@ -9,7 +9,6 @@ from torch import Tensor
 from sparring.core.errors import UserError
 from sparring.core.layout import layout_of
 from sparring.core.schedule import Moment, value_at
-from sparring.core.spec import GameSpec
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.qmix import losses
@@ -76,9 +75,13 @@ class Qmix(Learner):
         self._chosen = self._memory
         self._owed = np.zeros(())
 
-    @classmethod
-    def check(cls, spec: GameSpec, side: int, settings: QmixSettings) -> None:
-        Mixer(settings, len(spec.sides[side].agents), spec.state_size(side), 0)
+    @property
+    def bytes_needed(self) -> float:
+        return 2.0 * self.replay.full_bytes
+
+    def start_from(self, policy: Policy, side: int) -> None:
+        super().start_from(policy, side)
+        self.target.flat.copy_(self.policy.network.flat)
 
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         seen, masks, acts = (

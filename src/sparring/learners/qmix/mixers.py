@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sparring.core.code import Importer
-from sparring.core.errors import SparringError, UserError
-from sparring.games.faults import raised_error
+from sparring.core.errors import UserError
+from sparring.games.faults import own_code
 from sparring.learners.qmix.settings import QmixSettings
 
 
@@ -81,7 +81,7 @@ def _module(settings: QmixSettings, agents: int, state_size: int) -> nn.Module:
     if not settings.mixer:
         return Monotonic(agents, state_size, settings.mixer_width, settings.hypernetwork_width)
     samples = agents + 1
-    try:
+    with own_code(f"in the mixer {settings.mixer}"):
         module = Importer().load(settings.mixer)(agents, state_size)
         if not isinstance(module, nn.Module):
             raise UserError(
@@ -92,10 +92,6 @@ def _module(settings: QmixSettings, agents: int, state_size: int) -> nn.Module:
             joint = module.eval()(values, torch.zeros(samples, state_size))
             if isinstance(joint, Tensor) and joint.requires_grad:
                 joint.sum().backward()
-    except SparringError:
-        raise
-    except Exception as error:
-        raise raised_error(error, f"in the mixer {settings.mixer}") from error
     if not isinstance(joint, Tensor) or joint.shape != (samples,):
         raise UserError(
             f"The mixer {settings.mixer} must return a tensor of one value for each sample. For "

@@ -8,7 +8,7 @@ import torch
 
 from sparring.core.errors import UserError, unknown
 from sparring.core.layout import layout_of
-from sparring.games.adapters.spaces import AgentSpaces
+from sparring.games.adapters.spaces import spaces_of
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.players.network import to_columns, to_rows
@@ -34,7 +34,7 @@ class QFunction:
         spec = policy.spec
         self._policy, self._members, self._settings = policy, spec.members(side), settings
         agents = range(self._members.start, self._members.stop)
-        self._spaces = {spec.agents[i].name: AgentSpaces(spec, i) for i in agents}
+        self._spaces = {spec.agents[i].name: spaces_of(spec, i) for i in agents}
         self._mixer = Mixer(settings, policy.size, spec.state_size(side), 0)
         self._mixer.flat.copy_(torch.from_numpy(extras["mixer"]))
         self._state_size = spec.state_size(side) if settings.name == "qmix" else 0

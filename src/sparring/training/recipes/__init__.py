@@ -12,9 +12,10 @@ from sparring.training.tables import Table, merged, read_table
 _FOLDER = Path(__file__).parent
 
 
-def recipe(game: str, learner: str) -> Table:
+def recipe(game: str, learner: str, kind: str = "") -> Table:
+    """`kind` is the game's `recipe`."""
     table: Table = {}
-    for layer in ("default", *_layers(game)):
+    for layer in ("default", *filter(None, [kind]), *_layers(game)):
         if (file := _FOLDER / f"{layer}.{kind_of(learner).family}.toml").exists():
             table = merged(table, read_table(file))
     return merged(table, {"learner": {"name": learner}})

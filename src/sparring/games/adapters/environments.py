@@ -1,0 +1,161 @@
+"""Running copies of PettingZoo and Gymnasium environments."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils.conversions import aec_to_parallel
+
+from sparring.core.errors import GameError
+from sparring.core.spec import GameSpec
+from sparring.games.adapters.spaces import NativeSpaces
+from sparring.games.records import DRAW, Record
+
+SOLO = "agent"
+
+
+class GymAsParallel(ParallelEnv):
+    """A Gymnasium environment as a game of one agent."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        self.env, self.possible_agents, self.agents = env, [SOLO], list[str]()
+        self.metadata, self.render_mode = env.metadata, env.render_mode
+        self.render, self.close = env.render, env.close
+
+    def observation_space(self, agent: str) -> gymnasium.Space:
+        return self.env.observation_space
+
+    def action_space(self, agent: str) -> gymnasium.Space:
+        return self.env.action_space
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict, ...]:
+        self.agents = [SOLO]
+        return tuple({SOLO: part} for part in self.env.reset(seed=seed, options=options))
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict, ...]:
+        result = self.env.step(actions[SOLO])
+        self.agents = [] if result[2] or result[3] else [SOLO]
+        return tuple({SOLO: part} for part in result)
+
+
+def as_pettingzoo(made: object) -> ParallelEnv | AECEnv | None:
+    """Turns that only stand for acting at once become that, so that every learner suits them."""
+    if isinstance(made, gymnasium.Env):
+        return GymAsParallel(made)
+    if isinstance(made, AECEnv):
+        at_once = getattr(made, "metadata", {}).get("is_parallelizable")
+        return aec_to_parallel(made) if at_once else made
+    return made if isinstance(made, ParallelEnv) else None
+
+
+class EnvironmentCopy:
+    """Keeps what each agent last saw, as numbers: the environment may reuse its own arrays."""
+
+    def __init__(self, env: ParallelEnv | AECEnv, spec: GameSpec, zero_sum: bool) -> None:
+        self.env, self._spec, self._zero_sum = env, spec, zero_sum
+        own = {str(agent): agent for agent in env.possible_agents}
+        self._ids = [own[agent.name] for agent in spec.agents]
+        self._index = {agent: index for index, agent in enumerate(self._ids)}
+        self._spaces = [NativeSpaces(spec, index) for index in range(len(self._ids))]
+        self._seen: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._returns = np.zeros(len(self._ids))
+
+    def reset(self, world: Record, seed: int) -> None:
+        self._seen, self._returns[:] = {}, 0
+        started = self.env.reset(seed=seed)
+        world.alive[:] = world.acts[:] = False
+        if isinstance(self.env, AECEnv):
+            self._look_in_turn(world, {})
+        elif isinstance(started, tuple) and len(started) == 2:
+            self._look(world, *started, self.env.agents, {})
+        else:
+            raise GameError("A parallel environment's reset returns observations and infos.")
+
+    def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:
+        chosen = {
+            self._ids[i]: self._spaces[i].action_from(actions[i]) for i in world.acts.nonzero()[0]
+        }
+        if isinstance(self.env, AECEnv):
+            self.env.step(*chosen.values())
+            self._earn(world, self.env.rewards, terms)
+            self._look_in_turn(world, _endings(self.env.terminations, self.env.truncations))
+        else:
+            result = self.env.step(chosen)
+            if len(result) != 5:
+                raise GameError(
+                    "step returns observations, rewards, terminations, truncations and infos, "
+                    f"and this one returned {len(result)} things."
+                )
+            self._earn(world, result[1], terms)
+            self._look(world, result[0], result[4], self.env.agents, _endings(*result[2:4]))
+        if self._zero_sum and (world.finished or world.truncated):
+            lead = np.subtract(*(self._returns[self._spec.members(side)].mean() for side in (0, 1)))
+            world.winner = DRAW if abs(lead) < 1e-9 else int(lead < 0)
+
+    def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
+        observations[:] = 0
+        for index, spaces in enumerate(self._spaces):
+            numbers, masks[index] = self._seen.get(index, ((), spaces.full_mask))
+            observations[index, : len(numbers)] = numbers
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _earn(self, world: Record, rewards: Mapping[Any, Any], terms: np.ndarray) -> None:
+        for agent, reward in rewards.items():
+            if np.size(reward) != 1 or reward is None:
+                raise GameError(f"At step {world.steps}, {agent}'s reward is {reward!r}.")
+            terms[self._place(agent), 0] = np.ravel(reward)[0]
+        self._returns += terms[:, 0]
+
+    def _look_in_turn(self, world: Record, ended: dict[Any, bool]) -> None:
+        """Those who wait are observed too, for their values. Those who are done then leave."""
+        env = self.env
+        observations = {agent: env.observe(agent) for agent in env.agents if not ended.get(agent)}
+        infos = dict(env.infos)
+        while env.agents and env.agent_selection in ended and set(env.agents) - ended.keys():
+            env.step(None)
+        playing = [agent for agent in env.agents if agent not in ended]
+        self._look(world, observations, infos, playing, ended, env.agent_selection)
+
+    def _look(
+        self,
+        world: Record,
+        observations: Mapping[Any, Any],
+        infos: Mapping[Any, Any],
+        playing: Sequence[Any],
+        ended: dict[Any, bool],
+        turn: Any = None,
+    ) -> None:
+        """`ended` is True for an agent that terminated, and False for one that was truncated."""
+        alive, acts, timed_out = world.alive, world.acts, world.timed_out
+        playing = [agent for agent in playing if agent not in ended]
+        cut = [a for a, died in ended.items() if not died and not timed_out[self._place(a)]]
+        alive[:], acts[:] = timed_out, False
+        self._seen = {i: seen for i, seen in self._seen.items() if timed_out[i]}
+        for agent in (*playing, *cut):
+            index, is_cut = self._place(agent), agent in ended
+            alive[index], timed_out[index] = True, is_cut and bool(playing)
+            acts[index] = not timed_out[index] and turn in (None, agent)
+            try:
+                if agent not in observations:
+                    raise ValueError(f"{agent} is in the game, and has no observation.")
+                self._seen[index] = self._spaces[index].read(
+                    observations[agent], infos.get(agent), acts[index] and not is_cut
+                )
+            except ValueError as error:
+                raise GameError(f"At step {world.steps}, {error}") from None
+        if not playing:
+            world.truncated, world.finished = bool(cut), not cut
+
+    def _place(self, agent: Any) -> int:
+        if agent not in self._index:
+            raise GameError(f"{agent!r} takes part, and is not in possible_agents.")
+        return self._index[agent]
+
+
+def _endings(terminations: Mapping[Any, Any], truncations: Mapping[Any, Any]) -> dict[Any, bool]:
+    cut = {agent: False for agent, is_cut in truncations.items() if is_cut}
+    return cut | {agent: True for agent, died in terminations.items() if died}

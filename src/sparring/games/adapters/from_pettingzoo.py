@@ -1,0 +1,155 @@
+"""A PettingZoo or Gymnasium environment as a game. See docs/outside-games.md."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import pydantic
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from sparring.core.errors import GameError, UserError, unknown
+from sparring.core.settings import Names, Settings
+from sparring.core.spec import Agent, Side, Term
+from sparring.games.adapters.codec import MASK, Codec
+from sparring.games.adapters.describing import agent_of, describe
+from sparring.games.adapters.environments import EnvironmentCopy
+from sparring.games.adapters.guessing import guess_sides, is_zero_sum, random_play
+from sparring.games.copies import Copies
+from sparring.games.outside import OutsideGame, elsewhere
+
+JUDGED_STEPS = 2000
+"""About this many steps are played for each pair that the judge compares."""
+
+
+class Assumptions(Settings):
+    sides: dict[str, Names] | None = None
+    zero_sum: bool | None = None
+    symmetric: bool = False
+    max_steps: Annotated[int, pydantic.Field(ge=1, le=10**9)] = 10_000
+    reach: Annotated[float, pydantic.Field(gt=0, le=1e9)] = 3.0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EnvironmentGame(OutsideGame):
+    worlds_at_once = 64
+    spreads = True
+    recipe = "outside"
+
+    start: Callable[[], Any]
+    """Makes the environment itself."""
+    assumed: Assumptions
+
+    @property
+    def notes(self) -> list[str]:
+        return list(_notes(self))
+
+
+def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> EnvironmentGame:
+    """`env` is a first copy, and `start` makes more. Random play fills in what is not `given`."""
+    agents = _agents(env, given.reach)
+    in_turns, sides, zero_sum, steps = isinstance(env, AECEnv), given.sides, given.zero_sum, 25.0
+    if sides is not None:
+        _require_everyone_once(sides, list(agents))
+    if sides is None or zero_sum is None:
+        unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
+        with closing(_game(env, start, agents, given.model_copy(update=unsorted), steps)) as game:
+            trial = random_play(game)
+        sides, env = sides or guess_sides(trial, list(agents), in_turns), start()
+        camps = [[list(agents).index(name) for name in camp] for camp in sides.values()]
+        zero_sum = is_zero_sum(trial, camps) if zero_sum is None else zero_sum
+        steps = trial.episode_steps
+    if zero_sum and len(sides) != 2:
+        raise UserError("game.assume.zero_sum needs two sides. Name them in game.assume.sides.")
+    assumed = given.model_copy(update={"sides": sides, "zero_sum": zero_sum})
+    return _game(env, start, agents, assumed, steps)
+
+
+def _game(
+    env: Any,
+    start: Callable[[], Any],
+    agents: Mapping[str, Agent],
+    assumed: Assumptions,
+    episode_steps: float,
+) -> EnvironmentGame:
+    assert assumed.sides is not None
+    games = int(min(max(JUDGED_STEPS / episode_steps, 16), 400))
+    game = EnvironmentGame(
+        about="An outside environment.",
+        copies=(copies := Copies()),
+        start=start,
+        assumed=assumed,
+        sides=[Side(side, [agents[name] for name in own]) for side, own in assumed.sides.items()],
+        terms=[Term("reward", 1.0, "The environment's own reward.")],
+        max_steps=assumed.max_steps,
+        symmetric=assumed.symmetric,
+        turn_based=isinstance(env, AECEnv),
+        legal=elsewhere if any(_codec(agent).masked for agent in agents.values()) else None,
+        best_by="outcome" if assumed.zero_sum else "payoff",
+        defaults={"judge": {"games": games, "test_games": games // 4}},
+    )
+    spec, zero_sum = game.spec, bool(assumed.zero_sum)
+    copies.supply(
+        lambda: EnvironmentCopy(start(), spec, zero_sum), EnvironmentCopy(env, spec, zero_sum)
+    )
+    return game
+
+
+def _agents(env: Any, reach: float) -> dict[str, Agent]:
+    if not getattr(env, "possible_agents", None):
+        raise GameError(
+            "Sparring needs the environment's possible_agents, which lists every agent."
+        )
+    started = env.reset(seed=0)
+    if isinstance(env, AECEnv):
+        infos = {env.agent_selection: env.infos.get(env.agent_selection)}
+    else:
+        infos = started[1] if isinstance(started, tuple) and len(started) == 2 else {}
+    shown = {agent: MASK in (info or {}) for agent, info in infos.items() if agent in env.agents}
+    agents = {}
+    for agent in env.possible_agents:
+        seen, action = env.observation_space(agent), describe(env.action_space(agent), reach)
+        about = {"name": str(agent), "observation": describe(seen), "action": action}
+        # An agent that has not been shown a mask yet is taken to be like the others.
+        masked = isinstance(seen, spaces.Dict) and MASK in seen.spaces
+        masked = masked or shown.get(agent, any(shown.values()))
+        has_choices = Codec({**about, "masked": True}).mask_size > 0
+        agents[str(agent)] = agent_of({**about, "masked": masked and has_choices})
+    return agents
+
+
+def _codec(agent: Agent) -> Codec:
+    return Codec(json.loads(agent.spaces))
+
+
+def _require_everyone_once(sides: Mapping[str, list[str]], names: list[str]) -> None:
+    listed = [name for own in sides.values() for name in own]
+    for name in listed:
+        if name not in names:
+            raise unknown(f"game.assume.sides: {name}", "an agent of this game", names)
+    for name in names:
+        if listed.count(name) != 1:
+            raise UserError(
+                f"game.assume.sides must name each agent once, and names {name} "
+                f"{listed.count(name)} times."
+            )
+
+
+def _notes(game: EnvironmentGame) -> Iterator[str]:
+    assumed, sides = game.assumed, game.spec.sides
+    camps = " against ".join(f"{s.name} ({', '.join(a.name for a in s.agents)})" for s in sides)
+    if len(game.spec.agents) > 1:
+        yield f"Sides: {camps}. To change them: --set game.assume.sides.NAME=[AGENT,...] for each."
+    if len(sides) == 2:
+        flag = f"--set game.assume.zero_sum={str(not assumed.zero_sum).lower()}"
+        if assumed.zero_sum:
+            yield f"Their returns cancel, so the higher one wins. Otherwise: {flag}."
+        else:
+            yield f"Their returns do not cancel, so they are judged by payoff. Otherwise: {flag}."
+        if not assumed.symmetric:
+            yield "Each side gets its own policy. For one: --set game.assume.symmetric=true."
+    yield f"An episode is cut short at {assumed.max_steps:,} steps: game.assume.max_steps."
+    if any(head.get("is_cut") for agent in game.spec.agents for head in _codec(agent).heads):
+        yield f"An action without a bound reaches {assumed.reach:g} at most: game.assume.reach."

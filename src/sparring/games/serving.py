@@ -1,0 +1,37 @@
+"""The program of a worker process: it makes the game, then plays the worlds that it is sent."""
+
+import os
+import pickle
+import signal
+import sys
+from contextlib import closing, suppress
+from typing import Any
+
+from sparring.core.code import Importer
+from sparring.core.errors import SparringError
+from sparring.games.outside import OutsideGame
+from sparring.games.registry import build_game
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which saves first.
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The game may print.
+
+    def reply(message: Any) -> None:
+        pickle.dump(message, replies)
+        replies.flush()
+
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        try:
+            game = build_game(*pickle.load(requests), Importer())
+            assert isinstance(game, OutsideGame)
+            with closing(game):
+                while True:
+                    work, dropped = pickle.load(requests)
+                    for batch, rows in dropped:
+                        game.copies.take_back(batch, rows)
+                    game.play_here(work)
+                    reply(work.results)
+        except SparringError as error:
+            reply(error)

@@ -1,0 +1,135 @@
+"""The adapter for PettingZoo and Gymnasium. test_pitfalls.py has what it must not get wrong."""
+
+import numpy as np
+import pytest
+from helpers import QUICK, make_camp, payoff, train
+
+import sparring
+from sparring.core.errors import GameError, SparringError, UserError
+from sparring.core.threads import limited_to
+from sparring.games import load_game
+from sparring.games import outside as outside_games
+from sparring.games.batch import world_seeds
+from sparring.games.outside import open_batch
+from sparring.training.sources import open_setup
+
+pytestmark = pytest.mark.usefixtures("one_process")
+
+
+def sides_of(game):
+    return {side.name: [agent.name for agent in side.agents] for side in game.sides}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "sides", "best_by"),
+    [
+        ("environments:Pair", {}, {"player_1": ["player_1"], "player_2": ["player_2"]}, "outcome"),
+        (
+            "environments:Pair",
+            {"relation": "paid"},
+            {"player_1": ["player_1"], "player_2": ["player_2"]},
+            "payoff",
+        ),
+        ("environments:Pair", {"relation": "friends"}, {"team": ["speaker", "listener"]}, "payoff"),
+        (
+            "pettingzoo.classic.tictactoe_v3:raw_env",
+            {},
+            {"player_1": ["player_1"], "player_2": ["player_2"]},
+            "outcome",
+        ),
+        (
+            "mpe2.simple_adversary_v3:env",
+            {"N": 1},
+            {"adversary": ["adversary_0"], "agent": ["agent_0"]},
+            "outcome",
+        ),
+    ],
+)
+def test_sides_come_from_the_rewards(name, options, sides, best_by):
+    game = load_game(name, **options)
+    assert (sides_of(game), game.best_by) == (sides, best_by)
+    assert game.turn_based == ("tictactoe" in name)
+
+
+def test_a_run_says_what_it_assumed_and_its_advice_changes_that(tmp_path, capsys):
+    own = {**QUICK, "run.snapshots": 1, "judge.games": 8}
+    run = sparring.train("environments:Pair", out=tmp_path / "run", steps=256, settings=own)
+    said = capsys.readouterr().err
+    assert "player_1 (player_1) against player_2 (player_2)" in said
+    assert "--set game.assume.zero_sum=false" in said and "game.assume.sides.NAME=" in said
+    assert open_setup(run.path, {"game.assume.zero_sum": False}).game.best_by == "payoff"
+    together = {"game.assume.sides.all": ["player_1", "player_2"], "league.name": "latest"}
+    assert sides_of(open_setup(run.path, together).game) == {"all": ["player_1", "player_2"]}
+    assert open_setup(run.path, {"game.assume.symmetric": True}).game.spec.symmetric
+
+
+@pytest.mark.parametrize(
+    ("name", "assume", "message"),
+    [
+        ("Pair", {"sides": {"a": ["player_1"]}}, "names player_2 0 times"),
+        ("Pair", {"sides": {"a": ["player1"]}}, "Did you mean player_1"),
+        ("Tiny", {"zero_sum": True}, "needs two sides"),
+        ("Talker", {}, "cannot use the space Text"),
+    ],
+)
+def test_what_cannot_work_is_named(name, assume, message):
+    with pytest.raises(UserError, match=message):
+        load_game(f"environments:{name}", assume=assume)
+
+
+@pytest.mark.parametrize(
+    ("name", "learner"), [("Nested", "ppo"), ("Nested", "maddpg"), ("Lever", "ppo")]
+)
+def test_every_kind_of_space_and_a_gymnasium_environment_are_learned(name, learner):
+    own = (
+        {"batch_size": 256, "epochs": 4}
+        if learner == "ppo"
+        else {"batch_size": 64, "update_every": 16, "warmup_steps": 256}
+    )
+    camp = train(make_camp(load_game(f"environments:{name}"), learner, worlds=32, **own), 3072)
+    assert payoff(camp, games=20) == 1
+
+
+def test_an_episode_without_an_end_is_cut_short():
+    batch = open_batch(load_game("environments:Steady", assume={"max_steps": 2}), world_seeds(1, 0))
+    batch.step()
+    batch.step()
+    assert batch.truncated[0] and not batch.terminated[0]
+
+
+@pytest.fixture
+def slow_game(monkeypatch, tmp_path):
+    """It is slow enough for workers, and raises once the file exists."""
+    monkeypatch.setattr(outside_games, "PATIENCE", 0.0)
+    options = {"pause": 1e-3, "fault": "raises", "trigger": str(tmp_path / "now")}
+    assume = {"sides": {"team": ["solo"]}, "zero_sum": False}
+    game = load_game("environments:Faulty", **options, assume=assume)
+    yield game
+    game.close()
+
+
+def course(batch, steps):
+    seen = []
+    for _ in range(steps):
+        batch.step()
+        seen.append(np.hstack([batch.observations[:, 0], batch.terms[:, 0], batch.payoffs]))
+        batch.restart()
+    return np.array(seen)
+
+
+def test_workers_play_the_same_games_and_their_faults_and_deaths_are_named(slow_game, tmp_path):
+    alone = course(open_batch(slow_game, world_seeds(6, 0)), 12)
+    with limited_to(2):
+        batch = open_batch(slow_game, world_seeds(6, 0))
+        assert (course(batch, 12) == alone).all()
+        assert len(slow_game.copies.lent) == 3  # The worker has the other three.
+
+        slow_game.crew.workers[0].process.kill()
+        with pytest.raises(SparringError, match="worker process that played environments:Faulty"):
+            batch.step()
+
+        course(batch := open_batch(slow_game, world_seeds(2, 0)), 4)
+        batch.over[0] = True
+        (tmp_path / "now").touch()
+        with pytest.raises(GameError, match=r"(?s)environments.py, line.*the simulator is gone"):
+            [batch.step() for _ in range(3)]
