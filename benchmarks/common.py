@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import time
@@ -54,7 +55,10 @@ def train_all(options, game, variants, judged=True):
     Unless `judged`, a run has no test games, verdict or report.
     """
     runs = {
-        name: [options.out / game / name / f"seed{seed}" for seed in range(1, options.seeds + 1)]
+        name: [
+            options.out / re.sub(r"\W", "_", game) / name / f"seed{seed}"
+            for seed in range(1, options.seeds + 1)
+        ]
         for name in variants
     }
     threads = {"run.threads": 1} if options.jobs > 1 else {}

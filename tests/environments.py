@@ -89,7 +89,7 @@ class Unequal(Tiny):
 
     def reward(self, agent, actions):
         right = (actions["small"] == self.cue) / 2 + (actions["large"] == -1 - self.cue) / 2
-        lead = right - (actions["loner"] == self.cue) / 4
+        lead = right - (actions["loner"] == self.cue) / 2
         return -lead if agent == "loner" else lead
 
 

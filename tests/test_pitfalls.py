@@ -49,13 +49,13 @@ def figures(camp, side=0):
 
 @pytest.mark.parametrize("learner", [*OWN, *FAMILY])
 def test_unequal_agents_and_a_side_of_one_learn(learner):
-    camp = train(camp_for(outside("Unequal"), learner), 2048)
+    camp = train(camp_for(outside("Unequal"), learner, gamma=0), 3072)
     assert [[a.name for a in side.agents] for side in camp.game.sides] == [
         ["small", "large"],
         ["loner"],
     ]
     players = [player_of(camp, side, greedy=True) for side in (0, 1)]
-    assert Arena(camp.game).match(players, 20, 1).payoffs[:, 0] == approx(1 - 1 / 4)
+    assert Arena(camp.game).match(players, 20, 1).payoffs[:, 0] == approx(1 - 1 / 2)
 
 
 @pytest.mark.parametrize("learner", ["ppo", "maddpg"])
@@ -81,7 +81,9 @@ def test_a_continuous_action_and_its_discrete_twin_move_the_same_way(direction):
 @every_family
 @pytest.mark.parametrize(("ends", "value"), [(False, 10), (True, 1)])
 def test_a_time_limit_does_not_cut_the_value_short_but_an_ending_does(learner, ends, value):
-    own = {"batch_size": 128} if learner == "ppo" else {"tau": 0.5, "update_every": 16}
+    own = (
+        {"batch_size": 128, "epochs": 12} if learner == "ppo" else {"tau": 0.5, "update_every": 16}
+    )
     own |= {"normalise_rewards": False} if learner == "maddpg" else {}
     camp = train(
         camp_for(outside("Steady", ends=ends), learner, gamma=0.9, **own), 1536 if ends else 4096

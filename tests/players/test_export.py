@@ -37,7 +37,7 @@ json.dump(answers, sys.stdout, default=plain)
 
 
 def exported_actions(folder, episodes, how="greedy"):
-    """In another process. SPARRING_BARE_PYTHON may name one that has only NumPy and ONNX Runtime."""
+    """SPARRING_BARE_PYTHON may name an interpreter that has only NumPy and ONNX Runtime."""
     python = os.environ.get("SPARRING_BARE_PYTHON", sys.executable)
     given = json.dumps(episodes, default=lambda value: value.tolist())
     return json.loads(
@@ -74,7 +74,7 @@ CASES = {
     ),
     "ddpg": ("environments:Nested", {}, {}),
     "qmix": ("environments:Needle", {"where": "info"}, {"memory": "gru"}),
-    "vdn": ("two_step", {}, {"memory": "lstm"}),
+    "vdn": ("environments:Tiny", {}, {"memory": "lstm"}),
     "iql": ("environments:Faulty", {}, {"memory": "none"}),
     "ppo": (
         "duel",
@@ -94,7 +94,11 @@ CASES = {
 def test_an_exported_player_chooses_as_the_loaded_one_does(learner, tmp_path):
     name, options, own = CASES[learner]
     game = load_game(name, **options)
-    own = own if learner == "ppo" else {"warmup_steps": 0, "batch_size": 16, **own}
+    own = (
+        own
+        if learner == "ppo"
+        else {"warmup_steps": 0, "batch_size": 16, "update_every": 16, "gamma": 0, **own}
+    )
     camp = train(make_camp(game, learner, worlds=16, **own), 512)
     policy, sides = camp.frozen(0), range(len(game.sides))
     rules = [rule.name for rule in game.mask_rules]
@@ -104,7 +108,7 @@ def test_an_exported_player_chooses_as_the_loaded_one_does(learner, tmp_path):
     player = LoadedPlayer(game.spec, dict.fromkeys(sides, greedy), 0)
     seen, chosen = play(sparring.pettingzoo_env(name, **options), player, 2 if rules else 6, 400)
     assert numbers(exported_actions(tmp_path, seen)) == pytest.approx(numbers(chosen), abs=1e-4)
-    assert len(set(numbers(chosen))) > 1 or learner == "vdn"
+    assert len(set(numbers(chosen))) > 1
     assert not any(b"site-packages" in file.read_bytes() for file in tmp_path.glob("*.onnx"))
 
 
