@@ -38,7 +38,7 @@ def ladder(options):
 
 
 def recipe(options):
-    (runs,) = train_all(options, "duel", {"recipe": {}}).values()
+    (runs,) = train_all(options, "duel", {"recipe": {}}, judged=False).values()
     players, costs = [f"{run}@last" for run in runs], [cost(run) for run in runs]
     rows = [
         [f"score against `{bot}`", each([play(player, bot)["score"] for player in players])]

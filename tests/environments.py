@@ -278,6 +278,36 @@ class Lever(gymnasium.Env):
         return 0, float(action == self.cue), True, False, {}
 
 
+class LateMask(Needle):
+    """No mask at the start, where every action is legal."""
+
+    def __init__(self):
+        self.where, self.empty, self.length = "info", False, 3
+
+    def info(self, agent):
+        return super().info(agent) if self.steps else {}
+
+    def reward(self, agent, actions):
+        return super().reward(agent, actions) if self.steps else 0.0
+
+
+class WinnerTakesOne(Tiny):
+    possible_agents, length = ["a", "b"], 20
+
+    def reward(self, agent, actions):
+        return float(self.steps == 19 and (actions["a"] == self.cue) == (agent == "a"))
+
+
+def sized(**options):
+    env = Steady()
+    env.length = options.get("length", 4)
+    return env
+
+
+def always_the_same(env=Tiny()):  # noqa: B008
+    return env
+
+
 class Talker(Tiny):
     def observation_space(self, agent):
         return spaces.Text(5)

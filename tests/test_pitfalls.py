@@ -188,7 +188,7 @@ def test_a_snapshot_does_not_change_as_training_goes_on(learner):
 
 @every_family
 def test_resuming_in_a_league_carries_everything_on(learner):
-    """Episodes of one step, so that none is open. training/test_resume.py does this with files."""
+    """training/test_resume.py does this with files, exploiters and kills."""
 
     def camp():
         league = {"league.name": "pfsp"}
@@ -197,9 +197,11 @@ def test_resuming_in_a_league_carries_everything_on(learner):
     one, other = camp(), camp()
     one.league.pool = [["random"], ["random"]]
     state = deepcopy(train(one, 320).state_dict())
-    other.load_state_dict(deepcopy(state))
+    for resumed in (one, other):  # Both lose their open episodes, and must then go on alike.
+        resumed.load_state_dict(deepcopy(state))
     assert same_tree(other.state_dict(), state) and other.learners[0].version > 0
     assert other.league.standings.elo == one.league.standings.elo != camp().league.standings.elo
+    assert same_tree(train(one, 640).state_dict(), train(other, 640).state_dict())
 
 
 def run_of(name, out, learner="ppo", **settings):

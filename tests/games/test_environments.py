@@ -1,5 +1,7 @@
 """The adapter for PettingZoo and Gymnasium. test_pitfalls.py has what it must not get wrong."""
 
+import re
+
 import numpy as np
 import pytest
 from helpers import QUICK, make_camp, payoff, train
@@ -69,6 +71,7 @@ def test_a_run_says_what_it_assumed_and_its_advice_changes_that(tmp_path, capsys
         ("Pair", {"sides": {"a": ["player_1"]}}, "names player_2 0 times"),
         ("Pair", {"sides": {"a": ["player1"]}}, "Did you mean player_1"),
         ("Tiny", {"zero_sum": True}, "needs two sides"),
+        ("always_the_same", {}, "must make a new one"),
         ("Talker", {}, "cannot use the space Text"),
     ],
 )
@@ -95,6 +98,58 @@ def test_an_episode_without_an_end_is_cut_short():
     batch.step()
     batch.step()
     assert batch.truncated[0] and not batch.terminated[0]
+
+
+def test_a_zero_sum_game_that_is_cut_short_goes_to_the_higher_return():
+    batch = open_batch(load_game("environments:Pair", assume={"max_steps": 1}), world_seeds(16, 0))
+    batch.actions[:, 0] = 1
+    batch.step()
+    assert batch.truncated.all() and (batch.winner == (batch.payoffs[:, 0] < 0)).all()
+
+
+def test_opponents_who_are_paid_only_for_a_win_are_found():
+    assert sides_of(load_game("environments:WinnerTakesOne")) == {"a": ["a"], "b": ["b"]}
+
+
+def test_a_mask_that_first_comes_after_the_start_is_obeyed():
+    played = sparring.match("environments:LateMask", "random", games=200)  # It raises otherwise.
+    assert played["payoffs"]["team"] == pytest.approx(1, abs=0.15)
+
+
+def quick(game, out, **settings):
+    settings = {**QUICK, "run.snapshots": 1, "judge.games": 8, "run.worlds": 4, **settings}
+    return sparring.train(game, out=out, steps=64, settings=settings, quiet=True).path
+
+
+def test_a_match_takes_the_options_of_its_player_even_through_keywords(tmp_path):
+    run = quick("environments:sized", tmp_path / "run", **{"game.length": 9})
+    assert sparring.match("environments:sized", run, games=4)["payoffs"] == {"team": 9}
+
+
+def test_gymnasiums_own_make_works_and_is_trusted_only_with_the_same_options(tmp_path):
+    run = quick("gymnasium:make", tmp_path / "run", **{"game.id": "CartPole-v1"})
+    assert sparring.load(run).act({"agent": np.zeros(4)})["agent"] in (0, 1)
+    config = run / "config.toml"
+    for text in (
+        edited := config.read_text().replace("CartPole", "this:CartPole"),
+        re.sub("(?m)^assume.*", "", edited),
+    ):
+        config.write_text(text)
+        with pytest.raises(UserError, match="--trust-code"):
+            sparring.report(run)
+
+
+def test_make_may_import_its_neighbour_and_is_told_that_data_is_not_copied(tmp_path):
+    (tmp_path / "neighbour.py").write_text("from environments import Tiny")
+    (tmp_path / "data.txt").touch()
+    (tmp_path / "mine.py").write_text(
+        "def make(reads=False):\n    from neighbour import Tiny\n"
+        "    reads and open(__file__.replace('mine.py', 'data.txt')).close()\n    return Tiny()"
+    )
+    game = f"{tmp_path / 'mine.py'}:make"
+    with pytest.raises(UserError, match="data files are not copied"):
+        quick(game, tmp_path / "run", **{"game.reads": True})
+    assert (quick(game, tmp_path / "run") / "code" / "neighbour.py").exists()
 
 
 @pytest.fixture

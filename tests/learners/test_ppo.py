@@ -155,3 +155,12 @@ def test_nothing_is_learned_from_the_seats_of_frozen_players():
     before = camp.learners[0].policy.network.flat.clone()
     after = train(camp, 1024).learners[0].policy.network.flat
     assert (after != before).any(1).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("ratio", "share"), [("per_head", 1), ("joint", 1 / 3)])
+def test_a_heads_entropy_weighs_as_much_as_its_ratio(ratio, share):
+    """The aim counts for one button of three, and its entropy is its log deviation."""
+    own = {"ratio": ratio, "entropy": 1000, "epochs": 1, "minibatches": 1, "max_gradient_norm": 0}
+    camp = train(ppo(toys.buttons(), **own), 1024)
+    gradient = camp.learners[0].actor.arrays()["first_moment"][0, -1] / 0.1
+    assert gradient == approx(-1000 * share, rel=0.12)

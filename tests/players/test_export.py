@@ -126,3 +126,16 @@ def test_the_command_exports_a_policy_that_samples_by_its_own_chances(tmp_path):
     assert (sampled == 17).mean() == pytest.approx(wanted, abs=0.07)
     with pytest.raises(UserError, match="never overwritten"):
         sparring.export(run.path, folder)
+
+
+def test_a_mixture_and_an_ensemble_draw_one_member_for_each_episode(tmp_path):
+    game = load_game("environments:Needle")
+    policies = [make_camp(game, "ddpg", ensemble=2).frozen(0), make_camp(game, "ddpg").frozen(0)]
+    for policy, choices in zip(policies, ([17, 1399], [1399]), strict=True):
+        for variant, choice in enumerate(choices):
+            policy.network.weights()["output.bias"][variant, choice] = 100
+    write_player(tmp_path, game.spec, {0: list(zip(policies, (0.6, 0.4), strict=True))}, [])
+    seen = sparring.pettingzoo_env("environments:Needle").reset(seed=0)
+    chosen = numbers(exported_actions(tmp_path, [[seen] * 2] * 200)).reshape(200, 2)
+    assert (chosen[:, 0] == chosen[:, 1]).all()
+    assert (chosen == 17).mean() == pytest.approx(0.6 / 2, abs=0.1)

@@ -5,12 +5,13 @@ from copy import deepcopy
 import numpy as np
 import pytest
 import toys
-from helpers import QUICK, experiences, make_camp, same_tree, train
+from helpers import QUICK, experiences, make_camp, player_of, same_tree, train
 from pytest import approx
 
 import sparring
 from sparring.core.errors import UserError
 from sparring.core.schedule import Moment
+from sparring.games.batch import Batch, world_seeds
 from sparring.rollout.rewards import RewardWeights
 from sparring.runs.folder import RunFolder
 from sparring.runs.metrics import read_metrics
@@ -42,6 +43,21 @@ def test_a_learner_acts_and_trains_on_the_narrowed_mask(learner):
 def test_the_first_ratio_is_one_under_a_rule():
     camp = train(ruled(no_first_door, batch_size=256, mask_rules={"mine": 0.5}), 1024)
     assert camp.report()["team"]["learner"]["first_ratio_error"] < 1e-5
+
+
+def test_a_policy_learns_what_a_rule_makes_it_do_only_if_it_is_to_follow():
+    def second_door(view, choice):
+        return {"door": (view.x != 0) & (choice.door != 1)}
+
+    def share(follow):
+        camp = train(ruled(second_door, batch_size=256, follow_rules=follow), 4096)
+        batch, player = Batch(toys.recall(), world_seeds(500, 0)), player_of(camp)
+        player.act(
+            batch, 0, np.arange(500), np.zeros((500, 1, 0), np.float32), np.random.default_rng(0)
+        )
+        return (batch.actions == 1).mean()
+
+    assert share(0) < 0.6 and share(1) > 0.95
 
 
 def test_a_rule_never_leaves_no_choice():

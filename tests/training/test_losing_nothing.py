@@ -58,7 +58,10 @@ def test_a_game_that_raises_says_where_and_loses_only_the_last_steps(tmp_path, m
 
 @pytest.mark.parametrize(("room", "file"), [(0, "metrics.jsonl"), (20_000, "safetensors")])
 def test_a_full_disk_is_named_and_the_run_ends_as_if_left_alone(tmp_path, monkeypatch, room, file):
-    resource, own = pytest.importorskip("resource"), {"learner.batch_size": 64, "run.reports": 12}
+    resource, own = (
+        pytest.importorskip("resource"),
+        {"learner.batch_size": 64, "run.reports": 12, "learner.hidden": [96, 96]},
+    )
     alone, limits = (
         run("rps", tmp_path / "alone", settings=own),
         resource.getrlimit(resource.RLIMIT_FSIZE),
@@ -66,7 +69,6 @@ def test_a_full_disk_is_named_and_the_run_ends_as_if_left_alone(tmp_path, monkey
     after_the_third_line(
         monkeypatch, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     )
-    own |= {"run.reports": 24} if not room else {}
     try:
         with pytest.raises(SparringError, match=rf"(?s)Could not write .*{file}.*sparring resume"):
             run("rps", tmp_path / "run", settings=own)

@@ -9,7 +9,7 @@ from typing import Any
 from sparring.api.opening import mask_rules_in, whole_number
 from sparring.core.errors import UserError
 from sparring.games.contract import Game
-from sparring.games.registry import CHANGES
+from sparring.games.registry import ASSUME, CHANGES
 from sparring.judging.intervals import mean_interval, score_interval
 from sparring.judging.settings import MAX_GAMES
 from sparring.players.lookup import find_player, is_script
@@ -18,7 +18,7 @@ from sparring.rollout.match import Arena
 from sparring.runs.code import takes_trust
 from sparring.runs.folder import RunFolder, StrPath, split_step
 from sparring.training.machine import tuned
-from sparring.training.sources import open_game
+from sparring.training.sources import open_game, require_trusted_run
 from sparring.training.tables import read_table
 
 MATCH_KEY = 200
@@ -85,8 +85,16 @@ def _game_for(
             )
         for option, value in stored.items():
             key = f"game.{option}"
-            if option in CHANGES or option not in game.option_help or key in settings:
+            is_known = option in game.option_help or ASSUME in game.options
+            is_given = any(f"{given}.".startswith(f"{key}.") for given in settings)
+            if (
+                option in CHANGES
+                or not is_known
+                or (is_given if option == ASSUME else key in settings)
+            ):
                 continue
+            if ASSUME in game.options and option != ASSUME:
+                require_trusted_run(folder, trust_code)
             if taken.setdefault(key, value) != value:
                 raise UserError(
                     f"The players were trained with different options: {key} is {taken[key]} for "

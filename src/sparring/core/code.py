@@ -4,7 +4,7 @@ import importlib
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
@@ -37,6 +37,7 @@ class Importer:
 
     def __init__(self) -> None:
         self._modules: dict[Path, dict[str, ModuleType]] = {}
+        self._folders: dict[str, Path] = {}
 
     @property
     def files(self) -> list[Path]:
@@ -49,11 +50,18 @@ class Importer:
         if parts is None:
             raise UserError(f"{reference} does not name code. Write file.py:name or module:name.")
         source, name = parts
+        self._folders[source] = Path(source).resolve().parent
         module = self._file(Path(source)) if source.endswith(".py") else _module(source)
         if not hasattr(module, name):
             own = [key for key, value in vars(module).items() if callable(value)]
             raise unknown(name, f"defined in {source}", own)
         return getattr(module, name)
+
+    def beside(self, reference: str) -> AbstractContextManager[object]:
+        """Within this, a function from that file can import the files beside it."""
+        source = (split_reference(reference) or ("",))[0]
+        is_file = source.endswith(".py")
+        return self._importing_from(self._folders[source]) if is_file else nullcontext()
 
     def _file(self, path: Path) -> ModuleType:
         path = path.resolve()

@@ -141,7 +141,8 @@ class OutsideBatch(Batch):
         self.over[rows] = (self.terminated | self.truncated)[rows]
         made = self.observations, self.terms, self.own_states
         for row in rows[~np.all([np.isfinite(x[rows]).all((1, 2)) for x in made], axis=0)]:
-            raise not_finite_error(self.spec, *(x[row] for x in made), int(self.steps[row]))
+            seen, terms, states = (x[row] for x in made)
+            raise not_finite_error(self.spec, seen, terms, states, int(self.steps[row]))
         earned = (self.terms[rows] * self._weights).sum(2)
         for side in range(len(self.spec.sides)):
             self.payoffs[rows, side] += earned[:, self.spec.members(side)].sum(1)

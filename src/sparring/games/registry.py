@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, create_model
 
 from sparring.core.code import Importer, split_reference
 from sparring.core.errors import GameError, UserError, unknown
@@ -68,7 +68,12 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
         own = {key: value for key, value in options.items() if key not in CHANGES}
         given = {} if ASSUME in model.model_fields else own.pop(ASSUME, {})
         checked = validated(model, own, "game")
-        game = _adapted(name, lambda: make(**dict(checked)), given)
+
+        def start() -> Any:
+            with importer.beside(name):
+                return make(**dict(checked))
+
+        game = _adapted(name, start, given)
         changes = {kind: options[kind] for kind in CHANGES if options.get(kind)}
         for kind, table in changes.items():
             if not isinstance(table, Mapping):
@@ -125,15 +130,24 @@ def options_model(make: Callable[..., Any]) -> type[BaseModel]:
             raise GameError(f"An option cannot be called {name}: every game has game.{name}.")
         default = ... if parameter.default is parameter.empty else parameter.default
         guessed = type(default) if isinstance(default, bool | int | float | str) else Any
-        annotated = parameter.annotation is not parameter.empty
-        annotated = annotated and not isinstance(parameter.annotation, str)
+        annotated = parameter.annotation is not parameter.empty and _is_checkable(
+            parameter.annotation
+        )
         fields[name] = (parameter.annotation if annotated else guessed, default)
     takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
     return create_model("Options", __base__=_AnyOptions if takes_any else _Options, **fields)
 
 
+def _is_checkable(annotation: Any) -> bool:
+    """An outside function may be annotated with classes that no settings file could hold."""
+    try:
+        return not isinstance(annotation, str) and bool(TypeAdapter(annotation))
+    except PydanticUserError:
+        return False
+
+
 class _Options(Settings):
-    model_config = ConfigDict(arbitrary_types_allowed=True, validate_default=False)
+    model_config = ConfigDict(validate_default=False)
 
 
 class _AnyOptions(_Options):

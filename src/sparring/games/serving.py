@@ -24,7 +24,8 @@ def serve() -> None:
 
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         try:
-            game = build_game(*pickle.load(requests), Importer())
+            name, options = pickle.load(requests)
+            game = build_game(name, options, Importer())
             assert isinstance(game, OutsideGame)
             with closing(game):
                 while True:

@@ -25,6 +25,10 @@ class Normaliser:
     def __call__(self, x: Tensor) -> Tensor:
         return (x - self.mean).mul_(self.scale).clamp_(-CLIP, CLIP)
 
+    @property
+    def has_statistics(self) -> bool:
+        return bool(self._sums[0].any())
+
     def update(self, x: Tensor, counts: Tensor) -> None:
         """Takes in the samples for which `counts`, [agent, sample], is true."""
         x, weight = x.double(), counts.double()[:, :, None]

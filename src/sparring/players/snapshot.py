@@ -11,7 +11,7 @@ from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
 from sparring.players.blueprint import Blueprint
 from sparring.players.policy import Policy
-from sparring.runs.code import require_trust
+from sparring.runs.code import IN_A_PLAYER, require_trust
 from sparring.runs.files import DamagedFileError, atomically, read_tree, write_tree
 from sparring.runs.folder import RunFolder
 
@@ -59,7 +59,7 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
     files = {i: _read(_file(path, trained, i)) for i in range(members.start, members.stop)}
     blueprint = Blueprint.model_validate(files[members.start]["blueprint"])
     for reference in blueprint.code:
-        require_trust(RunFolder(_run(path)), [reference])
+        require_trust(RunFolder(_run(path)), [reference], use=IN_A_PLAYER)
     policy = Policy(trained, members, blueprint.with_files(lambda file: _run(path) / file))
     for agent, arrays in files.items():
         policy.set_arrays(agent, arrays)

@@ -87,7 +87,7 @@ class UnitsNetwork(nn.Module):
     def forward(self, view: View, memory: Memory) -> Tensor:
         rows = view.flat()
         if self._table is not None and may_fuse(rows):
-            weights = [part for one in self.encoders for part in (one.weight.T, one.bias[None])]
+            weights = [p.T if p.ndim == 2 else p[None] for p in self.encoders.parameters()]
             keys, pooled = Encode.apply(rows, torch.cat(weights), self._table)
             raw = self._trunk(rows, list(pooled), memory)
             return Attend.apply(raw, keys, self._table) if self._targets else raw

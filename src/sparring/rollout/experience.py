@@ -18,9 +18,11 @@ class Frame(NamedTuple):
     """The agent's own episode has been truncated, while the game goes on."""
     states: np.ndarray
     """[world, side, number]. It has no sides where the state is just all the observations."""
+    free_masks: np.ndarray = np.zeros((0, 0, 0), bool)
+    """The masks before any mask rule. They are empty in a game that has no such rules."""
 
     @staticmethod
-    def of(batch: Batch, with_states: bool = True) -> "Frame":
+    def of(batch: Batch, with_states: bool = True, free_masks: np.ndarray | None = None) -> "Frame":
         flags = (batch.alive, batch.acts, batch.timed_out)
         arrays = (
             batch.observations,
@@ -28,7 +30,8 @@ class Frame(NamedTuple):
             *flags,
             batch.own_states[:, : None if with_states else 0],
         )
-        return Frame(*(array.copy() for array in arrays))
+        free = batch.masks[:, :, :0] if free_masks is None else free_masks
+        return Frame(*(array.copy() for array in (*arrays, free)))
 
 
 class Experience(NamedTuple):

@@ -22,6 +22,7 @@ class Guidance:
         self._rules: Sequence[MaskRule] = batch.game.mask_rules
         self._chances = [[own.get(r.name, r.chance) for r in self._rules] for own in chances]
         self._applies = np.zeros((len(self._rules), batch.size, len(chances)), bool)
+        self.free_masks = batch.masks[:, :, : None if self._rules else 0].copy()
         self._fired = np.zeros((len(chances), len(self._rules)), np.int64)
         self._decisions = np.zeros(len(chances), np.int64)
 
@@ -36,6 +37,7 @@ class Guidance:
         """Changes the batch's own masks, so that a learner acts and trains on the same ones."""
         if not self._rules:
             return
+        self.free_masks[worlds] = self._batch.masks[worlds]
         side_of, deciding = (
             list(self._batch.spec.side_of),
             worlds[:, None] & live & self._batch.acts,
@@ -54,8 +56,9 @@ class Guidance:
         return {rule.name: float(share) for rule, share in zip(self._rules, shares, strict=True)}
 
     def state_dict(self) -> dict[str, Any]:
-        return {"applies": self._applies, "fired": self._fired, "decisions": self._decisions}
+        counts = {"fired": self._fired, "decisions": self._decisions}
+        return {"applies": self._applies, "free_masks": self.free_masks, **counts}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._applies, self._fired = state["applies"], state["fired"]
-        self._decisions = state["decisions"]
+        self._decisions, self.free_masks = state["decisions"], state["free_masks"]

@@ -64,7 +64,7 @@ class Rollout:
 
         # Frozen players chose at the end of the last step. Learners choose now, after any update.
         with_states = any(actor.reads_states for actor in actors)
-        before, live = Frame.of(batch, with_states), seating.live
+        before, live = Frame.of(batch, with_states, self.guidance.free_masks), seating.live
         version = np.zeros(live.shape, np.int64)
         for actor in actors:
             own = actor.seats

@@ -16,6 +16,8 @@ from sparring.runs.files import read_json, write_json, write_text
 from sparring.runs.folder import RunFolder
 
 ORIGINS = "origins.json"
+IN_A_PLAYER = "player"
+"""The use of features and networks, which a snapshot runs without the game."""
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -49,10 +51,10 @@ def changed_originals(folder: RunFolder) -> list[Path]:
     ]
 
 
-def trust(folder: RunFolder, references: Sequence[str]) -> None:
-    """Records, outside the run, that this user trained with exactly this code."""
-    for named in [references, *([one] for one in references)] if references else ():
-        write_text(_mark(folder, named), "")
+def trust(folder: RunFolder, references: Sequence[str], use: str = "") -> None:
+    """Records, outside the run, that this user trained with exactly this code, for that `use`."""
+    if references:
+        write_text(_mark(folder, references, use), "")
 
 
 def takes_trust(call: Callable[P, R]) -> Callable[P, R]:
@@ -69,8 +71,10 @@ def takes_trust(call: Callable[P, R]) -> Callable[P, R]:
     return trusting
 
 
-def require_trust(folder: RunFolder, references: Sequence[str], trust_code: bool = False) -> None:
-    if not (trust_code or _trusting.get()) and not _mark(folder, references).exists():
+def require_trust(
+    folder: RunFolder, references: Sequence[str], trust_code: bool = False, use: str = ""
+) -> None:
+    if not (trust_code or _trusting.get()) and not _mark(folder, references, use).exists():
         raise UserError(
             f"{folder.path} would execute {', '.join(references)}, and you did not train it with "
             "that code. Read the code, then pass --trust-code (trust_code=True in Python)."
@@ -86,7 +90,7 @@ def code_digest(folder: RunFolder) -> str:
     return digest.hexdigest()
 
 
-def _mark(folder: RunFolder, references: Iterable[str]) -> Path:
-    digest = hashlib.sha256(repr((sorted(references), code_digest(folder))).encode())
+def _mark(folder: RunFolder, references: Iterable[str], use: str) -> Path:
+    digest = hashlib.sha256((repr((sorted(references), code_digest(folder))) + use).encode())
     home = Path(os.environ.get("SPARRING_HOME") or user_data_path("sparring", appauthor=False))
     return home / "trusted" / digest.hexdigest()

@@ -150,8 +150,8 @@ def _require_suitable(config: Config, game: Game) -> None:
         raise UserError(f"{game.name} has only one side, so league.opponents has no seat to take.")
     if league.name == "fixed" and not league.opponents:
         raise UserError("The league fixed needs players to meet, as in league.opponents=random.")
-    for side in league.sides:
-        spec.side_index(side)
+    for name in league.sides:
+        spec.side_index(name)
 
 
 def _all_keys() -> list[str]:

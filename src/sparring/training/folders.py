@@ -9,13 +9,14 @@ from itertools import count
 from pathlib import Path
 
 from sparring.core.errors import UserError
+from sparring.games.registry import ASSUME
 from sparring.players.lookup import SHIPPED, is_script
-from sparring.runs.code import copy_code, trust
+from sparring.runs.code import IN_A_PLAYER, copy_code, trust
 from sparring.runs.files import atomically, write_text
 from sparring.runs.folder import RunFolder, StrPath
 from sparring.training.printing import to_toml
-from sparring.training.references import references
-from sparring.training.sources import Setup
+from sparring.training.references import references, use_of_code
+from sparring.training.sources import Setup, open_game
 from sparring.training.tables import read_table
 
 RUNS = Path("runs")
@@ -45,8 +46,23 @@ def create_run(path: Path, setup: Setup) -> RunFolder:
         run = config.run.model_copy(update={"start_from": origin})
         config = replace(config, league=league, judge=judge, run=run)
         write_text(folder.config, to_toml(config, setup.game, lambda file: places[file.resolve()]))
-        trust(folder, references(read_table(folder.config)))
+        stored = read_table(folder.config)
+        trust(folder, references(stored), use_of_code(stored))
+        for reference in references({"learner": stored["learner"]}):
+            trust(folder, [reference], IN_A_PLAYER)
+        if setup.files and ASSUME in stored["game"]:
+            _require_that_the_copy_works(folder)
     return RunFolder(path)
+
+
+def _require_that_the_copy_works(folder: RunFolder) -> None:
+    try:
+        open_game(folder.path).close()
+    except UserError as error:
+        raise UserError(
+            f"{error}\nA run uses its own copy of your Python files, and data files are not "
+            "copied. Name them by an absolute path, or by an option of the game."
+        ) from error
 
 
 def branch_run(path: Path, source: RunFolder, step: int) -> RunFolder:

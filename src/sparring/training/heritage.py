@@ -8,7 +8,7 @@ from sparring.core.spec import GameSpec
 from sparring.learners.base import Learner
 from sparring.players.lookup import is_script, mixture_of, run_of, trained_sides
 from sparring.players.snapshot import load_policy
-from sparring.runs.code import require_trust
+from sparring.runs.code import IN_A_PLAYER, require_trust
 from sparring.training.references import map_files
 from sparring.training.tables import Table, read_table
 
@@ -28,7 +28,7 @@ def inherited_settings(player: str, trust_code: bool) -> Table:
     def shaping(settings: Mapping) -> Table:
         kept = {key: value for key, value in settings.items() if key in _SHAPING}
         for reference in filter(split_reference, kept.values()):
-            require_trust(folder, [reference], trust_code)
+            require_trust(folder, [reference], trust_code, IN_A_PLAYER)
         sides = {side: shaping(own) for side, own in settings.get("sides", {}).items()}
         return kept | ({"sides": sides} if sides else {})
 

@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -31,6 +32,8 @@ Listener = Callable[[dict[str, Any], Budget], None]
 MILESTONES = 4
 TESTS = 20
 TABLE_KEY = 3
+
+_log = logging.getLogger("sparring")
 
 
 class Training:
@@ -92,6 +95,11 @@ class Training:
                     saved_at = budget.seconds
                 if stopping:
                     raise KeyboardInterrupt
+        if league.name != "psro" and not all(learner.version for learner in self.main.learners):
+            _log.warning(
+                "A learner made no update: the budget ended before its first batch, its warm-up "
+                "or, for the QMIX family, its first whole episode."
+            )
 
     @contextmanager
     def _telling_what_is_kept(self) -> Iterator[None]:

@@ -66,5 +66,5 @@ def _require_memory(needed: float, gigabytes: float) -> None:
         which = "run.gigabytes allows" if gigabytes else "this computer has free"
         raise UserError(
             f"This run's replay buffers and batches need {needed / 1e9:,.2f} GB, and {which} "
-            f"{limit / 1e9:,.2f} GB. Lower learner.replay_size or learner.batch_size."
+            f"{limit / 1e9:,.2f} GB. Lower learner.replay_size, learner.batch_size or run.worlds."
         )

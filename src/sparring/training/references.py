@@ -1,10 +1,12 @@
 """The settings that name code, as `file.py:name` or `module:name`."""
 
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from sparring.core.code import split_reference, with_file
+from sparring.games.registry import ASSUME
 from sparring.training.tables import Table
 
 _NAMING_CODE = {
@@ -39,3 +41,12 @@ def _mapped(table: Mapping[str, Any], change: Callable[[str], str]) -> Table:
         name: {k: visit(v) if k in _NAMING_CODE.get(name, ()) else v for k, v in section.items()}
         for name, section in table.items()
     }
+
+
+def use_of_code(table: Mapping[str, Any]) -> str:
+    """An outside function is trusted with the options that it was given.
+
+    Those can name more code, as the `id` of `gymnasium.make` does.
+    """
+    game = table.get("game", {})
+    return json.dumps(game, sort_keys=True, default=str) if ASSUME in game else ""

@@ -18,7 +18,7 @@ from sparring.runs.folder import RunFolder, StrPath
 from sparring.training.config import Config, require_sections, resolve
 from sparring.training.heritage import inherited_settings
 from sparring.training.recipes import default_learner, recipe
-from sparring.training.references import map_files, references
+from sparring.training.references import map_files, references, use_of_code
 from sparring.training.tables import Table, flattened, merged, nested, read_table
 
 _log = logging.getLogger("sparring")
@@ -79,8 +79,7 @@ def open_game(
 def _inherited(table: Table, overrides: Table, file: Path | None, trust_code: bool) -> Table:
     """A run's own settings are whole, so it resumes without the run that it started from."""
     player = merged(table, overrides).get("run", {}).get("start_from")
-    is_run = file is not None and file == RunFolder(file.parent).config
-    if not player or not isinstance(player, str) or is_run:
+    if not player or not isinstance(player, str) or (file is not None and _is_of_a_run(file)):
         return {}
     return inherited_settings(player, trust_code)
 
@@ -103,11 +102,21 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
             )
     except UserError as error:
         raise _blame(error, file, {}) from None
-    run = RunFolder(file.parent)
-    is_run = path.is_dir() or (file == run.config and (run.code.exists() or run.snapshots.exists()))
-    if is_run and (code := references(table)):
-        require_trust(run, code, trust_code)
+    if path.is_dir() or _is_of_a_run(file):
+        require_trusted_run(RunFolder(file.parent), trust_code)
     return map_files(table, lambda own: file.parent / own), file
+
+
+def require_trusted_run(run: RunFolder, trust_code: bool) -> None:
+    table = read_table(run.config)
+    if code := references(table):
+        require_trust(run, code, trust_code, use_of_code(table))
+
+
+def _is_of_a_run(file: Path) -> bool:
+    """A user's own settings may be called config.toml too."""
+    run = RunFolder(file.parent)
+    return file == run.config and (run.code.exists() or run.snapshots.exists())
 
 
 def _overrides(settings: Mapping[str, Any] | None) -> Table:

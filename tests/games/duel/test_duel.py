@@ -338,9 +338,16 @@ def test_a_hurt_hero_is_led_to_the_pack_and_healed_by_it():
     assert not fired and scene.blue.health > 1500 + 0.2 * 3400
 
 
-@pytest.mark.parametrize(("red", "fires"), [((45_000, 0), True), ((-3000, 0), False)])
-def test_a_low_hero_must_recall_only_when_it_is_safe(red, fires):
-    scene = Scene(blue=(-10_000, 0), red=red)
+@pytest.mark.parametrize(
+    ("blue", "red", "buttons", "most"),
+    [
+        (-10_000, 45_000, [A.RECALL], 15),
+        (-10_000, -3000, [A.MOVE, A.HEAL], 4),
+        (-45_000, 0, [0, 1], 15),
+    ],
+)
+def test_a_low_hero_gets_to_safety_recalls_and_rests(blue, red, buttons, most):
+    scene = Scene(blue=(blue, 0), red=(red, 0))
     scene.blue.health = 500
-    fired, buttons, *_ = under_rule(scene.play(), "recall")
-    assert fired == fires == (buttons == [A.RECALL])
+    steps = list(range(most + 1))
+    assert under_rule(scene.play(), "recall") == (True, buttons, steps, steps)

@@ -18,6 +18,7 @@ class Codec:
 
     def __init__(self, about: Mapping[str, Any]) -> None:
         self.name, self.masked, self._action = about["name"], about["masked"], about["action"]
+        self._is_mask_optional = about.get("optional_mask", False)
         self.fields = list(leaves(about["observation"]))
         self.heads = [space for _, space in leaves(self._action)]
         choices = sum(sum(space.get("choices", ())) for space in self.heads)
@@ -64,10 +65,18 @@ class Codec:
         return mask
 
     def required_mask(self, observation: Any, info: Mapping[str, Any] | None) -> np.ndarray:
-        mask = self.mask(observation, info) if self.masked else np.ones(self.mask_size, bool)
-        if mask is None:
+        mask = self.mask(observation, info) if self.masked else None
+        if mask is None and self.masked and not self._is_mask_optional:
             raise ValueError(f"{self.name} needs an {MASK}, in its observation or its info.")
-        return mask
+        return np.ones(self.mask_size, bool) if mask is None else mask
+
+    def is_stuck(self, mask: np.ndarray) -> bool:
+        """Whether a head has no legal choice. Of masks with rows, it sees the first head."""
+        sizes = [size for space in self.heads for size in space.get("choices", ())]
+        sizes = sizes if sum(sizes) == len(mask) else sizes[:1]
+        return any(
+            not mask[end - n : end].any() for n, end in zip(sizes, np.cumsum(sizes), strict=True)
+        )
 
     def action(self, values: np.ndarray) -> Any:
         """The environment's action, from a choice's index or a number for each column."""

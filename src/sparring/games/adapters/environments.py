@@ -24,6 +24,10 @@ class GymAsParallel(ParallelEnv):
         self.metadata, self.render_mode = env.metadata, env.render_mode
         self.render, self.close = env.render, env.close
 
+    @property
+    def unwrapped(self) -> gymnasium.Env:
+        return self.env.unwrapped
+
     def observation_space(self, agent: str) -> gymnasium.Space:
         return self.env.observation_space
 
@@ -90,7 +94,9 @@ class EnvironmentCopy:
                 )
             self._earn(world, result[1], terms)
             self._look(world, result[0], result[4], self.env.agents, _endings(*result[2:4]))
-        if self._zero_sum and (world.finished or world.truncated):
+        if self._zero_sum and (
+            world.finished or world.truncated or world.steps >= self._spec.max_steps
+        ):
             lead = np.subtract(*(self._returns[self._spec.members(side)].mean() for side in (0, 1)))
             world.winner = DRAW if abs(lead) < 1e-9 else int(lead < 0)
 
@@ -145,6 +151,8 @@ class EnvironmentCopy:
                 self._seen[index] = self._spaces[index].read(
                     observations[agent], infos.get(agent), acts[index] and not is_cut
                 )
+            except GameError:
+                raise
             except ValueError as error:
                 raise GameError(f"At step {world.steps}, {error}") from None
         if not playing:

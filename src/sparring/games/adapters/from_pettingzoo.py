@@ -17,6 +17,7 @@ from sparring.games.adapters.codec import MASK, Codec
 from sparring.games.adapters.describing import agent_of, describe
 from sparring.games.adapters.environments import EnvironmentCopy
 from sparring.games.adapters.guessing import guess_sides, is_zero_sum, random_play
+from sparring.games.adapters.spaces import LateMaskError
 from sparring.games.copies import Copies
 from sparring.games.outside import OutsideGame, elsewhere
 
@@ -28,6 +29,7 @@ class Assumptions(Settings):
     sides: dict[str, Names] | None = None
     zero_sum: bool | None = None
     symmetric: bool = False
+    optional_masks: bool = False
     max_steps: Annotated[int, pydantic.Field(ge=1, le=10**9)] = 10_000
     reach: Annotated[float, pydantic.Field(gt=0, le=1e9)] = 3.0
 
@@ -49,15 +51,26 @@ class EnvironmentGame(OutsideGame):
 
 def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> EnvironmentGame:
     """`env` is a first copy, and `start` makes more. Random play fills in what is not `given`."""
-    agents = _agents(env, given.reach)
+    agents = _agents(env, given)
     in_turns, sides, zero_sum, steps = isinstance(env, AECEnv), given.sides, given.zero_sum, 25.0
     if sides is not None:
         _require_everyone_once(sides, list(agents))
     if sides is None or zero_sum is None:
         unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
         with closing(_game(env, start, agents, given.model_copy(update=unsorted), steps)) as game:
-            trial = random_play(game)
-        sides, env = sides or guess_sides(trial, list(agents), in_turns), start()
+            try:
+                trial = random_play(game)
+            except LateMaskError:
+                return environment_game(
+                    start(), start, given.model_copy(update={"optional_masks": True})
+                )
+        first, env = env, start()
+        if env.unwrapped is first.unwrapped:
+            raise GameError(
+                "The function gave the same environment twice. Sparring plays many copies at once, "
+                "so it must make a new one each time."
+            )
+        sides = sides or guess_sides(trial, list(agents), in_turns)
         camps = [[list(agents).index(name) for name in camp] for camp in sides.values()]
         zero_sum = is_zero_sum(trial, camps) if zero_sum is None else zero_sum
         steps = trial.episode_steps
@@ -97,7 +110,7 @@ def _game(
     return game
 
 
-def _agents(env: Any, reach: float) -> dict[str, Agent]:
+def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
     if not getattr(env, "possible_agents", None):
         raise GameError(
             "Sparring needs the environment's possible_agents, which lists every agent."
@@ -110,11 +123,15 @@ def _agents(env: Any, reach: float) -> dict[str, Agent]:
     shown = {agent: MASK in (info or {}) for agent, info in infos.items() if agent in env.agents}
     agents = {}
     for agent in env.possible_agents:
-        seen, action = env.observation_space(agent), describe(env.action_space(agent), reach)
+        seen, action = (
+            env.observation_space(agent),
+            describe(env.action_space(agent), assumed.reach),
+        )
         about = {"name": str(agent), "observation": describe(seen), "action": action}
         # An agent that has not been shown a mask yet is taken to be like the others.
         masked = isinstance(seen, spaces.Dict) and MASK in seen.spaces
-        masked = masked or shown.get(agent, any(shown.values()))
+        masked = masked or shown.get(agent, any(shown.values())) or assumed.optional_masks
+        about |= {"optional_mask": True} if assumed.optional_masks else {}
         has_choices = Codec({**about, "masked": True}).mask_size > 0
         agents[str(agent)] = agent_of({**about, "masked": masked and has_choices})
     return agents
@@ -150,6 +167,8 @@ def _notes(game: EnvironmentGame) -> Iterator[str]:
             yield f"Their returns do not cancel, so they are judged by payoff. Otherwise: {flag}."
         if not assumed.symmetric:
             yield "Each side gets its own policy. For one: --set game.assume.symmetric=true."
+    if assumed.optional_masks:
+        yield "Where a step has no mask, every action is legal: game.assume.optional_masks."
     yield f"An episode is cut short at {assumed.max_steps:,} steps: game.assume.max_steps."
     if any(head.get("is_cut") for agent in game.spec.agents for head in _codec(agent).heads):
         yield f"An action without a bound reaches {assumed.reach:g} at most: game.assume.reach."

@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
 def random_play(game: Game) -> Trial:
     batch, rng = open_batch(game, world_seeds(1, 0)), np.random.default_rng(0)
-    rewards, ends, deadline = [], [0], time.monotonic() + SECONDS
+    rewards, ends, deadline = list[np.ndarray](), [0], time.monotonic() + SECONDS
     while len(rewards) < STEPS and len(ends) <= EPISODES and time.monotonic() < deadline:
         batch.actions[:] = batch.layout.random_actions(slice(None), batch.masks, rng)
         batch.step()
@@ -48,16 +48,15 @@ def guess_sides(trial: Trial, names: Sequence[str], in_turns: bool) -> dict[str,
     """Two sides if the agents split into two camps whose rewards move against each other.
 
     It looks at changes from step to step, since the levels of dense rewards drift together.
+    Then it looks at returns, for games that pay only the winner.
     """
     changes = np.diff(trial.rewards, axis=0)
     moves = changes.std(0) > 1e-12 if len(changes) else np.zeros(len(names), bool)
     second = np.zeros(len(names), bool)
     if moves.sum() > 1:
-        together = np.corrcoef(changes[:, moves].T)
-        apart = np.linalg.eigh(together)[1][:, -1] > 0
-        across = together[np.ix_(apart, ~apart)]
-        if across.size and across.mean() < -DEVIATIONS / np.sqrt(len(changes)):
-            second[moves] = apart
+        second[moves] = _opposed(changes[:, moves])
+        if not second.any() and (trial.returns[:, moves].std(0) > 1e-12).all():
+            second[moves] = _opposed(trial.returns[:, moves])
     elif len(names) == 2 and in_turns:
         second[1] = True
 
@@ -67,13 +66,22 @@ def guess_sides(trial: Trial, names: Sequence[str], in_turns: bool) -> dict[str,
             "Under random play the rewards of %s never changed, so check their sides.",
             ", ".join(silent),
         )
-        for index in np.flatnonzero(~moves) if moves.sum() > 1 else ():
+        for index in np.flatnonzero(~moves).tolist() if moves.sum() > 1 else ():
             kin = moves & [_stem(name) == _stem(names[index]) for name in names]
             second[index] = second[(kin if kin.any() else moves).argmax()]
     camps = [
         [n for n, own in zip(names, second, strict=True) if own == (second[0] != i)] for i in (0, 1)
     ]
     return dict(zip(_side_names(camps), camps, strict=True)) if camps[1] else {"team": camps[0]}
+
+
+def _opposed(samples: np.ndarray) -> np.ndarray:
+    """Marks one of two camps of columns that clearly move against each other, or else none."""
+    together = np.corrcoef(samples.T)
+    apart = np.linalg.eigh(together)[1][:, -1] > 0
+    across = together[np.ix_(apart, ~apart)]
+    clear = -min(DEVIATIONS / np.sqrt(len(samples)), 0.999 if len(samples) > 3 else 2)
+    return apart & bool(across.size and across.mean() < clear)
 
 
 def is_zero_sum(trial: Trial, camps: Sequence[Sequence[int]]) -> bool:

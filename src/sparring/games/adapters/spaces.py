@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.core.errors import UserError
+from sparring.core.errors import GameError, UserError
 from sparring.core.layout import layout_of
 from sparring.core.spec import Discrete, GameSpec
 from sparring.games.adapters.codec import Codec
@@ -144,6 +144,10 @@ class AgentSpaces:
         return row
 
 
+class LateMaskError(GameError):
+    """An environment shows masks at some steps only."""
+
+
 class NativeSpaces:
     """The same translation for an agent of an outside environment, whose spaces are its own."""
 
@@ -163,6 +167,11 @@ class NativeSpaces:
         elif self._codec.masked and (given := self._codec.mask(observation, info)) is not None:
             mask = mask.copy()
             mask[self._mask_columns] = given | ~given.any()
+        elif acts and self._codec.mask_size and self._codec.mask(observation, info) is not None:
+            raise LateMaskError(
+                f"{self._codec.name} was given an action_mask, and had none at the start. "
+                "Train with --set game.assume.optional_masks=true."
+            )
         return self._codec.numbers(observation), mask
 
     def rows_from(self, observation: Any, info: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:

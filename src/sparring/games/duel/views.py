@@ -34,7 +34,7 @@ _BUILDING = (*_UNIT, *_fields("aims_at_hero", "aims_at_minion"))
 _MINION = (*_UNIT, *_fields("aims_at_hero", "along", "ranged", "cannon"))
 _SIDES = ("", "enemy_")
 
-PARTS = (
+PARTS: tuple[Field | Group, ...] = (
     *(Group(f"{whose}hero", 1, _HERO) for whose in _SIDES),
     *(Group(f"{whose}{name}", 1, _BUILDING) for name in ("tower", "crystal") for whose in _SIDES),
     *(Group(f"{whose}{name}", 1, _PLACE) for name in ("spring", "pack") for whose in _SIDES),

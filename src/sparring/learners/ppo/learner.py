@@ -25,6 +25,7 @@ from sparring.rollout.experience import Experience, Frame
 
 Sample = dict[str, Tensor]
 MAX_LOG_RATIO = 20.0
+_FLAGS = ("masks", "free_masks", "acts", "starts")
 STATISTICS_SAMPLES = 4096
 """About this many steps of a batch go into the running statistics of observations."""
 
@@ -95,6 +96,8 @@ class Ppo(Learner):
         unit = heads.choose(outputs, inputs["masks"], self.rng, log_std)
         log_prob = heads.likelihood(outputs, inputs["masks"], unit, log_std).log_prob
         chosen = {**inputs, "memory": memory, "actions": unit, "log_prob": log_prob, "value": value}
+        if frame.free_masks.size:
+            chosen["free_masks"] = to_columns(frame.free_masks[:, self.seats])
         self._steps.append({name: to_rows(tensor) for name, tensor in chosen.items()})
         return to_rows(heads.to_game(unit))
 
@@ -141,6 +144,7 @@ class Ppo(Learner):
 
         needed = ["seen", "states", "masks", "acts", "actions", "log_prob"]
         needed += ["memory", "starts"] if self._memory.shape[1] else []
+        needed += ["free_masks"] if "free_masks" in batch else []
         columns = {name: batch[name] for name in needed}
         columns |= {"advantage": advantage, "target": target, "decided": decided, "valued": valued}
         by_rows = self.policy.network.reads_rows
@@ -190,7 +194,7 @@ class Ppo(Learner):
     def _fit(self, sample: Sample, now: Moment, first: bool) -> None:
         settings, heads = self.settings, self.policy.heads
         for name, column in sample.items():
-            sample[name] = column.bool() if name in ("masks", "acts", "starts") else column.float()
+            sample[name] = column.bool() if name in _FLAGS else column.float()
         log_std = self.policy.network.extra("log_std", self.actor.leaf)
         memory = sample.get("memory", self._memory)
         memory = memory[:, :, : sample["acts"].shape[2] // self._run_length]
@@ -207,15 +211,24 @@ class Ppo(Learner):
         objective = losses.clipped_objective(ratio, sample["advantage"], clip, dual_clip)
 
         policy_loss = -masked_mean(objective, weight).sum(1)
-        mean_entropy = masked_mean(entropy, counts).sum(1)
+        mean_entropy = bonus = masked_mean(entropy, counts).sum(1)
+        if settings.ratio == "joint":  # A head that seldom counts has little say in both terms.
+            bonus = masked_mean(entropy * counts, weight).sum(1)
         value_loss = masked_mean((value - sample["target"]).square(), sample["valued"])[:, 0]
-        loss = policy_loss - value_at(settings.entropy, now) * mean_entropy
+        loss = policy_loss - value_at(settings.entropy, now) * bonus
         if pull := value_at(settings.magnet, now):
             slow = self._unroll(self.magnet, "seen", sample, memory[:, : self.policy.memory_size])[
                 0
             ]
             apart = heads.divergence(outputs, slow, sample["masks"], actions, log_std.detach())
             loss = loss + pull * masked_mean(apart, counts).sum(1)
+        if "free_masks" in sample and (follow := value_at(settings.follow_rules, now)):
+            free = heads.likelihood(outputs, sample["free_masks"], actions, log_std).log_prob
+            straying = masked_mean(losses.straying(log_prob, free) * counts, sample["decided"]).sum(
+                1
+            )
+            loss = loss + follow * straying
+            self.note(rule_loss=straying)
         rate = value_at(settings.learning_rate, now)
         max_norm = value_at(settings.max_gradient_norm, now)
         if self.critic is None:

@@ -15,6 +15,15 @@ def clipped_objective(ratio: Tensor, advantage: Tensor, clip: float, dual_clip: 
     return torch.minimum(bounded * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
 
 
+def straying(log_prob: Tensor, free_log_prob: Tensor) -> Tensor:
+    """-log P(the mask rules allow the policy's choice), from any allowed action's two chances.
+
+    Under the rules p(a) = p_free(a) / P(allowed). Where they leave one choice, the clipped
+    objective has no gradient, so only this term teaches the policy what they made it do.
+    """
+    return log_prob - free_log_prob
+
+
 @numba.njit(cache=True)
 def advantages(
     reward: np.ndarray,

@@ -37,6 +37,8 @@ class PpoSettings(NetworkSettings):
     """The weight of the divergence from a slow copy of the policy. It damps cycles in self-play."""
     magnet_rate: ScheduledShare = 0.01
     """How far that copy moves towards the policy after each batch."""
+    follow_rules: ScheduledAmount = 0.0
+    """The weight of a loss for what mask rules forbid, so that the policy keeps to them unaided."""
     value_weight: ScheduledAmount = 0.5
     """The weight of the value loss, where the critic is part of the actor."""
     ratio: Literal["per_head", "joint"] = "per_head"

@@ -21,9 +21,9 @@ class EpisodeReplay:
     def __len__(self) -> int:
         return len(self._firsts)
 
-    @property
-    def full_bytes(self) -> int:
-        return self._ring.full_bytes + self._open.nbytes
+    def bytes_needed(self, max_steps: int) -> int:
+        """With a copy of the ring, and open episodes that run to the limit."""
+        return 2 * self._ring.full_bytes + self._open[:, 0].nbytes * max_steps
 
     @property
     def is_open(self) -> np.ndarray:

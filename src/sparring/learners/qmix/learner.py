@@ -77,7 +77,7 @@ class Qmix(Learner):
 
     @property
     def bytes_needed(self) -> float:
-        return 2.0 * self.replay.full_bytes
+        return self.replay.bytes_needed(self.spec.max_steps)
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
@@ -188,8 +188,10 @@ class Qmix(Learner):
         settings, heads = self.settings, self.policy.heads
         acts, masks = (sample[name].bool().contiguous() for name in ("acts", "masks"))
         seen, states = self.policy.features(sample["observations"]), sample["states"]
+        if settings.normalise_observations or self.policy.normaliser.has_statistics:
+            seen = self.policy.normaliser(seen)
         if settings.normalise_observations:
-            seen, states = self.policy.normaliser(seen), self.state_scale(states)
+            states = self.state_scale(states)
         inputs = [seen, sample["last_actions"], *self.policy.identity]
 
         def joint(mixer: Mixer, outputs: Tensor, actions: Tensor) -> Tensor:

@@ -58,7 +58,7 @@ class _Likelihood(torch.autograd.Function):
 @compiled
 def _weights(
     logits: np.ndarray, legal: np.ndarray, place: np.ndarray, first: int, weights: np.ndarray
-) -> tuple[float, float]:
+) -> tuple[np.float32, np.float32]:
     """Fills in exp(logit - top), with 0 for illegal choices. Returns the top and the total."""
     at, mask_at = place[OUTPUT_AT], place[MASK_AT] + first * place[ROW_SIZE]
     top, total = np.float32(-np.inf), np.float32(0)
