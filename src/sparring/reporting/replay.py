@@ -20,7 +20,9 @@ from sparring.runs.folder import RunFolder
 EPISODES = 3
 MAX_FRAMES = 300
 """For one episode."""
-MAX_SHAPES = 50_000
+LONG_GAME = 1000
+"""A game that may take more steps than this shows one episode of each match."""
+MAX_SHAPES = 80_000
 """For a whole page, where a shape takes about 40 bytes."""
 REPLAY_KEY = 200
 
@@ -35,7 +37,7 @@ def replays(game: Game, folder: RunFolder, judged: bool, seed: int) -> dict[str,
     if game.draw is None or not folder.snapshot_steps():
         return None
     arena, lineups = Arena(game), _lineups(game, folder, "best" if judged else "last")
-    shapes = MAX_SHAPES // (len(lineups) * EPISODES)
+    shapes = MAX_SHAPES // (len(lineups) * _episodes(game))
     return {
         "frame": game.frame,
         "colours": {**{str(side): colour for side, colour in enumerate(SIDES)}, **ROLES},
@@ -46,13 +48,16 @@ def replays(game: Game, folder: RunFolder, judged: bool, seed: int) -> dict[str,
 def record_match(arena: Arena, seats: Sequence[Seat], seed: int, shapes: int) -> dict[str, Any]:
     """The first games that `seed` stands for, each in no more than about `shapes` shapes."""
     game = arena.game
-    reels = [_Reel(game, shapes) for _ in range(EPISODES)]
+    reels = [_Reel(game, shapes) for _ in range(_episodes(game))]
 
     def watch(batch: Batch) -> None:
         for row, reel in enumerate(reels):
             reel.see(batch.worlds[row], int(batch.steps[row]), bool(batch.over[row]))
 
-    seeds, rng = world_seeds(EPISODES, seed, REPLAY_KEY), np.random.default_rng([seed, REPLAY_KEY])
+    seeds, rng = (
+        world_seeds(len(reels), seed, REPLAY_KEY),
+        np.random.default_rng([seed, REPLAY_KEY]),
+    )
     batch = arena.play([seat.player for seat in seats], seeds, rng, watch)
     return {
         "players": [seat.name for seat in seats],
@@ -65,6 +70,10 @@ def record_match(arena: Arena, seats: Sequence[Seat], seed: int, shapes: int) ->
             for row, reel in enumerate(reels)
         ],
     }
+
+
+def _episodes(game: Game) -> int:
+    return 1 if game.max_steps > LONG_GAME else EPISODES
 
 
 def _lineups(game: Game, folder: RunFolder, which: str) -> list[list[Seat]]:
