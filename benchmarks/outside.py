@@ -38,13 +38,13 @@ def boards(options, name):
 
 
 def particles(options, name):
-    variants = {one: {"learner.name": one, "run.steps": 30_000} for one in LEARNERS}
+    variants = {one: {"learner.name": one, "run.steps": 20_000} for one in LEARNERS}
     trained, rows = train_all(options, PARTICLES[name], variants, judged=False), []
     for learner, runs in trained.items():
-        found = [against_random(run, f"{run}@last", 100) for run in runs]
+        found = [against_random(run, f"{run}@last", 200) for run in runs]
         payoffs = [each([one[side][1] for one in found], 1) for side in found[0]]
         rows.append([learner, *payoffs, each([cost(run)["training"] for run in runs], 0)])
-    chance = against_random(runs[0], "random", 400)
+    chance = against_random(runs[0], "random", 200)
     rows.append(["`random`", *(f"{payoff:.1f}" for _, payoff in chance.values()), ""])
     print_table(name, ["learner", *chance, "training"], rows)
 

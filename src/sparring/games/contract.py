@@ -50,8 +50,6 @@ class Game:
 
     worlds_at_once: ClassVar[int] = 4096
     """The most games of a match that are played side by side."""
-    recipe: ClassVar[str] = ""
-    """The recipes for every game of its kind."""
 
     sides: Sequence[Side]
     terms: Sequence[Term]
@@ -121,6 +119,11 @@ class Game:
         """The name without a folder or a function: `duel` for `games/duel.py:make`."""
         source = self.name.rpartition(":")[0] or self.name
         return Path(source).stem if source.endswith(".py") else source
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The recipes that it shares with other games, from the most general."""
+        return ()
 
     @property
     def notes(self) -> list[str]:

@@ -107,7 +107,7 @@ def resolve(table: Table, game: Game) -> Config:
             raise unknown(side, f"a side of {game.name}", spec.side_names)
         kind = kind_of(own.get("name", learner.name))
         alike = kind.settings is type(learner)
-        base = shared if alike else recipe(game.name, own["name"], game.recipe).get("learner", {})
+        base = shared if alike else recipe(game.name, own["name"], game.kinds).get("learner", {})
         side_learners[side] = validated(kind.settings, merged(base, own), f"learner.sides.{side}")
 
     default_league = {"name": "latest"} if len(spec.sides) == 1 else {}

@@ -53,7 +53,7 @@ def open_setup(
     given, importer = merged(merged(inherited, table), overrides), Importer()
     try:
         game = _build(merged(recipe(name, learner), given)["game"], importer)
-        base = merged(recipe(name, learner, game.recipe), game.defaults)
+        base = merged(recipe(name, learner, game.kinds), game.defaults)
         config = resolve(merged(base, given), game)
         _load(references({"learner": config.to_table()["learner"]}), importer)
         return Setup(game, config, importer.files)

@@ -38,11 +38,14 @@ class Assumptions(Settings):
 class EnvironmentGame(OutsideGame):
     worlds_at_once = 64
     spreads = True
-    recipe = "outside"
 
     start: Callable[[], Any]
     """Makes the environment itself."""
     assumed: Assumptions
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return ("outside", "outside_zero_sum") if self.assumed.zero_sum else ("outside",)
 
     @property
     def notes(self) -> list[str]:

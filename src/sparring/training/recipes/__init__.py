@@ -3,6 +3,7 @@
 A map such as skirmish_3m has the recipe of its game, skirmish, in between.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from sparring.games.registry import BUILT_IN
@@ -12,10 +13,10 @@ from sparring.training.tables import Table, merged, read_table
 _FOLDER = Path(__file__).parent
 
 
-def recipe(game: str, learner: str, kind: str = "") -> Table:
-    """`kind` is the game's `recipe`."""
+def recipe(game: str, learner: str, kinds: Sequence[str] = ()) -> Table:
+    """`kinds` are the game's own."""
     table: Table = {}
-    for layer in ("default", *filter(None, [kind]), *_layers(game)):
+    for layer in ("default", *kinds, *_layers(game)):
         if (file := _FOLDER / f"{layer}.{kind_of(learner).family}.toml").exists():
             table = merged(table, read_table(file))
     return merged(table, {"learner": {"name": learner}})
