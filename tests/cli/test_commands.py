@@ -39,7 +39,7 @@ def test_importing_the_package_does_not_import_pytorch():
 
 def test_every_command_has_a_call_of_the_same_name():
     names = {c.name or c.callback.__name__ for c in app.registered_commands}
-    assert len(names) == 10 and all(callable(getattr(sparring, name)) for name in names)
+    assert len(names) == 11 and all(callable(getattr(sparring, name)) for name in names)
 
 
 def test_the_main_job_leaves_a_whole_run_and_prints_plain_lines(tmp_path):

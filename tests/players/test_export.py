@@ -73,9 +73,9 @@ CASES = {
         {"observation_filter": 0.6},
     ),
     "ddpg": ("environments:Nested", {}, {}),
-    "qmix": ("environments:Needle", {"where": "info"}, {"memory": "gru"}),
+    "qmix": ("environments:Faulty", {}, {"memory": "gru"}),
     "vdn": ("environments:Tiny", {}, {"memory": "lstm"}),
-    "iql": ("environments:Faulty", {}, {"memory": "none"}),
+    "iql": ("environments:Needle", {"where": "info"}, {"memory": "none", "learning_rate": 0.01}),
     "ppo": (
         "duel",
         {"frames": 2400},
@@ -130,8 +130,8 @@ def test_the_command_exports_a_policy_that_samples_by_its_own_chances(tmp_path):
 
 def test_a_mixture_and_an_ensemble_draw_one_member_for_each_episode(tmp_path):
     game = load_game("environments:Needle")
-    policies = [make_camp(game, "ddpg", ensemble=2).frozen(0), make_camp(game, "ddpg").frozen(0)]
-    for policy, choices in zip(policies, ([17, 1399], [1399]), strict=True):
+    policies = [make_camp(game, "ddpg", ensemble=2).frozen(0) for _ in "12"]
+    for policy, choices in zip(policies, ([17, 1399], [1399, 1399]), strict=True):
         for variant, choice in enumerate(choices):
             policy.network.weights()["output.bias"][variant, choice] = 100
     write_player(tmp_path, game.spec, {0: list(zip(policies, (0.6, 0.4), strict=True))}, [])

@@ -60,7 +60,7 @@ def test_a_game_that_raises_says_where_and_loses_only_the_last_steps(tmp_path, m
 def test_a_full_disk_is_named_and_the_run_ends_as_if_left_alone(tmp_path, monkeypatch, room, file):
     resource, own = (
         pytest.importorskip("resource"),
-        {"learner.batch_size": 64, "run.reports": 12, "learner.hidden": [96, 96]},
+        {"learner.batch_size": 64, "run.reports": 24, "learner.hidden": [96, 96]},
     )
     alone, limits = (
         run("rps", tmp_path / "alone", settings=own),

@@ -16,7 +16,6 @@ from sparring.learners.registry import kind_of
 from sparring.runs.code import require_trust
 from sparring.runs.folder import RunFolder, StrPath
 from sparring.training.config import Config, require_sections, resolve
-from sparring.training.heritage import inherited_settings
 from sparring.training.recipes import default_learner, recipe
 from sparring.training.references import map_files, references, use_of_code
 from sparring.training.tables import Table, flattened, merged, nested, read_table
@@ -81,6 +80,8 @@ def _inherited(table: Table, overrides: Table, file: Path | None, trust_code: bo
     player = merged(table, overrides).get("run", {}).get("start_from")
     if not player or not isinstance(player, str) or (file is not None and _is_of_a_run(file)):
         return {}
+    from sparring.training.heritage import inherited_settings  # It imports PyTorch.
+
     return inherited_settings(player, trust_code)
 
 
