@@ -323,7 +323,7 @@ def under_rule(scene, name):
 
 
 def test_holding_the_lane_walks_a_healthy_hero_to_it():
-    ahead = list(range(12, 16))
+    ahead = list(range(9, 16))
     assert under_rule(Scene(blue=(-30_000, 0)), "hold_lane") == (True, [A.MOVE], ahead, ahead)
 
 

@@ -7,7 +7,6 @@ from sparring.games.duel.actions import CENTRE, HEAL, MOVE, NONE, RECALL
 
 RESTED, HURT, LOW, NEARLY_DOWN = 0.9, 0.6, 0.2, 0.15
 HOME, BEHIND_THE_TOWER, LANE_EDGE = -4.05, -1.6, 0.5
-STRAIGHT_AHEAD = 12
 SAFE_DISTANCE, MINION_DISTANCE, PACK_DISTANCE = 1.1, 0.9, 1.2
 
 
@@ -17,10 +16,11 @@ def hold_lane(view: Any, choice: Any) -> dict[str, Any]:
     healthy = (hero.health > HURT) & ((hero.along > HOME) | (hero.health >= RESTED))
     late = healthy & (hero.along < BEHIND_THE_TOWER) & ~_enemy_is_near(view)
     up, down = (healthy & (sign * hero.across > LANE_EDGE) for sign in (1, -1))
+    ahead_x, ahead_z = choice.move_x > CENTRE, choice.move_z > CENTRE
     return {
         "button": (late & (choice.button != MOVE)) | (healthy & (choice.button == RECALL)),
-        "move_x": (late & (choice.move_x < STRAIGHT_AHEAD)) | (up & (choice.move_x <= CENTRE)),
-        "move_z": (late & (choice.move_z < STRAIGHT_AHEAD)) | (down & (choice.move_z <= CENTRE)),
+        "move_x": (late | up) & ~ahead_x,
+        "move_z": (late | down) & ~ahead_z,
     }
 
 
