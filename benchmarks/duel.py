@@ -17,6 +17,7 @@ from sparring.training.machine import tuned
 from sparring.training.sources import open_setup
 
 GAMES = 400
+SHIPPED = "shipped:marksman"
 SHORT = {"run.steps": 2_000_000}
 EXAMPLE = Path(__file__).parents[1] / "examples" / "duel_contest.py"
 BY_GAME_TIME = ("tower", "gold", "experience", "mana", "death", "last_hit", "forward")
@@ -35,6 +36,15 @@ def ladder(options):
         for one, other in pairs
     ]
     print_table("The ladder", ["bot", "against", "score"], rows)
+
+
+def shipped(options):
+    rows = [
+        [f"score against `bot:level{n}`", f"{play(SHIPPED, f'bot:level{n}')['score']:.3f}"]
+        for n in (3, 5)
+    ]
+    rows.append(["draws against itself", f"{play(SHIPPED, SHIPPED)['draws'] / GAMES:.3f}"])
+    print_table(SHIPPED, ["figure", "value"], rows)
 
 
 def recipe(options):
@@ -139,7 +149,7 @@ def speed(options):
 
 
 if __name__ == "__main__":
-    every = {part.__name__: part for part in (ladder, speed, recipe, parts, heroes)}
+    every = {part.__name__: part for part in (ladder, speed, shipped, recipe, parts, heroes)}
     options = arguments(__doc__, every)
     for part in options.parts:
         every[part](options)

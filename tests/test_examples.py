@@ -6,6 +6,8 @@ from helpers import QUICK
 import sparring
 from sparring.runs.folder import RunFolder
 from sparring.runs.metrics import read_metrics
+from sparring.training.camp import new_learners
+from sparring.training.sources import open_setup
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -24,6 +26,14 @@ def test_a_rule_a_term_and_a_bot_from_the_settings(tmp_path):
         ]
 
     assert touches(run.path) > 1.5 * touches("simple_tag")
+
+
+def test_the_contest_example_names_features_a_network_and_a_mask_rule():
+    setup = open_setup(EXAMPLES / "duel_contest.toml")
+    policy = new_learners(setup.game, setup.config, np.random.default_rng(0))[0].policy
+    assert [rule.name for rule in setup.game.mask_rules][-1] == "spare_the_tower"
+    names = [part.name for part in policy.parts]
+    assert names[0] == "health_lead" and "spring" not in names
 
 
 def test_a_tired_prey_slows_down_and_everyone_sees_it():

@@ -1,10 +1,12 @@
 """All in one file, so that one process compiles the duel."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from helpers import make_camp, player_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
@@ -296,6 +298,15 @@ def test_each_bot_beats_the_one_below(level):
 def test_the_yardsticks_lose():
     assert score("level5", "rush", 20) >= 0.95
     assert [score("hide", f"level{level}", 4) for level in range(1, 6)] == [0] * 5
+
+
+def test_the_shipped_player_beats_level3_and_meets_one_with_other_features_and_another_network():
+    game, example = duel("marksman"), Path(__file__).parents[3] / "examples" / "duel_contest.py"
+    shipped, arena = find_player("shipped:marksman", game, 0), Arena(game)
+    assert arena.match([shipped, find_player("bot:level3", game, 0)], 10, 7).scores.mean() >= 0.8
+    own = {"features": f"{example}:features", "network": f"{example}:Network", "critic": "trunk"}
+    untrained = player_of(make_camp(game, "ppo", worlds=2, **own))
+    assert arena.match([shipped, untrained], 2, 7).scores.tolist() == [1, 1]
 
 
 def test_bots_choose_only_legal_actions_with_every_hero():
