@@ -15,7 +15,8 @@ PARTICLES = {
     "speaker_listener": "mpe2.simple_speaker_listener_v4:parallel_env",
     "adversary": "mpe2.simple_adversary_v3:parallel_env",
 }
-LEARNERS = ("ppo", "maddpg", "ddpg", "qmix", "vdn", "iql")
+STEPS = dict.fromkeys(("ppo", "maddpg", "ddpg", "qmix"), 20_000) | {"vdn": 80_000, "iql": 80_000}
+"""Well short of the default budgets, to save time."""
 
 
 def against_random(run, player, games):
@@ -38,7 +39,7 @@ def boards(options, name):
 
 
 def particles(options, name):
-    variants = {one: {"learner.name": one, "run.steps": 20_000} for one in LEARNERS}
+    variants = {one: {"learner.name": one, "run.steps": steps} for one, steps in STEPS.items()}
     trained, rows = train_all(options, PARTICLES[name], variants, judged=False), []
     for learner, runs in trained.items():
         found = [against_random(run, f"{run}@last", 200) for run in runs]

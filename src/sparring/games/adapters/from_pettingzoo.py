@@ -130,7 +130,11 @@ def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
             env.observation_space(agent),
             describe(env.action_space(agent), assumed.reach),
         )
-        about = {"name": str(agent), "observation": describe(seen), "action": action}
+        about: dict[str, Any] = {
+            "name": str(agent),
+            "observation": describe(seen),
+            "action": action,
+        }
         # An agent that has not been shown a mask yet is taken to be like the others.
         masked = isinstance(seen, spaces.Dict) and MASK in seen.spaces
         masked = masked or shown.get(agent, any(shown.values())) or assumed.optional_masks
