@@ -13,8 +13,8 @@ class EpisodeReplay:
     """Each world has an open episode, which can be sampled once it is closed."""
 
     def __init__(self, capacity: int, worlds: int, shapes: Mapping[str, tuple[int, ...]]) -> None:
-        self._ring = Replay(capacity, shapes)
-        self._open = np.zeros((worlds, 16, self._ring.width), np.float32)
+        self.ring = Replay(capacity, shapes)
+        self._open = np.zeros((worlds, 16, self.ring.width), np.float32)
         self._steps = np.zeros(worlds, np.int64)
         self._firsts, self._lengths = np.zeros(0, np.int64), np.zeros(0, np.int64)
 
@@ -23,7 +23,7 @@ class EpisodeReplay:
 
     def bytes_needed(self, max_steps: int) -> int:
         """With a copy of the ring, and open episodes that run to the limit."""
-        return 2 * self._ring.full_bytes + self._open[:, 0].nbytes * max_steps
+        return 2 * self.ring.full_bytes + self._open[:, 0].nbytes * max_steps
 
     @property
     def is_open(self) -> np.ndarray:
@@ -37,7 +37,7 @@ class EpisodeReplay:
     def append(self, columns: Mapping[str, np.ndarray], worlds: np.ndarray) -> None:
         """Adds a step to the open episodes of `worlds`. Columns have a row for each of them."""
         self._make_room(self._steps.max() + 1)
-        self._open[worlds, self._steps[worlds]] = self._ring.as_rows(columns)
+        self._open[worlds, self._steps[worlds]] = self.ring.as_rows(columns)
         self._steps[worlds] += 1
 
     def add_to_newest(self, amounts: np.ndarray, worlds: np.ndarray) -> None:
@@ -45,7 +45,7 @@ class EpisodeReplay:
         self._open[worlds, self._steps[worlds] - 1, : amounts.shape[1]] += amounts
 
     def close(self, worlds: np.ndarray) -> None:
-        lengths, ring = self._steps[worlds], self._ring
+        lengths, ring = self._steps[worlds], self.ring
         firsts = np.append(self._firsts, ring.written + lengths.cumsum() - lengths)
         ring.add_rows(self._open[_steps_of(worlds, lengths)])
         whole = firsts >= ring.written - ring.capacity
@@ -56,8 +56,8 @@ class EpisodeReplay:
         """Columns shaped [..., sample], and the length of each episode in them."""
         chosen = rng.integers(len(self), size=count)
         lengths = self._lengths[chosen]
-        places = np.add(*_steps_of(self._firsts[chosen], lengths)) % self._ring.capacity
-        return self._ring.gather(places, samples_innermost=False), lengths
+        places = np.add(*_steps_of(self._firsts[chosen], lengths)) % self.ring.capacity
+        return self.ring.gather(places, samples_innermost=False), lengths
 
     def _make_room(self, steps: int) -> None:
         if steps > self._open.shape[1]:
@@ -66,7 +66,7 @@ class EpisodeReplay:
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "ring": self._ring.state_dict(),
+            "ring": self.ring.state_dict(),
             "open": self._open[_steps_of(np.arange(len(self._steps)), self._steps)],
             "steps": self._steps,
             "firsts": self._firsts,
@@ -74,7 +74,7 @@ class EpisodeReplay:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._ring.load_state_dict(state["ring"])
+        self.ring.load_state_dict(state["ring"])
         self._steps, self._firsts, self._lengths = state["steps"], state["firsts"], state["lengths"]
         self._make_room(self._steps.max())
         self._open[_steps_of(np.arange(len(self._steps)), self._steps)] = state["open"]

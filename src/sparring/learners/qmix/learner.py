@@ -54,7 +54,9 @@ class Qmix(Learner):
         self.mixing = Optimiser(self.mixer, "mixer's", [spec.side_names[self.side]])
         self._state_size = state_size if settings.name == "qmix" else 0
         self.state_scale = Normaliser(1, self._state_size)
+        self.value_scale = Normaliser(1, 1)
         self.policy.extras = {
+            "value_scale": self.value_scale.state_dict(),
             "mixer": self.mixer.flat.numpy(),
             "state_scale": self.state_scale.state_dict(),
         }
@@ -126,6 +128,7 @@ class Qmix(Learner):
                 sample, lengths = replay.sample(episodes, self.rng)
                 self.count_samples(consumed=(lengths - 1).sum())
                 self.update(sample, lengths, now)
+            self.note_lag(replay.ring)
 
     def _require_one_reward(self, step: Experience, now: Moment) -> None:
         """The check before training can miss a term that random play does not earn."""
@@ -202,7 +205,7 @@ class Qmix(Learner):
         with torch.no_grad():
             slow = self.target.episodes(inputs, lengths, acts)
             best = heads.choose(outputs if settings.double_q else slow, masks)
-            slow_value = joint(self.target_mixer, slow, best).contiguous()
+            slow_value = self._in_rewards(joint(self.target_mixer, slow, best)).contiguous()
 
         known = acts if settings.name == "iql" else acts.any(0, keepdim=True)
         last = np.zeros(acts.shape[1], bool)
@@ -212,12 +215,19 @@ class Qmix(Learner):
             :, 0
         ]
         gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
-        target = losses.lambda_returns(
-            reward, slow_value.numpy(), known.numpy(), last, gamma, td_lambda
+        target = torch.from_numpy(
+            losses.lambda_returns(reward, slow_value.numpy(), known.numpy(), last, gamma, td_lambda)
         )
         decided = known & torch.from_numpy(~last)
-        mean = masked_mean(value.detach().ravel(), decided.ravel())
-        return losses.td_loss(value, torch.from_numpy(target), decided), mean
+        mean = self._in_rewards(masked_mean(value.detach().ravel(), decided.ravel()))
+        if settings.normalise_values:
+            scale = self.value_scale
+            scale.update(target.reshape(1, 1, -1), decided.reshape(1, -1))
+            target = (target - scale.mean.item()) * scale.scale.item()
+        return losses.td_loss(value, target, decided), mean
+
+    def _in_rewards(self, value: Tensor) -> Tensor:
+        return value / self.value_scale.scale.item() + self.value_scale.mean.item()
 
     def arrays(self) -> dict[str, Any]:
         return {
@@ -227,6 +237,7 @@ class Qmix(Learner):
             "target_mixer": self.target_mixer.flat.numpy(),
             "observation_scale": self.policy.normaliser.state_dict(),
             "state_scale": self.state_scale.state_dict(),
+            "value_scale": self.value_scale.state_dict() if self.settings.normalise_values else {},
             "memory": self._memory.numpy(),
             "owed": self._owed,
         }

@@ -48,6 +48,8 @@ class QmixSettings(NetworkSettings):
     """The chance that an agent takes a random legal action."""
     td_lambda: ScheduledShare = 0.6
     """How far targets rely on real rewards (1) rather than on the next step's value (0)."""
+    normalise_values: bool = False
+    """The networks give values in units of the returns' running mean and deviation."""
     double_q: bool = True
     """The live network picks the next action, and the target network values it."""
     batch_size: ScheduledCount = 32.0

@@ -25,6 +25,12 @@ class QValues(NamedTuple):
     """The side's value. IQL has none."""
 
 
+def value_units_of(extras: Mapping[str, Any]) -> tuple[float, float]:
+    """The mean and the scale that `normalise_values` took out of a snapshot's values."""
+    stored = extras.get("value_scale")
+    return (stored["mean"].item(), stored["scale"].item()) if stored else (0.0, 1.0)
+
+
 class QFunction:
     """Call it once for each step of an episode, since it has the player's memory."""
 
@@ -41,6 +47,7 @@ class QFunction:
         self._state_scale = Normaliser(1, self._state_size)
         for name, array in self._state_scale.state_dict().items():
             array[...] = extras["state_scale"][name]
+        self._mean, self._scale = value_units_of(extras)
         self.reset()
 
     def reset(self) -> None:
@@ -81,10 +88,14 @@ class QFunction:
         taken = policy.heads.values(thought.outputs, to_columns(masks), unit).where(acting, 0.0)
         self._memory = policy.remember(thought.memory, unit, acting)
         outputs = to_rows(thought.outputs)[0]
+        if self._settings.name == "iql":
+            outputs, joint = outputs / self._scale + self._mean, None
+        else:
+            joint = self._mixer(taken, states).item() / self._scale + self._mean
         return QValues(
             {name: self._legal(outputs[i], masks[0, i], i) for name, i in present.items()},
             {name: self._spaces[name].action_from(chosen[0, i]) for name, i in present.items()},
-            None if self._settings.name == "iql" else self._mixer(taken, states).item(),
+            joint,
         )
 
     def _arrays(self, observations: Mapping[str, Any]) -> tuple[np.ndarray, ...]:
