@@ -1,5 +1,6 @@
 """The running copies of an outside game in one process, and how some worlds are played on them."""
 
+import inspect
 import weakref
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -13,7 +14,10 @@ class Copy(Protocol):
     """One running copy of an outside game. Arrays are one world's rows of a `Batch`."""
 
     def reset(self, world: Record, seed: int) -> None:
-        """Starts an episode. `world` says that every agent is alive and acts."""
+        """Starts an episode. `world` says that every agent is alive and acts.
+
+        A copy that needs neither may take no arguments.
+        """
 
     def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:
         """Fills in `terms`, and sets `world.finished` or `world.truncated` at the end."""
@@ -50,7 +54,7 @@ class Copies:
 
     def __init__(self, start: Callable[[], Copy] | None = None, first: Copy | None = None) -> None:
         self._all: list[Copy] = []
-        self._idle: list[Copy] = []
+        self.idle: list[Copy] = []
         self.lent: dict[tuple[int, int], Copy] = {}
         """By batch and row."""
         weakref.finalize(self, _close, self._all)
@@ -60,7 +64,7 @@ class Copies:
     def supply(self, start: Callable[[], Copy], first: Copy) -> None:
         self._start = start
         self._all.append(first)
-        self._idle.append(first)
+        self.idle.append(first)
 
     def play(self, work: Work, max_steps: int) -> None:
         """A world that has no copy, as after a resume, is truncated."""
@@ -68,8 +72,9 @@ class Copies:
             world, key = work.worlds[i], (work.batch, row)
             copy = self.lent.get(key)
             if work.seeds is not None:
-                copy = self.lent[key] = copy or self._borrow()
-                copy.reset(world, int(work.seeds[i]))
+                copy = self.lent[key] = copy or self.borrow()
+                takes_seed = bool(inspect.signature(copy.reset).parameters)
+                copy.reset(*((world, int(work.seeds[i])) if takes_seed else ()))
             elif copy is None:
                 world.truncated = True
                 continue
@@ -80,21 +85,21 @@ class Copies:
                 world.truncated |= world.steps >= max_steps and not world.finished
             copy.show(work.observations[i], work.masks[i], work.states[i])
             if world.finished or world.truncated:
-                self._idle.append(self.lent.pop(key))
+                self.idle.append(self.lent.pop(key))
 
     def take_back(self, batch: int, rows: list[int] | None = None) -> None:
         """The copies of a batch's worlds, or of some, whose episodes will not go on."""
         for key in [key for key in self.lent if key[0] == batch]:
             if rows is None or key[1] in rows:
-                self._idle.append(self.lent.pop(key))
+                self.idle.append(self.lent.pop(key))
 
     def close(self) -> None:
         _close(self._all)
-        self._idle, self.lent = [], {}
+        self.idle, self.lent = [], {}
 
-    def _borrow(self) -> Copy:
-        if self._idle:
-            return self._idle.pop()
+    def borrow(self) -> Copy:
+        if self.idle:
+            return self.idle.pop()
         self._all.append(self._start())
         return self._all[-1]
 

@@ -1,6 +1,7 @@
 """Applies mask rules: they only remove choices, and never the last one."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -71,6 +72,7 @@ def apply_rule(rule: MaskRule, worlds: Worlds, seats: np.ndarray) -> np.ndarray:
     return fired
 
 
+@lru_cache(maxsize=16)
 def _alike(spec: GameSpec) -> np.ndarray:
     """[kind, agent]: the agents that see the same fields, which one call of a rule can serve."""
     views = [agent.observation for agent in spec.agents]

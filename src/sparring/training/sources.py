@@ -53,6 +53,9 @@ def open_setup(
     try:
         game = _build(merged(recipe(name, learner), given)["game"], importer)
         base = merged(recipe(name, learner, game.kinds), game.defaults)
+        if file is not None and _is_of_a_run(file) and "learner" in table:
+            # A setting that a run lacks is newer than the run, which trained with its default.
+            base["learner"] = {"name": learner}
         config = resolve(merged(base, given), game)
         _load(references({"learner": config.to_table()["learner"]}), importer)
         return Setup(game, config, importer.files)
