@@ -11,6 +11,7 @@ from torch import Tensor
 
 from sparring.core.schedule import Moment, value_at
 from sparring.core.spec import GameSpec
+from sparring.learners.replay import Replay
 from sparring.learners.settings import LearnerSettings
 from sparring.players.policy import Policy
 from sparring.rollout.experience import Experience, Frame
@@ -66,9 +67,25 @@ class Learner(ABC):
         cls(Task(spec, (side,), RewardWeights(spec, {}), 1, np.random.default_rng(0)), settings)
 
     @property
-    @abstractmethod
     def bytes_needed(self) -> float:
         """About the most memory that its experience will take, with the copy for a checkpoint."""
+        return 0.0
+
+    def frozen(self, side: int) -> Policy:
+        """A copy of one side's policy, with its critic among the extras."""
+        policy = self.policy.frozen(side)
+        if critic := self.critic_of(self._places(side)):
+            policy.extras["critic"] = critic
+        return policy
+
+    def critic_of(self, agents: slice) -> dict[str, Any]:
+        """What `players.critic.Critic` needs for some of its agents, if it has a critic."""
+        return {}
+
+    def _places(self, side: int) -> slice:
+        """Where a side's agents are among its own."""
+        own = self.spec.members(side)
+        return slice(own.start - self.seats.start, own.stop - self.seats.start)
 
     def start_from(self, policy: Policy, side: int) -> None:
         """Takes a frozen policy's weights and normalisation for one side."""
@@ -91,8 +108,7 @@ class Learner(ABC):
         return self._for_side(side, observations, masks, self.policy)
 
     def _for_side(self, side: int, observations: Tensor, masks: Tensor, policy: Policy) -> Tensor:
-        own = self.spec.members(side if side in self.task.sides else self.task.sides[0])
-        part = slice(own.start - self.seats.start, own.stop - self.seats.start)
+        part = self._places(side if side in self.task.sides else self.task.sides[0])
         seen, legal = (x.new_zeros(self.size, *x.shape[1:]) for x in (observations, masks))
         seen[part], legal[part] = observations, masks
         memory = torch.zeros(self.size, policy.memory_size, seen.shape[2])
@@ -111,6 +127,10 @@ class Learner(ABC):
 
     def count_samples(self, produced: float = 0, consumed: float = 0) -> None:
         self._samples += produced, consumed
+
+    def note_lag(self, replay: Replay) -> None:
+        """The updates since the middle row of a replay buffer was made, at the run's mean pace."""
+        self.note(policy_lag=len(replay) / 2 * self.version / replay.written)
 
     def note(self, **figures: Tensor | float) -> None:
         """Adds figures, one number or one for each agent, to the next report's averages."""
@@ -150,7 +170,7 @@ class Learner(ABC):
 def _fill(arrays: Mapping[str, Any], saved: Mapping[str, Any]) -> None:
     for name, target in arrays.items():
         if isinstance(target, Mapping):
-            _fill(target, saved[name])
+            _fill(target, saved.get(name, {}))
         else:
             target[...] = saved[name]
 

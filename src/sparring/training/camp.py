@@ -23,6 +23,7 @@ from sparring.rollout.seating import LIVE
 from sparring.rollout.training import Rollout
 from sparring.training.config import Config
 from sparring.training.tally import Tally
+from sparring.training.vitals import Vitals
 
 Find = Callable[[str, int], Player]
 """The frozen player of a name, for a side."""
@@ -59,6 +60,7 @@ class Camp:
             config.league.tables,
         )
         self._tally = Tally(spec, run.worlds, self.league)
+        self._vitals = Vitals(spec, run.worlds)
 
     def renew_learners(self) -> None:
         """Starts from fresh weights."""
@@ -76,11 +78,13 @@ class Camp:
             actor.learn(experience, now)
         for episodes in ended:
             self.league.record(episodes)
-        self._tally.add(experience, self._weights.at(now, experience.clock), ended)
+        weights = self._weights.at(now, experience.clock)
+        self._tally.add(experience, weights, ended)
+        self._vitals.add(experience, weights)
 
     def frozen(self, side: int) -> Policy:
         """A copy of a side's policy as it is now."""
-        return self._learner_of[side].policy.frozen(self.league.ladder(side))
+        return self._learner_of[side].frozen(self.league.ladder(side))
 
     def report(self) -> dict[str, dict[str, Any]]:
         """Each side's figures since the last report."""
@@ -88,11 +92,13 @@ class Camp:
         inner = {side: figures for one in self.learners for side, figures in one.report().items()}
         lines = {}
         for side in self.sides:
+            played = [0, 1] if self.mirrored else [side]
             lines[spec.side_names[side]] = line = {
                 **self._tally.report(side),
+                **self._vitals.report([i for i, own in enumerate(spec.side_of) if own in played]),
                 "learner": inner[side],
             }
-            if fired := self._rollout.guidance.report([0, 1] if self.mirrored else [side]):
+            if fired := self._rollout.guidance.report(played):
                 line["mask_rules"] = fired
             if len(spec.sides) == 2:
                 line["elo"] = self.league.standings.elo[side][LIVE]
@@ -105,6 +111,7 @@ class Camp:
             "league": self.league.state_dict(),
             "rollout": self._rollout.state_dict(),
             "tally": self._tally.state_dict(),
+            "vitals": self._vitals.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -114,6 +121,7 @@ class Camp:
         self.league.load_state_dict(state["league"])
         self._rollout.load_state_dict(state["rollout"])
         self._tally.load_state_dict(state["tally"])
+        self._vitals.load_state_dict(state.get("vitals", self._vitals.state_dict()))
 
 
 def new_learners(game: Game, config: Config, rng: np.random.Generator) -> dict[int, Learner]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.spec import GameSpec
+from sparring.games.records import DRAW
 from sparring.league.leagues import League
 from sparring.rollout.experience import Experience
 from sparring.rollout.match import score_of
@@ -21,13 +22,19 @@ class Tally:
         self._terms = np.zeros((len(spec.sides), len(spec.terms)))
         self._met: list[dict[str, list[float]]] = [{} for _ in spec.sides]
         """For each opponent: games, and the sums of scores, payoffs and steps."""
+        self._squares = np.zeros_like(self._terms)
+        self._lengths_squared, self._draws = np.zeros((2, len(spec.sides)))
 
     def add(self, step: Experience, weights: np.ndarray, ended: Sequence[Episodes]) -> None:
         self._running += step.terms * weights[:, None]
         for episodes in ended:
             for side, opponent in self._league.live_seats(episodes.lineup):
                 ladder, members = self._league.ladder(side), self._spec.members(side)
-                self._terms[ladder] += self._running[episodes.rows, members].mean(1).sum(0)
+                terms = self._running[episodes.rows, members].mean(1, dtype=float)
+                self._terms[ladder] += terms.sum(0)
+                self._squares[ladder] += np.square(terms).sum(0)
+                self._lengths_squared[ladder] += episodes.steps @ episodes.steps
+                self._draws[ladder] += np.count_nonzero(episodes.winner == DRAW)
                 parts = (score_of(episodes.winner, side), episodes.payoffs[:, side], episodes.steps)
                 added = [len(episodes.rows), *(float(part.sum()) for part in parts)]
                 totals = self._met[ladder].setdefault(opponent or "", [0, 0.0, 0.0, 0.0])
@@ -37,30 +44,41 @@ class Tally:
 
     def report(self, ladder: int) -> dict[str, Any]:
         """Means per episode. Returns, terms and payoffs are per agent, not summed over the side."""
-        met, terms = self._met[ladder], self._terms[ladder].copy()
-        self._met[ladder], self._terms[ladder] = {}, 0
+        met, self._met[ladder] = self._met[ladder], {}
+        terms, squares, lengths_squared, draws = (x[ladder].copy() for x in self._sums.values())
+        for sums in self._sums.values():
+            sums[ladder] = 0
         if not met:
             return {"episodes": 0}
         games, points, payoff, steps = map(sum, zip(*met.values(), strict=True))
+        names = [term.name for term in self._spec.terms]
+        deviations = np.sqrt((squares / games - np.square(terms / games)).clip(0))
         figures = {
             "episodes": games,
             "episode_steps": steps / games,
+            "weighted_episode_steps": lengths_squared / steps,
             "return": terms.sum() / games,
             "payoff": payoff / games,
-            "terms": {
-                t.name: total / games for t, total in zip(self._spec.terms, terms, strict=True)
-            },
+            "terms": dict(zip(names, terms / games, strict=True)),
+            "term_deviations": dict(zip(names, deviations, strict=True)),
         }
         if len(self._spec.sides) == 2:
-            figures["score"] = points / games
+            figures["score"], figures["decided"] = points / games, 1 - draws / games
             figures["opponents"] = {
                 name: {"games": totals[0], "score": totals[1] / totals[0]}
                 for name, totals in met.items()
             }
         return figures
 
+    @property
+    def _sums(self) -> dict[str, np.ndarray]:
+        names = ("terms", "squares", "lengths_squared", "draws")
+        return {name: getattr(self, f"_{name}") for name in names}
+
     def state_dict(self) -> dict[str, Any]:
-        return {"running": self._running, "terms": self._terms, "met": self._met}
+        return {"running": self._running, "met": self._met, **self._sums}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._running, self._terms, self._met = state["running"], state["terms"], state["met"]
+        self._running, self._met = state["running"], state["met"]
+        for name, sums in self._sums.items():
+            sums[...] = state.get(name, 0)

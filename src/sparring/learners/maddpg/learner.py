@@ -18,6 +18,7 @@ from sparring.learners.optimiser import Optimiser
 from sparring.learners.replay import Replay
 from sparring.learners.sampling import Sampler
 from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.critic import Sees, critic_arrays, value_units
 from sparring.players.heads import Heads
 from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
@@ -141,6 +142,7 @@ class Maddpg(Learner):
                 self._updates_owed -= 1
                 self.count_samples(consumed=size)
                 self.update(now)
+            self.note_lag(self.replay)
 
     def remember(self, step: Experience, now: Moment) -> None:
         own, settings = self.seats, self.settings
@@ -304,6 +306,19 @@ class Maddpg(Learner):
         else:
             context, actions = seen.flatten(0, 1)[None], joint.flatten(1, 2)
         return critic([context, actions, *self.policy.identity], leaf)[:, 0]
+
+    def critic_of(self, agents: slice) -> dict[str, Any]:
+        sees: Sees = "state" if self._state_size else "everyone" if self._central else "own"
+        scale = self.state_scale if self._state_size else self.observation_scale
+        mean, spread = (
+            x.flatten(0, 1).expand(self.size, -1, -1)
+            if sees == "everyone"
+            else x[list(self.spec.side_of[self.seats]) if self._state_size else self.seats]
+            for x in (scale.mean, scale.scale)
+        )
+        actions, reward = "everyone" if self._central else "own", self.reward_scale.scale[agents]
+        critic = critic_arrays(self.critics[0].network, agents, sees, (mean, spread), actions)
+        return critic | value_units(torch.zeros_like(reward), reward)
 
     def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
         return self._for_side(side, observations, masks, self.target_policy)

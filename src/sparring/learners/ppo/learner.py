@@ -17,6 +17,7 @@ from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.players.blueprint import Blueprint
 from sparring.players.building import build_network, build_normaliser, padded
+from sparring.players.critic import Sees, critic_arrays, value_units
 from sparring.players.modules import Shape
 from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
@@ -88,6 +89,14 @@ class Ppo(Learner):
         super().start_from(policy, side)
         self.magnet.flat.copy_(self.policy.network.flat)
 
+    def critic_of(self, agents: slice) -> dict[str, Any]:
+        units = value_units(self.value_scale.mean[agents], self.value_scale.scale[agents])
+        if self.critic is None:
+            return units
+        sees: Sees = "own" if not self._state_size else "state" if self.spec.state else "everyone"
+        scale = self.state_scale if self._state_size else self.policy.normaliser
+        return units | critic_arrays(self.critic.network, agents, sees, (scale.mean, scale.scale))
+
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         inputs = self._inputs(frame, slice(None))
         memory, heads = self._memory, self.policy.heads
@@ -96,7 +105,7 @@ class Ppo(Learner):
         unit = heads.choose(outputs, inputs["masks"], self.rng, log_std)
         log_prob = heads.likelihood(outputs, inputs["masks"], unit, log_std).log_prob
         chosen = {**inputs, "memory": memory, "actions": unit, "log_prob": log_prob, "value": value}
-        if frame.free_masks.size:
+        if frame.free_masks.size and self.settings.follow_rules:
             chosen["free_masks"] = to_columns(frame.free_masks[:, self.seats])
         self._steps.append({name: to_rows(tensor) for name, tensor in chosen.items()})
         return to_rows(heads.to_game(unit))
@@ -128,7 +137,8 @@ class Ppo(Learner):
         self._starts = np.repeat(step.over[:, None], self.size, axis=1)
         self._memory = self._memory * torch.from_numpy(~step.over)
         if full:
-            batch = {name: np.stack([s[name] for s in self._steps]) for name in self._steps[0]}
+            names = [name for name in self._steps[0] if all(name in s for s in self._steps)]
+            batch = {name: np.stack([s[name] for s in self._steps]) for name in names}
             self._steps = []
             self.update(batch, now)
 
@@ -155,6 +165,7 @@ class Ppo(Learner):
         for index, sample in enumerate(minibatches.passes(passes, count, self.rng)):
             self.count_samples(consumed=sample["decided"].sum().item())
             self._fit(sample, now, first=index == 0)
+            self.note(policy_lag=index)
         self.version += 1
         self.magnet.flat.lerp_(self.policy.network.flat, value_at(settings.magnet_rate, now))
 
@@ -211,7 +222,8 @@ class Ppo(Learner):
         objective = losses.clipped_objective(ratio, sample["advantage"], clip, dual_clip)
 
         policy_loss = -masked_mean(objective, weight).sum(1)
-        mean_entropy = bonus = masked_mean(entropy, counts).sum(1)
+        by_head = masked_mean(entropy, counts)
+        mean_entropy = bonus = by_head.sum(1)
         if settings.ratio == "joint":  # A head that seldom counts has little say in both terms.
             bonus = masked_mean(entropy * counts, weight).sum(1)
         value_loss = masked_mean((value - sample["target"]).square(), sample["valued"])[:, 0]
@@ -240,6 +252,8 @@ class Ppo(Learner):
         moved = (ratio.detach() - 1).abs_()
         if first:
             self.note(first_ratio_error=moved.amax((1, 2)))
+            if len(heads.slots) > 1:
+                self.note(**{f"entropy_{s.name}": by_head[:, i] for i, s in enumerate(heads.slots)})
         self.note(
             policy_loss=policy_loss,
             value_loss=value_loss,

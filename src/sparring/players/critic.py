@@ -1,0 +1,93 @@
+"""A critic as a snapshot keeps it: playing needs none, but a replay shows what it expected."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sparring.core.layout import layout_of
+from sparring.core.spec import Field, Part
+from sparring.games.batch import Batch
+from sparring.players.building import build_network, padded
+from sparring.players.heads import Heads
+from sparring.players.modules import Shape
+from sparring.players.network import Network, to_columns
+from sparring.players.normaliser import Normaliser
+from sparring.players.policy import Policy
+
+Sees = Literal["own", "everyone", "state"]
+"""The agent's own observation, everyone's, or the global state."""
+
+
+def value_units(mean: Tensor, scale: Tensor) -> dict[str, Any]:
+    """How each agent's value turns from a network's output into units of the reward."""
+    return {"value_mean": mean.ravel().numpy().copy(), "value_scale": scale.ravel().numpy().copy()}
+
+
+def critic_arrays(
+    network: Network, agents: slice, sees: Sees, inputs: tuple[Tensor, Tensor], actions: str = ""
+) -> dict[str, Any]:
+    """Some agents' critics. `inputs` is the mean and the scale of what each of all agents sees.
+
+    `actions` is own or everyone, for a critic that values actions too.
+    """
+    mean, scale = (part[agents].numpy().copy() for part in inputs)
+    weights = network.flat[network.owners[agents]].numpy()
+    return {"sees": sees, "actions": actions, "weights": weights, "mean": mean, "scale": scale}
+
+
+class Critic:
+    """Values the moments of some worlds, one step after the other, for a frozen policy."""
+
+    def __init__(self, policy: Policy, stored: Mapping[str, Any]) -> None:
+        self._policy, self._stored = policy, stored
+        self._memory: Tensor | None = None
+        if "weights" not in stored:
+            return
+        spec, width = policy.spec, stored["mean"].shape[1]
+        self._scale = Normaliser(policy.size, width)
+        for name in ("mean", "scale"):
+            getattr(self._scale, name).copy_(torch.from_numpy(stored[name]))
+        self._heads = Heads(spec, range(len(spec.agents)))
+        acting = {"": 0, "own": 1, "everyone": len(spec.agents)}[stored["actions"]]
+        parts: tuple[Part, ...] = policy.parts
+        if stored["sees"] != "own":
+            parts = padded(spec.states[spec.side_of[policy.members.start]], width)
+        if acting:
+            parts = (Field("seen", width), Field("actions", acting * layout_of(spec).output_width))
+        identity = Field("identity", policy.blueprint.identities)
+        shape = Shape((*parts, identity), 1, policy.blueprint.architecture)
+        self._network = build_network(shape, range(policy.size))
+        self._network.flat.copy_(torch.from_numpy(stored["weights"]))
+
+    def __call__(self, batch: Batch, side: int, rows: np.ndarray, outputs: Tensor) -> Tensor:
+        """[agent, row], once everyone has chosen. `outputs` are the policy's own."""
+        value = self._apart(batch, side, rows) if "weights" in self._stored else outputs[:, -1]
+        mean, scale = (torch.from_numpy(self._stored[f"value_{n}"]) for n in ("mean", "scale"))
+        return value / scale[:, None] + mean[:, None]
+
+    def _apart(self, batch: Batch, side: int, rows: np.ndarray) -> Tensor:
+        policy, own = self._policy, batch.spec.members(side)
+        # A policy that plays the other side of a symmetric game counts the agents from its own.
+        order = np.roll(range(len(batch.spec.agents)), policy.members.start - own.start)
+        observations, acts = to_columns(batch.observations[rows]), to_columns(batch.acts[rows])
+        if self._stored["sees"] == "own":
+            seen = policy.features(observations[own])
+        elif self._stored["sees"] == "state":
+            seen = to_columns(batch.own_states[rows, side, None])
+        else:
+            seen = observations[order].flatten(0, 1)[None]
+        inputs = [self._scale(seen)]
+        if whose := self._stored["actions"]:
+            unit = self._heads.to_unit(to_columns(batch.actions[rows]))
+            actions = self._heads.encode(unit) * acts[:, None]
+            inputs.append(actions[own] if whose == "own" else actions[order].flatten(0, 1)[None])
+
+        if self._memory is None:
+            self._memory = torch.zeros(policy.size, self._network.memory_size, batch.size)
+        value, self._memory[:, :, rows] = self._network.unroll(
+            [*inputs, *policy.identity], self._memory[:, :, rows], acts[own]
+        )
+        return value[:, 0]
