@@ -1,0 +1,85 @@
+"""One side's figures over a run, as the doctor's checks ask for them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core.schedule import Moment, value_at
+from sparring.core.spec import GameSpec
+from sparring.training.config import Config
+
+FEWEST_LINES = 4
+"""A mean over fewer is no evidence."""
+
+
+class History:
+    """A figure that a run does not have is NaN, so that every comparison with it is false."""
+
+    def __init__(
+        self,
+        spec: GameSpec,
+        config: Config,
+        side: str,
+        lines: Sequence[Mapping[str, Any]],
+        verdict: Mapping[str, Any] | None,
+    ) -> None:
+        self.spec, self.config, self.side, self.verdict = spec, config, side, verdict
+        self.learner = config.learner_of(side)
+        self.lines = [line["sides"].get(side, {}) for line in lines]
+        self.steps = [line["step"] for line in lines]
+        self.progress = np.array([line["progress"] for line in lines])
+        self.now = Moment(self.steps[-1], self.progress[-1])
+        self.changed = max((i for i, line in enumerate(lines) if "changes" in line), default=0)
+        """The first line under the present settings."""
+        self.late = self.since(0.75)
+
+    def since(self, share: float) -> slice:
+        """The lines after that share of the run so far, and after the last change of settings."""
+        return slice(max(int(share * len(self.lines)), self.changed), None)
+
+    def series(self, *path: str) -> np.ndarray:
+        """A value for each line."""
+        values = []
+        for figures in self.lines:
+            for key in path[:-1]:
+                figures = figures.get(key, {})
+            values.append(figures.get(path[-1], math.nan))
+        return np.array(values, float)
+
+    def lately(self, *path: str) -> float:
+        """The mean over the last quarter."""
+        return mean(self.series(*path)[self.late])
+
+    def peak(self, *path: str) -> float:
+        """The highest mean over a few lines in a row."""
+        values = known(self.series(*path))
+        if len(values) < FEWEST_LINES:
+            return math.nan
+        return float(np.convolve(values, np.ones(FEWEST_LINES), "valid").max() / FEWEST_LINES)
+
+    def setting(self, name: str) -> float:
+        """One of the learner's, as it is now."""
+        return value_at(getattr(self.learner, name, math.nan), self.now)
+
+    def for_learner(self, **values: Any) -> dict[str, Any]:
+        """The keys by which `--set` gives this side's learner these values, if it has them."""
+        is_apart = self.side in self.config.side_learners
+        section = f"learner.sides.{self.side}" if is_apart else "learner"
+        known = type(self.learner).model_fields
+        return {f"{section}.{name}": value for name, value in values.items() if name in known}
+
+
+def known(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]
+
+
+def mean(values: np.ndarray, fewest: int = FEWEST_LINES) -> float:
+    values = known(values)
+    return float(values.mean()) if len(values) >= fewest else math.nan
+
+
+def rounded(value: float) -> float:
+    """To two digits, as advice should be."""
+    return float(f"{value:.2g}")
