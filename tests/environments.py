@@ -278,6 +278,30 @@ class Lever(gymnasium.Env):
         return 0, float(action == self.cue), True, False, {}
 
 
+class Lamp(Lever):
+    """Its picture grows redder for three steps."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+
+    def __init__(self, broken: bool = False):
+        self.broken = broken
+
+    def reset(self, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        assert self.render_mode is None
+        self.steps += 1
+        return 0, 0.0, self.steps == 3, False, {}
+
+    def render(self):
+        if self.broken:
+            raise OSError("no screen")
+        assert self.render_mode == "rgb_array"
+        return np.full((32, 32, 3), (60 * self.steps, 0, 0), np.uint8)
+
+
 class LateMask(Needle):
     """No mask at the start, where every action is legal."""
 

@@ -10,29 +10,35 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sparring.api.bench import bench
     from sparring.api.catalogue import config, list
+    from sparring.api.doctor import doctor
     from sparring.api.exploit import exploit
     from sparring.api.export import export
     from sparring.api.games import new_game, pettingzoo_env
     from sparring.api.judge import judge
     from sparring.api.load import load
     from sparring.api.match import match
+    from sparring.api.play import play
     from sparring.api.report import report
     from sparring.api.train import Run, Study, resume, train
     from sparring.api.values import q_function
+    from sparring.api.watch import watch
     from sparring.core.errors import SparringError, UserError
 
 _HOMES = {
     "api.bench": ("bench",),
     "api.catalogue": ("config", "list"),
+    "api.doctor": ("doctor",),
     "api.exploit": ("exploit",),
     "api.export": ("export",),
     "api.games": ("new_game", "pettingzoo_env"),
     "api.judge": ("judge",),
     "api.load": ("load",),
     "api.match": ("match",),
+    "api.play": ("play",),
     "api.report": ("report",),
     "api.train": ("Run", "Study", "resume", "train"),
     "api.values": ("q_function",),
+    "api.watch": ("watch",),
     "core.errors": ("SparringError", "UserError"),
 }
 
@@ -43,6 +49,7 @@ __all__ = [
     "UserError",
     "bench",
     "config",
+    "doctor",
     "exploit",
     "export",
     "judge",
@@ -51,10 +58,12 @@ __all__ = [
     "match",
     "new_game",
     "pettingzoo_env",
+    "play",
     "q_function",
     "report",
     "resume",
     "train",
+    "watch",
 ]
 
 

@@ -39,7 +39,7 @@ def test_importing_the_package_does_not_import_pytorch():
 
 def test_every_command_has_a_call_of_the_same_name():
     names = {c.name or c.callback.__name__ for c in app.registered_commands}
-    assert len(names) == 11 and all(callable(getattr(sparring, name)) for name in names)
+    assert len(names) == 14 and all(callable(getattr(sparring, name)) for name in names)
 
 
 def test_the_main_job_leaves_a_whole_run_and_prints_plain_lines(tmp_path):
@@ -111,6 +111,14 @@ def test_list_config_and_bench(cli):
         ("judge nowhere", "nowhere is not a run folder"),
         ("resume nowhere", "nowhere is not a run folder"),
         ("exploit random", "exploit takes a run"),
+        ("doctor nowhere", "nowhere is not a run folder"),
+        ("watch rps random random --out a.mp4", "ends in .html or .gif"),
+        ("watch rps random random --games 21", "games cannot be 21"),
+        ("watch rps random", "one player for each of its sides"),
+        ("play rps", "cannot be played by hand"),
+        ("play duel bot:level6", "Did you mean bot:level"),
+        ("play drones --side intruders", "Did you mean intruder?"),
+        ("play drones --port 70000", "port cannot be 70000"),
         ("new-game my-game", "cannot name a Python file"),
     ],
 )

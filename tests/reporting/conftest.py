@@ -1,3 +1,5 @@
+import base64
+import gzip
 import json
 import shutil
 from html.parser import HTMLParser
@@ -22,7 +24,7 @@ from dataclasses import replace
 from sparring.games import Label, Side
 from sparring.games.tabular import rps
 
-SIDES = ["<script>alert(1)</script>", "$\\\\nope$ 獲物"]
+SIDES = ["<script>alert(1)</script>", "=1+1 $\\\\nope$ 獲物"]
 
 
 def make(drawn: bool = True):
@@ -71,6 +73,11 @@ def awkward_game(tmp_path_factory):
     return f"{file}:make"
 
 
+@pytest.fixture(scope="session")
+def awkward_run(train, awkward_game):
+    return train(awkward_game)
+
+
 @pytest.fixture
 def copy(tmp_path):
     """A copy of a run, with some text of its settings replaced."""
@@ -98,7 +105,7 @@ class Reader(HTMLParser):
         self.last = attrs.get("id", tag)
         if tag == "section":
             self.section = attrs["id"]
-        if tag == "a" and not attrs["href"].startswith("#"):
+        if tag == "a" and not attrs["href"].startswith(("#", "data:")):
             self.links.append(attrs["href"])
 
     def handle_endtag(self, tag):
@@ -107,6 +114,8 @@ class Reader(HTMLParser):
     def handle_data(self, data):
         if self.last == "replay-data":
             self.replay = json.loads(data)
+            for match in self.replay["matches"]:
+                match["episodes"] = json.loads(gzip.decompress(base64.b64decode(match["episodes"])))
         elif self.last not in ("script", "style"):
             self.words.setdefault(self.section, []).extend(data.split())
 

@@ -1,44 +1,42 @@
-import shutil
+import csv
+import json
 import sys
+from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import chromium, needs_chromium, picture, watched_page
+from PIL import Image
+from playwright.sync_api import expect
 
 import sparring
+from sparring.reporting import wording
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
+pytestmark = needs_chromium
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a file. The test fails on an error, a dialog, or a request for anything else."""
-    page, faults, requests, opened = browser.new_page(offline=True), [], [], []
-    for event in ("console", "pageerror"):
-        page.on(event, lambda fault: faults.append(str(fault)))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: requests.append(request.url))
+def visit(browser, tmp_path_factory):
+    """Opens a file, offline."""
+    with watched_page(browser, tmp_path_factory.getbasetemp().as_uri(), offline=True) as page:
 
-    def visit(path):
-        opened.append(path)
-        page.goto(path.as_uri())
-        return page
+        def visit(path):
+            page.goto(path.as_uri())
+            expect(page.locator(".viewer[inert]")).to_have_count(0)
+            return page
 
-    yield visit
-    page.close()
-    assert faults == []
-    assert len(requests) == len(opened)
+        yield visit
 
 
-def picture(page):
-    return page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+def saved(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path()
 
 
 def test_scrubbing_changes_the_picture(visit, tag_run):
@@ -66,19 +64,58 @@ def test_page_fits_a_phone(visit, tag_run):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
+def test_a_click_on_a_cell_plays_that_pair(visit, tag_run):
+    table = json.loads((tag_run / "verdict.json").read_text())["table"]
+    page = visit(tag_run / "report.html")
+    page.select_option("[name=speed]", "4")
+    page.locator(".heat tbody tr").nth(1).locator("button").last.click()
+    pair = [wording.player(table["rows"][1]), table["columns"][-1]]
+    expect(page.locator("[name=seat]")).to_have_text(pair)
+    expect(page.locator("canvas")).to_be_in_viewport()
+    expect(page.locator("[name=step]")).to_have_text("step 25 of 25")
+
+
+def test_a_click_on_an_agent_shows_its_inside(visit, tag_run, read):
+    replay = read(tag_run / "report.html").replay
+    prey = replay["matches"][0]["episodes"][0]["agents"][0][3]
+    page, (x, y) = visit(tag_run / "report.html"), prey["view"][2:4]
+    scale = page.locator("canvas").bounding_box()["width"] / 2.6
+    page.locator("canvas").click(position={"x": (x + 1.3) * scale, "y": (1.3 - y) * scale})
+    expect(page.locator("[name=agent]")).to_have_value("agent_0")
+    expect(page.locator("[data-part=view]")).to_contain_text(
+        f"position{wording.number(x)}, {wording.number(y)}"
+    )
+    expect(page.locator("[data-part=value] b")).to_have_text(wording.number(prey["value"]))
+    expect(page.locator("[data-part=choice] .bars div")).to_have_count(5)
+
+
+@pytest.mark.parametrize(
+    ("section", "words"), [("#strength", "hunters: rating"), ("#table", "Score of hunters")]
+)
+def test_a_figure_saves_as_svg_and_png(visit, tag_run, section, words):
+    page = visit(tag_run / "report.html")
+    drawing = ElementTree.parse(saved(page, page.locator(f"{section} [data-save=svg]").first))
+    text = "".join(drawing.getroot().itertext())
+    assert words in text and "bot:chase" in text
+    with Image.open(saved(page, page.locator(f"{section} [data-save=png]").first)) as image:
+        assert image.width > 1000 and len(image.getcolors(10**6)) > 50
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no < in a folder's name")
 @pytest.mark.filterwarnings("error:Glyph")
-def test_names_show_as_text(visit, train, awkward_game, copy):
-    run = train(awkward_game, name="<script>")
-    page = visit(run / "report.html")
+def test_names_show_as_text(visit, awkward_run, copy):
+    runs = [copy(awkward_run, name) for name in ("<script>", "=1+1")]
+    page = visit(sparring.report(runs[0], trust_code=True))
     expect(page.locator("h1")).to_have_text("<script>")
     for part in ("#verdict", "#replay", "#table", "#curves", "#opponents"):
         expect(page.locator(part)).to_contain_text("<script>alert(1)</script>")
-        expect(page.locator(part)).to_contain_text(r"$\nope$ 獲物")
-    expect(page.locator(".seats")).to_contain_text("<img src=x onerror=alert(0)>")
+        expect(page.locator(part)).to_contain_text(r"=1+1 $\nope$ 獲物")
+    expect(page.locator("[name=agent]")).to_contain_text("<img src=x onerror=alert(0)>")
     expect(page.locator("[name=outcome]")).to_contain_text("<script>alert(1)</script>")
-    expect(page.locator("script")).to_have_count(2)
+    expect(page.locator("script")).to_have_count(3)
 
-    page = visit(sparring.report(copy(run, "<script>"), copy(run, "<b>"), trust_code=True))
-    expect(page.locator("#groups a")).to_have_text(["<script>", "<b>"])
-    expect(page.locator("script")).to_have_count(0)
+    page = visit(sparring.report(*runs, trust_code=True))
+    expect(page.locator("#groups td a")).to_have_text(["<script>", "=1+1"])
+    expect(page.locator("script")).to_have_count(1)
+    text = saved(page, page.locator("#groups a[download]")).read_text(encoding="utf-8-sig")
+    assert [row["run"] for row in csv.DictReader(text.splitlines())] == ["<script>", "'=1+1"]

@@ -5,7 +5,8 @@ import pytest
 from sparring.players.base import RandomPlayer
 from sparring.reporting.charts import Chart, Series
 from sparring.reporting.palette import pen
-from sparring.reporting.replay import MAX_FRAMES, Seat, record_match
+from sparring.reporting.reels import MAX_FRAMES
+from sparring.reporting.replay import Seat, record_match
 from sparring.reporting.svg import outline, to_svg
 from sparring.rollout.match import Arena
 from sparring.training.sources import open_game

@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 import sparring
 from sparring.reporting.progress import meetings
 
@@ -8,7 +10,7 @@ from sparring.reporting.progress import meetings
 def lineups(page):
     return [
         [name if name.startswith(("bot:", "random")) else name.split()[0] for name in m["players"]]
-        for m in page.replay["matches"]
+        for m in page.replay["matches"][: page.replay["first_cell"]]
     ]
 
 
@@ -83,9 +85,11 @@ def test_run_without_a_verdict_says_so_and_replays_its_last_snapshot(tag_run, co
     assert "no snapshot to play yet" in read(sparring.report(run)).text["replay"]
 
 
-def test_game_without_draw_gets_a_sentence(train, awkward_game, read):
+def test_game_without_draw_still_shows_its_agents(train, awkward_game, read):
     page = read(train(awkward_game, game__drawn=False) / "report.html")
-    assert "nothing to replay" in page.text["replay"]
+    played = page.replay["matches"][0]["episodes"][0]
+    assert played["frames"] == [[], []]
+    assert sum(played["agents"][0][0]["ratings"]) == pytest.approx(1, abs=0.002)
 
 
 def test_cycles_are_named(rps_run, copy, read):

@@ -129,3 +129,11 @@ def test_another_learner_drops_a_files_learner_settings_only_if_it_names_its_own
     file.write_text(file.read_text() + '\nname = "maddpg"\ntau = 0.1')
     assert settings_from("learner.name=ppo", game=file).learner.gamma != 0.5
     assert "ppo ignores them" in caplog.text
+
+
+def test_a_run_that_is_older_than_a_setting_does_not_take_it_from_the_recipe(tmp_path):
+    text = sparring.config("environments:Tiny", learner="iql")
+    (tmp_path / "config.toml").write_text(text.replace("normalise_values = true\n", ""))
+    assert open_setup(tmp_path / "config.toml").config.learner.normalise_values
+    (tmp_path / "snapshots").mkdir()
+    assert not open_setup(tmp_path, trust_code=True).config.learner.normalise_values

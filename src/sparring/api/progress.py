@@ -10,11 +10,14 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from sparring.diagnosis import diagnose
 from sparring.runs.folder import RunFolder
+from sparring.runs.metrics import read_metrics
 from sparring.training.budget import Budget
 from sparring.training.sources import Setup
 
 SECONDS_BETWEEN_LINES = 10.0
+EXAMINATIONS = 20
 _COLUMNS = {"return": "return/agent", "payoff": "payoff/agent", "score": "score", "elo": "Elo"}
 
 
@@ -33,6 +36,8 @@ class Display:
         self._live = Live(console=self._console, auto_refresh=False)
         self._figures: dict[str, dict[str, Any]] = {}
         self._printed_at = -SECONDS_BETWEEN_LINES
+        self._folder, self._setup = folder, setup
+        self._examined, self._told = 0, set[tuple[str, str]]()
 
     def __enter__(self) -> Self:
         for line in (self._title, *self._notes):
@@ -68,6 +73,19 @@ class Display:
                 for side, figures in self._figures.items()
             ]
             self._console.print(" | ".join([status, *sides]), soft_wrap=True)
+        if (round_ := int(budget.share * EXAMINATIONS)) > self._examined:
+            self._examined = round_
+            self.examine()
+
+    def examine(self, verdict: dict[str, Any] | None = None) -> None:
+        """Prints what the doctor finds, once for each kind and side."""
+        if self._console.quiet:
+            return
+        lines = read_metrics(self._folder)
+        for finding in diagnose(self._setup.game, self._setup.config, lines, verdict):
+            if (finding.kind, finding.side) not in self._told:
+                self._told.add((finding.kind, finding.side))
+                self._console.print(f"Doctor, at step {finding.step:,}. {finding}", soft_wrap=True)
 
     def _table(self) -> Table:
         rows = {side: _cells(figures) for side, figures in self._figures.items()}

@@ -153,6 +153,7 @@ def _complete(
 
         display.phase("Judging")
         verdict = judge_run(folder, setup)
+        display.examine(verdict)
         display.phase("Writing the report")
         write_report([(folder, setup)], folder.report)
     return Run(folder.path, verdict)

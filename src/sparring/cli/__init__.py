@@ -8,15 +8,18 @@ import typer
 from sparring.cli import (
     bench,
     config,
+    doctor,
     exploit,
     export,
     judge,
     listing,
     match,
     new_game,
+    play,
     report,
     resume,
     train,
+    watch,
 )
 from sparring.core.errors import SparringError, UserError
 
@@ -33,7 +36,10 @@ for command in (
     match.match,
     judge.judge,
     exploit.exploit,
+    doctor.doctor,
     report.report,
+    watch.watch,
+    play.play,
     export.export,
     config.config,
     new_game.new_game,

@@ -10,12 +10,7 @@ from sparring.cli import options, words
 
 def match(
     game: options.Game,
-    players: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="PLAYER...", help="For each side: random, bot:NAME, DIR or DIR@STEP."
-        ),
-    ],
+    players: options.Players,
     games: Annotated[int, options.count_option("How many games.")] = 1000,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the games.")] = 0,
     as_json: options.Json = False,

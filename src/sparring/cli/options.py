@@ -25,6 +25,10 @@ def count_option(about: str) -> Any:
 
 GAME_HELP = "A built-in name, a settings file, a run folder, file.py:make or module:make."
 Game = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]
+Players = Annotated[
+    list[str],
+    typer.Argument(metavar="PLAYER...", help="For each side: random, bot:NAME, DIR or DIR@STEP."),
+]
 Runs = Annotated[list[str], typer.Argument(metavar="DIR...", help="Runs, or folders of runs.")]
 Learner = Annotated[str | None, typer.Option(metavar="NAME", help="See `sparring list`.")]
 Set = Annotated[

@@ -3,6 +3,7 @@
 from sparring.core.spec import Agent, Continuous, Discrete, Field, Group, Side, Term
 from sparring.games.chance import integer, normal, uniform
 from sparring.games.contract import Bot, Game, MaskRule, finish
+from sparring.games.people import Controls, direction
 from sparring.games.records import DRAW, Record, record
 from sparring.games.registry import load_game
 from sparring.games.shapes import Bar, Circle, Label, Line, Shape
@@ -14,6 +15,7 @@ __all__ = [
     "Bot",
     "Circle",
     "Continuous",
+    "Controls",
     "Discrete",
     "Field",
     "Game",
@@ -25,6 +27,7 @@ __all__ = [
     "Shape",
     "Side",
     "Term",
+    "direction",
     "finish",
     "integer",
     "load_game",

@@ -11,6 +11,7 @@ import numpy as np
 from sparring.core.errors import GameError, unknown
 from sparring.core.spec import Field, GameSpec, Group, Part, Side, Term
 from sparring.games.linker import Program, Rule, require_function
+from sparring.games.people import Controls
 from sparring.games.records import Record, world_type
 from sparring.games.shapes import Shape
 
@@ -73,6 +74,10 @@ class Game:
     """`draw(world)` describes a frame. It is not compiled."""
     frame: tuple[float, float, float, float] = (-1.0, -1.0, 1.0, 1.0)
     """The part of the plane that the viewer shows: left, bottom, right, top."""
+    choice_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For a head, what the viewer calls each of its choices or numbers."""
+    controls: Controls | None = None
+    """How a person plays it."""
     bots: Sequence[Bot] = ()
     mask_rules: Sequence[MaskRule] = ()
     about: str = ""

@@ -2,6 +2,7 @@
 
 import time
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -121,6 +122,11 @@ class OutsideBatch(Batch):
         """No copy is where the stored worlds were, so the next step truncates their episodes."""
         super().load_state_dict(state)
         self.game.crew.drop(self._number)
+
+    def renderer(self, row: int) -> Callable[[], np.ndarray | None] | None:
+        """What renders the episode of a world in this process, also once it is over."""
+        render = getattr(self.game.copies.lent.get((self._number, row)), "render", None)
+        return render and own_code(f"while rendering {self.game.name}")(render)
 
     def _advance_all(self, restart: bool) -> None:
         rows, crew = np.flatnonzero(self.over == restart), self.game.crew

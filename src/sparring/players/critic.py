@@ -62,6 +62,10 @@ class Critic:
         self._network = build_network(shape, range(policy.size))
         self._network.flat.copy_(torch.from_numpy(stored["weights"]))
 
+    @property
+    def has_memory(self) -> bool:
+        return "weights" in self._stored and self._network.memory_size > 0
+
     def __call__(self, batch: Batch, side: int, rows: np.ndarray, outputs: Tensor) -> Tensor:
         """[agent, row], once everyone has chosen. `outputs` are the policy's own."""
         value = self._apart(batch, side, rows) if "weights" in self._stored else outputs[:, -1]

@@ -176,6 +176,13 @@ class Heads:
             total = total + torch.where(counts, chosen - best, 0.0)
         return total
 
+    def legal_logits(
+        self, outputs: Tensor, masks: Tensor, unit: Tensor
+    ) -> list[tuple[Slot, Tensor]]:
+        """Each discrete head's outputs, IMPOSSIBLE where illegal after the first head's choice."""
+        slots = [slot for slot in self.slots if slot.discrete]
+        return [(slot, self._logits(slot, outputs, masks, unit[:, :1])) for slot in slots]
+
     def counts(self, unit: Tensor) -> Tensor:
         """[agent, head, sample]: whether each head had an effect, given the first one's choice."""
         counts = self._has.repeat(1, 1, unit.shape[2])

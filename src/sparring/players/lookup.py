@@ -84,7 +84,8 @@ def mixture_player(
     folder: RunFolder, mixture: dict[int, float], spec: GameSpec, side: int, greedy: bool = False
 ) -> Player:
     """A run's snapshots at some steps, each with its probability."""
-    members = [NetworkPlayer(load_policy(folder.snapshot(s), spec, side), greedy) for s in mixture]
+    paths = map(folder.snapshot, mixture)
+    members = [NetworkPlayer(load_policy(path, spec, side), greedy, path) for path in paths]
     return members[0] if len(members) == 1 else MixturePlayer(members, list(mixture.values()))
 
 

@@ -37,6 +37,14 @@ class Thought(NamedTuple):
     memory: Tensor
 
 
+class Decision(NamedTuple):
+    """What a player chose, and from what. Each is [agent, ..., row]."""
+
+    outputs: Tensor
+    masks: Tensor
+    unit: Tensor
+
+
 class Policy:
     """The policies of the agents `members`. `owners` says which of them share their weights.
 
@@ -216,8 +224,9 @@ def _design(blueprint: Blueprint) -> dict[str, Any]:
 class NetworkPlayer:
     """A frozen policy for one side, or for either side of a symmetric game."""
 
-    def __init__(self, policy: Policy, greedy: bool = False) -> None:
-        self.policy, self.greedy = policy, greedy
+    def __init__(self, policy: Policy, greedy: bool = False, snapshot: Path | None = None) -> None:
+        """`snapshot` is where the policy was loaded from."""
+        self.policy, self.greedy, self.snapshot = policy, greedy, snapshot
         self.memory_size = policy.memory_size
 
     def act(
@@ -228,6 +237,17 @@ class NetworkPlayer:
         memory: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
+        self.decide(worlds, side, rows, memory, rng)
+
+    def decide(
+        self,
+        worlds: Worlds,
+        side: int,
+        rows: np.ndarray,
+        memory: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Decision:
+        """Acts, and tells how."""
         members, policy = worlds.spec.members(side), self.policy
         seen, masks, acts = (
             to_columns(array[rows, members])
@@ -237,3 +257,4 @@ class NetworkPlayer:
         unit = policy.choose(thought.outputs, masks, None if self.greedy else rng)
         worlds.actions[rows, members] = to_rows(policy.heads.to_game(unit))
         memory[rows, :, : self.memory_size] = to_rows(policy.remember(thought.memory, unit, acts))
+        return Decision(thought.outputs, masks, unit)

@@ -66,9 +66,10 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
     return policy
 
 
-def load_extras(path: Path, policy: Policy) -> dict[str, Any]:
+def load_extras(path: Path, policy: Policy, required: bool = True) -> dict[str, Any]:
     """What a snapshot keeps beside a policy that was loaded from it. Playing needs none of it."""
-    return _read(_file(path / EXTRAS, policy.spec, policy.members.start), ())
+    file = _file(path / EXTRAS, policy.spec, policy.members.start)
+    return _read(file, ()) if required or file.exists() else {}
 
 
 def _read(file: Path, keys: tuple[str, ...] = ("game", "blueprint")) -> dict[str, Any]:

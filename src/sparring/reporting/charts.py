@@ -1,5 +1,6 @@
 """What a chart shows, apart from how it is drawn."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -40,6 +41,12 @@ class Chart:
     levels: Sequence[Level] = ()
     marks: Sequence[int] = ()
     """The steps of events, which the page lists by number."""
+
+
+def file_names(part: str, charts: Sequence[Chart]) -> list[str]:
+    """For the charts of one part of a page. The number keeps titles apart that are alike."""
+    words = (re.sub(r"\W+", "-", chart.title.lower())[:50].strip("-") for chart in charts)
+    return [f"{part}-{number}-{title}" for number, title in enumerate(words, start=1)]
 
 
 def with_data(charts: Sequence[Chart]) -> list[Chart]:

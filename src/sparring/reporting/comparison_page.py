@@ -1,7 +1,7 @@
 """Gathers what the page that compares several runs shows."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -22,6 +22,7 @@ from sparring.reporting.curves import names_under
 from sparring.reporting.palette import pen
 from sparring.reporting.progress import TEST_MEASURES, TRAINING
 from sparring.reporting.settings import by_section, settings_of
+from sparring.reporting.sheets import Rows, settings_rows
 from sparring.runs.code import code_digest
 from sparring.runs.folder import RunFolder, labels
 from sparring.runs.metrics import read_metrics
@@ -62,7 +63,43 @@ def comparison_page(opened: Sequence[tuple[RunFolder, Setup]], place: Path) -> d
             run.name: _link(folder.report, place) for run, folder in zip(runs, folders, strict=True)
         },
         "settings": by_section(shared),
+        "figures": {"tests": [m.chart for m in tests], "training": [m.chart for m in training]},
+        "sheets": {
+            "groups": _group_rows(groups, names, differing),
+            "tests": _final_rows(tests, names),
+            "training": _final_rows(training, names),
+            "settings": settings_rows(shared),
+        },
     }
+
+
+def _group_rows(
+    groups: Sequence[Group], names: Sequence[str], differing: Mapping[str, Sequence[Any]]
+) -> Rows:
+    rows = [
+        (run.name, names[i], run.seed, *(values[i] for values in differing.values()))
+        for i, group in enumerate(groups)
+        for run in group.runs
+    ]
+    return [("run", "group", "seed", *differing), *rows]
+
+
+def _final_rows(measures: Sequence[Measure], names: Sequence[str]) -> Rows:
+    """A row for each run, with its group's mean beside it."""
+    rows: Rows = [("figure", "step", "group", "mean", "low", "high", "run", "value")]
+    for chart, samples in measures:
+        for i, one in samples.items():
+            group = (
+                chart.title,
+                one.steps[-1],
+                names[i],
+                one.mean,
+                *(one.interval or (None, None)),
+            )
+            rows += [
+                (*group, run.name, value) for run, value in zip(one.runs, one.final, strict=True)
+            ]
+    return rows
 
 
 def _require_one_game(opened: Sequence[tuple[RunFolder, Setup]]) -> None:

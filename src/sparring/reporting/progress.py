@@ -10,6 +10,7 @@ from sparring.reporting import wording
 from sparring.reporting.charts import Chart, Series, with_data
 from sparring.reporting.curves import Lines, curve, names_under
 from sparring.reporting.palette import Pen, Pens, pen, side_pen
+from sparring.training import glossary
 from sparring.training.printing import inline
 
 TRAINING = {
@@ -21,6 +22,7 @@ TRAINING = {
 }
 """The title and the note of each figure that training reports for a side."""
 
+BEHAVIOUR = ("movement", "contacts", "decided", "shaking")
 TEST_MEASURES = ("score", "payoff")
 
 
@@ -67,6 +69,9 @@ def progress_charts(lines: Lines, sides: Sequence[str], pens: Pens) -> dict[str,
             for key, (title, note) in TRAINING.items()
         ],
         "terms": [_terms(lines, side, name) for side, name in enumerate(sides)],
+        "behaviour": [
+            Chart(key, _by_side(lines, sides, key), glossary.SIDE[key]) for key in BEHAVIOUR
+        ],
         "learner": _learner(lines, sides),
     }
     marks = [event.step for event in events(lines)]
@@ -100,7 +105,10 @@ def _terms(lines: Lines, side: int, name: str) -> Chart:
 
 def _learner(lines: Lines, sides: Sequence[str]) -> list[Chart]:
     keys = dict.fromkeys(key for name in sides for key in names_under(lines, name, "learner"))
-    return [Chart(key, _by_side(lines, sides, "learner", key)) for key in keys]
+    return [
+        Chart(key, _by_side(lines, sides, "learner", key), glossary.about_learner(key))
+        for key in keys
+    ]
 
 
 def _by_side(lines: Lines, sides: Sequence[str], *path: str) -> list[Series]:

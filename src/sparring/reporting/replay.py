@@ -1,29 +1,37 @@
-"""Plays a few games of a run's best players, and records what the game draws."""
+"""Chooses the games that a page replays, and packs them for the viewer."""
 
+import base64
+import gzip
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.games.batch import Batch, world_seeds
+from sparring.core.layout import layout_of
+from sparring.core.spec import Field as Number
+from sparring.core.spec import Part
+from sparring.games.batch import world_seeds
 from sparring.games.contract import Game
-from sparring.games.records import DRAW
-from sparring.games.shapes import Shape
 from sparring.judging.entrants import Field
 from sparring.players.base import Player
-from sparring.players.lookup import find_player, mixture_of, mixture_player, scripts
+from sparring.players.lookup import find_player, is_script, mixture_of, mixture_player, scripts
+from sparring.players.mask_rules import under_rules
 from sparring.reporting import wording
-from sparring.reporting.palette import ROLES, SIDES
+from sparring.reporting.frames import stage_of
+from sparring.reporting.recording import record
+from sparring.reporting.reels import MAX_FRAMES, Reel
 from sparring.rollout.match import Arena
+from sparring.runs.files import read_json
 from sparring.runs.folder import RunFolder
 
 EPISODES = 3
-MAX_FRAMES = 300
-"""For one episode."""
 LONG_GAME = 1000
 """A game that may take more steps than this shows one episode of each match."""
-MAX_SHAPES = 80_000
-"""For a whole page, where a shape takes about 40 bytes."""
+MAX_SHAPES = 300_000
+"""For a report's named matches, and as many again for its heat map. A shape packs to 10 bytes."""
+MAX_CELLS = 400
+"""A larger heat map has no replays."""
 REPLAY_KEY = 200
 
 
@@ -32,57 +40,106 @@ class Seat(NamedTuple):
     player: Player
 
 
-def replays(game: Game, folder: RunFolder, judged: bool, seed: int) -> dict[str, Any] | None:
-    """What the viewer reads. There is nothing to show without `game.draw` or a snapshot."""
-    if game.draw is None or not folder.snapshot_steps():
+class Booking(NamedTuple):
+    """A match to record."""
+
+    seats: Sequence[Seat]
+    episodes: int
+    shapes: int
+    """The budget of each episode."""
+    most_frames: int = MAX_FRAMES
+
+
+def replays(
+    game: Game, folder: RunFolder, judged: bool, seed: int, mask_rules: Sequence[str] = ()
+) -> dict[str, Any] | None:
+    """A report's matches: the best players', then one for each cell of the heat map."""
+    if not folder.snapshot_steps():
         return None
-    arena, lineups = Arena(game), _lineups(game, folder, "best" if judged else "last")
-    shapes = MAX_SHAPES // (len(lineups) * _episodes(game))
-    return {
-        "frame": game.frame,
-        "colours": {**{str(side): colour for side, colour in enumerate(SIDES)}, **ROLES},
-        "matches": [record_match(arena, seats, seed, shapes) for seats in lineups],
-    }
+    lineups = _lineups(game, folder, "best" if judged else "last", mask_rules)
+    cells = _cells(game, folder, mask_rules) if judged else []
+    episodes = episodes_of(game)
+    bookings = [Booking(s, episodes, MAX_SHAPES // (len(lineups) * episodes)) for s in lineups]
+    bookings += [Booking(seats, 1, MAX_SHAPES // len(cells)) for seats in cells]
+    return {**replay_of(game, bookings, seed), "first_cell": len(lineups) if cells else None}
 
 
 def record_match(arena: Arena, seats: Sequence[Seat], seed: int, shapes: int) -> dict[str, Any]:
     """The first games that `seed` stands for, each in no more than about `shapes` shapes."""
-    game = arena.game
-    reels = [_Reel(game, shapes) for _ in range(_episodes(game))]
+    booking = Booking(seats, episodes_of(arena.game), shapes)
+    return replay_of(arena.game, [booking], seed)["matches"][0]
 
-    def watch(batch: Batch) -> None:
-        for row, reel in enumerate(reels):
-            reel.see(batch.worlds[row], int(batch.steps[row]), bool(batch.over[row]))
 
-    seeds, rng = (
-        world_seeds(len(reels), seed, REPLAY_KEY),
+def replay_of(game: Game, bookings: Sequence[Booking], seed: int) -> dict[str, Any]:
+    """Plays the matches, each on the same seeds, and gives what the viewer reads."""
+    reels = [[Reel(game, b.shapes, b.most_frames) for _ in range(b.episodes)] for b in bookings]
+    record(
+        game,
+        [[seat.player for seat in b.seats] for b in bookings for _ in range(b.episodes)],
+        np.concatenate([world_seeds(b.episodes, seed, REPLAY_KEY) for b in bookings]),
+        [reel for own in reels for reel in own],
         np.random.default_rng([seed, REPLAY_KEY]),
     )
-    batch = arena.play([seat.player for seat in seats], seeds, rng, watch)
-    return {
-        "players": [seat.name for seat in seats],
-        "episodes": [
-            {
-                "steps": list(reel.frames),
-                "frames": list(reel.frames.values()),
-                "outcome": _outcome(game, int(batch.winner[row]), batch.payoffs[row]),
-            }
-            for row, reel in enumerate(reels)
-        ],
-    }
+    matches = [
+        {"players": [seat.name for seat in b.seats], "episodes": [reel.episode() for reel in own]}
+        for b, own in zip(bookings, reels, strict=True)
+    ]
+    return {**stage_of(game), **_description(game), "matches": matches}
 
 
-def _episodes(game: Game) -> int:
+def packed(replay: Mapping[str, Any]) -> dict[str, Any]:
+    """Each match's episodes as gzip in Base64, which the viewer opens when it needs them."""
+
+    def pack(episodes: Any) -> str:
+        text = json.dumps(episodes, separators=(",", ":"), allow_nan=False)
+        return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+
+    matches = [
+        {**match, "count": len(match["episodes"]), "episodes": pack(match["episodes"])}
+        for match in replay["matches"]
+    ]
+    return {"first_cell": None, **replay, "matches": matches}
+
+
+def _description(game: Game) -> dict[str, Any]:
+    """The names for what the agents see, choose and earn."""
+    spec, layout = game.spec, layout_of(game.spec)
+
+    def described(part: Part) -> dict[str, Any]:
+        if isinstance(part, Number):
+            return {"name": part.name, "size": part.size}
+        return {"name": part.name, "count": part.count, "fields": [*map(described, part.fields)]}
+
+    heads = [
+        {
+            "name": slot.name,
+            "discrete": slot.discrete,
+            "size": slot.size,
+            "action": slot.action.start,
+            "output": slot.output.start,
+            "counts_for": slot.counts_for,
+            "names": list(game.choice_names.get(slot.name, ())),
+        }
+        for slot in layout.slots
+    ]
+    agents = [
+        {"parts": [*map(described, agent.observation)], "heads": np.flatnonzero(has).tolist()}
+        for agent, has in zip(spec.agents, layout.has, strict=True)
+    ]
+    return {"heads": heads, "agents": agents, "terms": [term.name for term in spec.terms]}
+
+
+def episodes_of(game: Game) -> int:
     return 1 if game.max_steps > LONG_GAME else EPISODES
 
 
-def _lineups(game: Game, folder: RunFolder, which: str) -> list[list[Seat]]:
+def _lineups(game: Game, folder: RunFolder, which: str, rules: Sequence[str]) -> list[list[Seat]]:
     """The trained players against each other, then each against the scripts, `random` last."""
     field, sides = Field(game, {"": folder}), range(len(game.spec.sides))
     trained = {
         side: Seat(
             f"{which} {'snapshot' if len(mixture) == 1 else 'mixture'}",
-            mixture_player(folder, mixture, game.spec, side),
+            under_rules(mixture_player(folder, mixture, game.spec, side), game, rules),
         )
         for side in sides
         if field.snapshots[0 if field.mirrored else side]
@@ -102,48 +159,20 @@ def _lineups(game: Game, folder: RunFolder, which: str) -> list[list[Seat]]:
     return lineups
 
 
-class _Reel:
-    """One episode's frames by step: evenly spaced, and always with the first and the last."""
+def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Seat]]:
+    """The pairs of the verdict's table, row by row."""
+    verdict = read_json(folder.verdict)
+    table, entries = verdict["table"], list(verdict["sides"].values())
+    if not table or len(table["rows"]) * len(table["columns"]) > MAX_CELLS:
+        return []
 
-    def __init__(self, game: Game, shapes: int) -> None:
-        assert game.draw is not None
-        self.frames: dict[int, list[list[Any]]] = {}
-        self._draw, self._most_shapes, self._stride = game.draw, shapes, 1
+    def seat(name: str, side: int) -> Seat:
+        if is_script(name):
+            return Seat(name, find_player(name, game, side))
+        stored = next(one for one in entries[-side]["players"] if one["name"] == name)
+        mixture = {int(step): share for step, share in stored["snapshots"].items()}
+        player = under_rules(mixture_player(folder, mixture, game.spec, side), game, rules)
+        return Seat(wording.player(name), player)
 
-    def see(self, world: Any, step: int, over: bool) -> None:
-        if step in self.frames or (step % self._stride and not over):
-            return
-        self.frames[step] = [_encoded(shape) for shape in self._draw(world)]
-        while len(self.frames) > 2 and self._is_too_long():
-            self._stride *= 2
-            self.frames = {
-                at: frame
-                for at, frame in self.frames.items()
-                if at % self._stride == 0 or (over and at == step)
-            }
-
-    def _is_too_long(self) -> bool:
-        shapes = sum(map(len, self.frames.values()))
-        return len(self.frames) > MAX_FRAMES or shapes > self._most_shapes
-
-
-def _encoded(shape: Shape) -> list[Any]:
-    """The shape's kind, then its fields in the order in which its class declares them."""
-    fields: Mapping[str, Any] = vars(shape)
-    return [type(shape).__name__, *map(_plain, fields.values())]
-
-
-def _plain(value: Any) -> Any:
-    """A value that JSON can hold. Rules hand over NumPy's numbers."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, float):
-        return round(value, 3) if np.isfinite(value) else None
-    return value
-
-
-def _outcome(game: Game, winner: int, payoffs: np.ndarray) -> str:
-    names = game.spec.side_names
-    if len(names) == 1:
-        return f"Payoff: {wording.number(payoffs[0])}."
-    paid = ", ".join(f"{n} {wording.number(p)}" for n, p in zip(names, payoffs, strict=True))
-    return ("A draw." if winner == DRAW else f"Winner: {names[winner]}.") + f"\nPayoffs: {paid}."
+    rows, columns = ([seat(n, i) for n in table[key]] for i, key in enumerate(("rows", "columns")))
+    return [[row, column] for row in rows for column in columns]

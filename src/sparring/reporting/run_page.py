@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from sparring.diagnosis import diagnose
 from sparring.reporting.palette import Pens
 from sparring.reporting.progress import events, meetings, progress_charts
-from sparring.reporting.replay import replays
+from sparring.reporting.replay import packed, replays
 from sparring.reporting.settings import by_section, settings_of
+from sparring.reporting.sheets import meeting_rows, settings_rows, verdict_sheets
 from sparring.reporting.strength import strength_charts
 from sparring.runs.files import read_json
 from sparring.runs.folder import RunFolder
@@ -18,6 +20,16 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
     sides, lines = game.spec.side_names, read_metrics(folder)
     verdict = read_json(folder.verdict) if folder.verdict.exists() else None
     measure, pens = "rating" if len(sides) == 2 else "payoff", Pens()
+    ratings = strength_charts(verdict, measure, pens) if verdict else []
+    weakness = strength_charts(verdict, "weakness", pens) if verdict else []
+    charts, settings = progress_charts(lines, sides, pens), settings_of(setup)
+    met = {side: own for side in sides if (own := meetings(lines, side))}
+    replay = replays(game, folder, verdict is not None, config.judge.seed, config.judge.mask_rules)
+    row, column = (
+        ("the row", "the column")
+        if verdict and verdict["kind"] == "symmetric"
+        else (sides[0], sides[-1])
+    )
     return {
         "name": folder.path.resolve().name,
         "game": game,
@@ -27,11 +39,20 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
         "latest": lines[-1] if lines else None,
         "snapshots": folder.snapshot_steps(),
         "verdict": verdict,
-        "replay": replays(game, folder, verdict is not None, config.judge.seed),
-        "ratings": strength_charts(verdict, measure, pens) if verdict else [],
-        "weakness": strength_charts(verdict, "weakness", pens) if verdict else [],
-        "charts": progress_charts(lines, sides, pens),
+        "findings": diagnose(game, config, lines, verdict),
+        "replay": replay and packed(replay),
+        "ratings": ratings,
+        "weakness": weakness,
+        "heat_sides": (row, column),
+        "heat_title": f"Score of {row} against {column}, in percent",
+        "charts": charts,
         "events": events(lines),
-        "meetings": {side: met for side in sides if (met := meetings(lines, side))},
-        "settings": by_section(settings_of(setup)),
+        "meetings": met,
+        "settings": by_section(settings),
+        "figures": {"strength": ratings, "weakness": weakness, **charts},
+        "sheets": {
+            **(verdict_sheets(verdict) if verdict else {}),
+            **({"opponents": meeting_rows(met)} if met else {}),
+            "settings": settings_rows(settings),
+        },
     }

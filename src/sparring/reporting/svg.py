@@ -12,6 +12,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from sparring.reporting.charts import Chart, Series
@@ -36,14 +37,7 @@ def to_svg(chart: Chart) -> Markup:
     figure.set_layout_engine("none")
     box = (LEFT / WIDTH, BOTTOM / HEIGHT, 1 - (LEFT + RIGHT) / WIDTH, 1 - (BOTTOM + TOP) / HEIGHT)
     axes = figure.add_axes(box, frameon=False)
-    for series in chart.series:
-        _draw_series(axes, series)
-    for level in chart.levels:
-        axes.axhline(level.value, linewidth=1.3, zorder=1.8, **_stroke(level.pen))
-    for place, step in enumerate(chart.marks, start=1):
-        axes.axvline(step, linewidth=0.8, **_stroke(Pen(MUTED, (2.0, 3.0))))
-        axes.text(step, 1.03, str(place), transform=axes.get_xaxis_transform(), ha="center")
-    _draw_scales(axes, chart)
+    draw_chart(axes, chart)
 
     text = StringIO()
     renderer = _PageRenderer(WIDTH, HEIGHT, text, metadata=dict.fromkeys(_METADATA))
@@ -51,6 +45,20 @@ def to_svg(chart: Chart) -> Markup:
     renderer.finalize()
     drawing = text.getvalue().partition("</defs>")[2]  # After the prologue and a global style.
     return Markup(f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" aria-hidden="true">{drawing}')
+
+
+def draw_chart(axes: Axes, chart: Chart) -> list[Line2D]:
+    """Without title or legend. Returns the line of each series, then of each level."""
+    for series in chart.series:
+        _draw_series(axes, series)
+    for level in chart.levels:
+        axes.axhline(level.value, linewidth=1.3, zorder=1.8, **_stroke(level.pen))
+    lines = list(axes.lines)
+    for place, step in enumerate(chart.marks, start=1):
+        axes.axvline(step, linewidth=0.8, **_stroke(Pen(MUTED, (2.0, 3.0))))
+        axes.text(step, 1.03, str(place), transform=axes.get_xaxis_transform(), ha="center")
+    _draw_scales(axes, chart)
+    return lines
 
 
 def outline(values: np.ndarray) -> np.ndarray:

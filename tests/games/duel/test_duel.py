@@ -1,14 +1,18 @@
 """All in one file, so that one process compiles the duel."""
 
+import re
+import subprocess
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import make_camp, player_of
+from browsing import chromium, needs_chromium, picture, watched_page
+from helpers import command, make_camp, player_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from playwright.sync_api import expect
 from pytest import approx
 
 from sparring.core.errors import UserError
@@ -23,6 +27,7 @@ from sparring.games.records import blank, mask_type, view_type
 from sparring.players.lookup import find_player
 from sparring.players.mask_rules import apply_rule
 from sparring.players.view import View
+from sparring.reporting.bout import Bout
 from sparring.rollout.match import Arena
 
 BLUE, RED = 0, PER_SIDE
@@ -362,3 +367,58 @@ def test_a_low_hero_gets_to_safety_recalls_and_rests(blue, red, buttons, most):
     scene.blue.health = 500
     steps = list(range(most + 1))
     assert under_rule(scene.play(), "recall") == (True, buttons, steps, steps)
+
+
+def bout_against(name, side=0):
+    game = duel("marksman")
+    return Bout(game, [find_player(name, game, index) for index in (0, 1)], side, seed=0)
+
+
+def heroes_shown(bout):
+    return {s[6]: s[1:3] for s in bout.state()["frame"] if s[0] == "Circle" and s[6] is not None}
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_person_walks_along_the_arrows_and_sees_no_hidden_hero(side):
+    bout = bout_against("bot:level1", side)
+    (x, y), sign = heroes_shown(bout)[side], 1 - 2 * side
+    for _ in range(5):
+        bout.step({"left" if side else "right"})
+    assert heroes_shown(bout) == {side: approx([x + sign * 3.6, y], abs=0.05)}
+
+
+def test_whatever_keys_are_held_the_action_is_legal_and_every_button_can_be_pressed():
+    bout, rng, pressed = bout_against("bot:hide"), np.random.default_rng(0), set()
+    batch, keys = bout._batch, np.array([*"asdqwehfb", "left", "down"])
+    batch.worlds[0].heroes[0].level = 4
+    for step in range(400):
+        mask = batch.masks[0, 0].copy()
+        some = keys[rng.random(len(keys)) < 0.2] if step > 50 else ()
+        bout.step({"up", "right", *some} if step < 90 else {*some})
+        assert batch.layout.illegal_head(0, batch.actions[0, 0], mask) is None
+        pressed.add(batch.actions[0, 0, 0])
+    assert pressed == {A.IDLE, *range(A.MOVE, A.RECALL + 1)}
+
+
+@needs_chromium
+def test_a_person_plays_some_seconds_against_the_shipped_player_in_a_browser():
+    arguments = command("play", "duel", "--no-browser")
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(found[0] for line in server.stderr if (found := re.search(r"http\S+", line)))
+            with chromium() as browser, watched_page(browser, url) as page:
+                page.goto(url)
+                expect(page.locator("[name=seat]")).to_have_text(["you", "shipped:marksman"])
+                expect(page.locator(".keys")).to_contain_text("attack the weakest minion")
+                first = picture(page)
+                page.keyboard.press("Enter")
+                page.keyboard.down("ArrowUp")
+                for _ in range(15):
+                    with page.expect_response("**/step") as step:
+                        pass
+                state = step.value.json()
+                hero = next(s for s in state["frame"] if s[0] == "Circle" and s[6] == 0)
+                assert state["step"] >= 15 and hero[2] - hero[1] > 8
+                assert picture(page) != first
+        finally:
+            server.kill()

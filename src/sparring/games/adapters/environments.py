@@ -106,6 +106,20 @@ class EnvironmentCopy:
             numbers, masks[index] = self._seen.get(index, ((), spaces.full_mask))
             observations[index, : len(numbers)] = numbers
 
+    def render(self) -> np.ndarray | None:
+        """The environment's own picture, if it offers one. Its mode is changed only meanwhile."""
+        inner = self.env.unwrapped
+        if "rgb_array" not in getattr(inner, "metadata", {}).get("render_modes", ()):
+            return None
+        mode, inner.render_mode = getattr(inner, "render_mode", None), "rgb_array"
+        try:
+            pixels = inner.render()
+        finally:
+            inner.render_mode = mode
+        if np.ndim(pixels) != 3 or np.shape(pixels)[2] not in (3, 4):
+            raise GameError(f"render() gave the shape {np.shape(pixels)}, and not an RGB image.")
+        return np.asarray(pixels)
+
     def close(self) -> None:
         self.env.close()
 

@@ -30,6 +30,16 @@ HEADS = (
         points_at=(1, "enemy_hero", "hero", "enemy_minions", "enemy_tower", "monster"),
     ),
 )
+CHOICE_NAMES = {
+    "button": (
+        *("idle", "none", "move", "attack", "skill 1", "skill 2", "skill 3"),
+        *("heal", "flash", "recall", "skill 4", "item"),
+    ),
+    "target": (
+        *("none", "enemy hero", "self", "minion 1", "minion 2", "minion 3", "minion 4"),
+        *("building", "monster"),
+    ),
+}
 
 
 def legal(world: Record, me: int, mask: Record) -> None:

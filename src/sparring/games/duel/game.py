@@ -11,6 +11,7 @@ from sparring.games.duel import actions, course, drawing, units, views
 from sparring.games.duel.bots import BOTS
 from sparring.games.duel.field import FRAMES_PER_DECISION
 from sparring.games.duel.heroes import NAMES, SKILLS
+from sparring.games.duel.keyboard import CONTROLS
 from sparring.games.duel.mask_rules import MASK_RULES
 from sparring.games.duel.rewards import TERMS
 
@@ -70,6 +71,8 @@ def make(
         observe_state=views.observe_state,
         draw=drawing.draw,
         frame=drawing.FRAME,
+        choice_names=actions.CHOICE_NAMES,
+        controls=CONTROLS,
         bots=BOTS,
         mask_rules=MASK_RULES,
     )

@@ -5,13 +5,15 @@ one strength per choice. Our own games `move` by a force of two numbers.
 """
 
 import math
+from collections.abc import Set
 from dataclasses import replace
 
-from sparring.games import Continuous, Discrete, Game, Record
+from sparring.games import Continuous, Controls, Discrete, Game, Record, direction
 from sparring.games.linker import Rule
 from sparring.games.particles.physics import distance, nearest, simulate, thrust
 
 STAY, LEFT, RIGHT, DOWN, UP = range(5)
+MOVE_NAMES = ("stay", "left", "right", "down", "up")
 SILENCE = -1
 
 
@@ -83,6 +85,8 @@ def _write_chosen_word(action: Record, word: int) -> None:
 
 def with_controls(game: Game, continuous: bool) -> Game:
     """Rules are written for the continuous heads. This swaps in the discrete ones where asked."""
+    is_force = force_head(continuous=True) in game.spec.agents[0].action
+    game = replace(game, choice_names={"move": ("x", "y") if is_force else MOVE_NAMES})
     if continuous:
         return game
     discrete: dict[Rule, Rule] = {
@@ -94,6 +98,19 @@ def with_controls(game: Game, continuous: bool) -> Game:
         write_word: _write_chosen_word,
     }
     return replace(game, replaced={**game.replaced, **discrete})
+
+
+def steer(action: Record, x: float, y: float) -> None:
+    """A person's push, for any of the three heads. It is not compiled."""
+    writers = {(): _write_choice, (2,): write_force, (5,): write_push}
+    writers[action.move.shape](action, x, y)
+
+
+def arrow_keys(side: int, steps_per_second: float) -> Controls:
+    def press(world: Record, me: int, keys: Set[str], mask: Record, action: Record) -> None:
+        steer(action, *direction(keys))
+
+    return Controls({"arrows": "push"}, press, steps_per_second, side)
 
 
 def speak(world: Record, me: int) -> None:

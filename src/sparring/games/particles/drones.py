@@ -384,6 +384,8 @@ def make(
         step=step,
         observe=observe,
         draw=draw,
+        choice_names={"move": ("x", "y")},
+        controls=controls.arrow_keys(INTRUDER, steps_per_second=6),
         frame=(-2.0, -2.0, 2.0, 2.0),
         bots=(
             Bot("intercept", intercept, ("defenders",), "Flies at where the intruder will be."),

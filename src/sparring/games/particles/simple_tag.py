@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from sparring.games import Agent, Bot, Circle, Field, Game, Group, Record, Shape, Side, Term, finish
 from sparring.games.particles import common
 from sparring.games.particles.common import ContinuousActions, MaxCycles, how_many, points
-from sparring.games.particles.controls import full_push, move_agents, move_head
+from sparring.games.particles.controls import arrow_keys, full_push, move_agents, move_head
 from sparring.games.particles.physics import (
     Body,
     distance,
@@ -197,6 +197,7 @@ def make(
         step=step,
         observe=observe,
         draw=draw,
+        controls=arrow_keys(PREY, steps_per_second=5),
         bots=(
             Bot("chase", chase, ("hunters",), "Pushes straight at the nearest prey."),
             Bot("flee", flee, ("prey",), "Runs from the hunters, and turns back beyond 0.7."),

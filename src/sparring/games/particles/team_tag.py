@@ -5,7 +5,7 @@ has to take turns: one lures a chaser while another comes fresh from home.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Annotated
 
 import pydantic
@@ -15,6 +15,7 @@ from sparring.games import (
     Bar,
     Bot,
     Circle,
+    Controls,
     Field,
     Game,
     Label,
@@ -23,6 +24,7 @@ from sparring.games import (
     Shape,
     Side,
     Term,
+    direction,
     uniform,
 )
 from sparring.games.particles import arena, common, controls
@@ -226,6 +228,11 @@ def escape(world: Record, me: int, threat: int) -> tuple[float, float]:
     return flat_out((x, y))
 
 
+def press(world: Record, me: int, keys: Set[str], mask: Record, action: Record) -> None:
+    x, y = direction(keys)
+    controls.steer(action, facing(world, me) * x, y)
+
+
 def draw(world: Record) -> Iterator[Shape]:
     yield Circle(0.0, 0.0, HILL, "goal", filled=False)
     for side, (name, sign) in enumerate((("blue", -1.0), ("red", 1.0))):
@@ -284,6 +291,7 @@ def make(
         step=step,
         observe=observe,
         draw=draw,
+        controls=Controls({"arrows": "push"}, press, steps_per_second=6),
         frame=(-1.15, -0.95, 1.15, 0.95),
         bots=(
             Bot("camp", camp, about="Waits at home, and pounces on whoever comes near."),

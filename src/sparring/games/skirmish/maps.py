@@ -13,6 +13,10 @@ from sparring.games.skirmish.bots import BOTS
 from sparring.games.skirmish.units import ATTACK, KINDS, NAMES, Unit
 
 MAX_UNITS = 30
+ORDER_NAMES = (
+    *("no-op", "stop", "north", "south", "east", "west"),
+    *(f"target {unit}" for unit in range(MAX_UNITS)),
+)
 """In one army. Each unit of the two has a bit in a 64-bit number."""
 
 TERMS = (
@@ -74,6 +78,7 @@ def _map(
         heals = [any(KINDS["heals"][own]) for own in fielded]
         sides = [_side(side, armies, bodies, heals[side], start != "fixed") for side in (0, 1)]
         return Game(
+            choice_names={"order": ORDER_NAMES},
             about=about,
             sides=sides,
             symmetric=len(armies[0]) == len(armies[1]) and (bool(mix) or np.array_equal(*armies)),

@@ -62,6 +62,7 @@ def draw(world: Record) -> Iterator[Shape]:
 
 def make() -> Game:
     return Game(
+        choice_names={"move": ("pass", "bet")},
         about="Kuhn poker: three cards and one bet. The smallest game in which bluffing pays.",
         sides=seats([Field("card", RANKS), Field("betting", 2 * MAX_MOVES)], (2, 2)),
         terms=[poker.CHIPS],

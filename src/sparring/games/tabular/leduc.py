@@ -126,6 +126,7 @@ def make() -> Game:
         Field("round_two", 2 * MAX_MOVES),
     )
     return Game(
+        choice_names={"move": ("fold", "call", "raise")},
         about="Leduc poker: six cards, one of them shared, and two rounds of betting.",
         sides=seats(observation, (3, 3)),
         terms=[poker.CHIPS],

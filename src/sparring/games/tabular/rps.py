@@ -105,6 +105,7 @@ def make(payoffs: Payoffs = ROCK_PAPER_SCISSORS) -> Game:
         world.matrix[:] = matrix
 
     return Game(
+        choice_names={"move": MOVE_NAMES} if matrix.shape == (len(MOVE_NAMES),) * 2 else {},
         about="Rock, paper, scissors, or your own zero-sum matrix: one move each, at once.",
         sides=seats([Field("constant")], (rows, columns)),
         terms=[Term("points", 1.0, "The matrix's entry to the first side, minus it to the other.")],

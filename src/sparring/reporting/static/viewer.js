@@ -1,81 +1,48 @@
 "use strict";
 (() => {
-  const STEPS_PER_SECOND = 10;
+  const STEPS_PER_SECOND = 8;
   const SHORTEST_SECONDS = 2.5; // A hand of poker has three steps.
-  const LONGEST_SECONDS = 30;
+  const LONGEST_SECONDS = 45;
 
   const data = JSON.parse(document.getElementById("replay-data").textContent);
   const viewer = document.querySelector(".viewer");
-  const [play, scrub, clock, match, episode, speed, outcome] = [
-    "play", "scrub", "step", "match", "episode", "speed", "outcome",
+  const [play, scrub, clock, match, episode, speed, outcome, agent] = [
+    "play", "scrub", "step", "match", "episode", "speed", "outcome", "agent",
   ].map((name) => viewer.querySelector(`[name=${name}]`));
   const canvas = viewer.querySelector("canvas");
-  const pen = canvas.getContext("2d");
-  const [left, bottom, right, top] = data.frame;
+  const painter = new Painter(canvas, data);
+  const inspector = new Inspector(viewer, data);
 
-  let scale = 1; // CSS pixels for one unit of the game's plane.
+  let current = null; // The episode on show.
   let position = 0; // In frames, with a fraction while playing.
+  let inspected = null; // The frame that the panel shows.
   let animation = null;
+  let loads = 0;
 
-  const toX = (x) => (x - left) * scale;
-  const toY = (y) => (top - y) * scale;
-  const current = () => data.matches[match.selectedIndex].episodes[episode.selectedIndex];
-  const lastFrame = () => current().frames.length - 1;
+  const lastFrame = () => current.frames.length - 1;
+  const write = (name, texts) =>
+    viewer.querySelectorAll(`[name=${name}]`).forEach((output, side) => (output.value = texts[side]));
 
-  function begin(colour) {
-    pen.fillStyle = pen.strokeStyle = data.colours[colour] ?? data.colours.neutral;
-    pen.lineWidth = 1.5;
-    pen.beginPath();
+  const bytes = (base64) => new Blob([Uint8Array.from(atob(base64), (c) => c.charCodeAt(0))]);
+  async function unpack(packed, index) {
+    const text = bytes(packed).stream().pipeThrough(new DecompressionStream("gzip"));
+    const chosen = (await new Response(text).json())[index];
+    const pictures = chosen.frames.flat().filter(([kind]) => kind === "Picture");
+    for (const shape of pictures) shape[1] = await createImageBitmap(bytes(shape[1]));
+    return chosen;
   }
-
-  // Each takes the fields of the shape of that name in games/shapes.py, in their order.
-  const painters = {
-    Circle(x, y, radius, colour, filled) {
-      begin(colour);
-      pen.arc(toX(x), toY(y), Math.max(radius * scale, 1), 0, 2 * Math.PI);
-      if (filled) pen.fill();
-      else pen.stroke();
-    },
-    Bar(x, y, width, height, colour, share) {
-      begin(colour);
-      const corner = [toX(x - width / 2), toY(y + height / 2)];
-      pen.globalAlpha = 0.2;
-      pen.fillRect(...corner, width * scale, height * scale);
-      pen.globalAlpha = 1;
-      pen.fillRect(...corner, Math.min(Math.max(share, 0), 1) * width * scale, height * scale);
-    },
-    Line(x, y, endX, endY, colour) {
-      begin(colour);
-      pen.moveTo(toX(x), toY(y));
-      pen.lineTo(toX(endX), toY(endY));
-      pen.stroke();
-    },
-    Label(x, y, text, colour) {
-      begin(colour);
-      Object.assign(pen, { strokeStyle: "white", lineWidth: 3, lineJoin: "round" });
-      pen.strokeText(text, toX(x), toY(y));
-      pen.fillText(text, toX(x), toY(y));
-    },
-  };
 
   function draw() {
-    const { frames, steps } = current();
+    if (!current) return;
+    const { frames, steps, payoffs } = current;
     const frame = Math.floor(position);
-    pen.clearRect(0, 0, toX(right) + 1, toY(bottom) + 1);
-    for (const [kind, ...fields] of frames[frame]) painters[kind](...fields);
-    scrub.value = frame;
+    painter.ringed = agent.selectedIndex;
+    painter.draw(painter.between(frames[frame], frames[frame + 1], position - frame));
+    if (frame === inspected) return;
+    inspected = scrub.value = frame;
     clock.value = `step ${steps[frame]} of ${steps.at(-1)}`;
-  }
-
-  function resize() {
-    const width = canvas.clientWidth;
-    scale = width / (right - left);
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(toY(bottom) * devicePixelRatio);
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `500 ${Math.max(11, width / 38)}px ${getComputedStyle(canvas).fontFamily}`;
-    Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
-    draw();
+    write("payoff", payoffs[frame].map(figure));
+    inspector.show(current, frame, agent.selectedIndex);
   }
 
   function pause() {
@@ -86,7 +53,7 @@
 
   function start() {
     if (position >= lastFrame()) position = 0;
-    const natural = current().steps.at(-1) / STEPS_PER_SECOND;
+    const natural = current.steps.at(-1) / STEPS_PER_SECOND;
     const seconds = Math.min(Math.max(natural, SHORTEST_SECONDS), LONGEST_SECONDS);
     let before = null;
     const advance = (now) => {
@@ -101,14 +68,32 @@
     play.textContent = "Pause";
   }
 
-  function load() {
+  async function load(thenStart) {
+    const [chosen, ticket] = [data.matches[match.selectedIndex], ++loads];
+    if (episode.length !== chosen.count) {
+      episode.replaceChildren(...Array.from({ length: chosen.count }, (_, i) => new Option(i + 1)));
+    }
+    const unpacked = await unpack(chosen.episodes, episode.selectedIndex);
+    if (ticket !== loads) return;
     pause();
-    position = 0;
+    [current, position, inspected] = [unpacked, 0, null];
+    const [kind, image] = current.frames.flat()[0] ?? [];
+    if (kind === "Picture") painter.setPlane([0, 0, image.width, image.height]);
+    viewer.classList.toggle("own-colours", kind === "Picture");
+    viewer.inert = false;
+    canvas.hidden = !kind;
+    viewer.querySelector(".no-picture").hidden = Boolean(kind);
     scrub.max = lastFrame();
-    outcome.value = current().outcome;
-    viewer.querySelectorAll("[name=seat]").forEach((seat, side) => {
-      seat.value = data.matches[match.selectedIndex].players[side];
-    });
+    outcome.value = current.outcome;
+    write("seat", chosen.players);
+    draw();
+    if (thenStart) start();
+  }
+
+  function select(index) {
+    agent.selectedIndex = index;
+    agent.closest(".panel").className = `panel ${agent.selectedOptions[0].parentElement.className}`;
+    inspected = null;
     draw();
   }
 
@@ -118,14 +103,15 @@
     position = scrub.valueAsNumber;
     draw();
   });
-  for (const choice of [match, episode]) {
-    choice.addEventListener("change", () => {
-      load();
-      start();
-    });
-  }
-  addEventListener("resize", resize);
-  viewer.style.setProperty("--aspect", (right - left) / (top - bottom));
-  load();
-  resize();
+  for (const choice of [match, episode]) choice.addEventListener("change", () => load(true));
+  agent.addEventListener("change", () => select(agent.selectedIndex));
+  canvas.addEventListener("click", (click) => select(painter.agentAt(click) ?? agent.selectedIndex));
+  document.addEventListener("click", ({ target }) => {
+    const cell = target.closest("[data-match]");
+    if (!cell) return;
+    match.selectedIndex = cell.dataset.match;
+    viewer.scrollIntoView();
+    load(true);
+  });
+  load(false);
 })();

@@ -1,0 +1,61 @@
+"""`play`: a person against a snapshot or a bot, in the browser."""
+
+import os
+import secrets
+import sys
+import webbrowser
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from sparring.api.opening import mask_rules_in, whole_number
+from sparring.api.seating import game_for, seat_players
+from sparring.core.errors import UserError
+from sparring.players.lookup import scripts
+from sparring.reporting.bout import Bout
+from sparring.reporting.server import PlayServer
+from sparring.runs.code import takes_trust
+from sparring.runs.folder import StrPath
+from sparring.training.machine import tuned
+
+
+@takes_trust
+def play(
+    game: StrPath,
+    player: StrPath | None = None,
+    *,
+    side: str | None = None,
+    port: int = 0,
+    browser: bool = True,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust_code: bool = False,
+) -> dict[str, int]:
+    """Serves the game until Ctrl-C, and returns the person's `wins`, `draws` and `losses`."""
+    port = whole_number("port", port, 0, 65_535)
+    seed = secrets.randbits(32) if seed is None else whole_number("seed", seed, 0, 2**63)
+    named, (rules, options) = [os.fspath(player)] if player else [], mask_rules_in(settings)
+    played = game_for(game, named, options, trust_code)
+    if played.controls is None or played.draw is None or len(played.spec.sides) != 2:
+        raise UserError(
+            f"{played.label} cannot be played by hand, which takes two sides, draw and controls. "
+            "duel, simple_tag, team_tag and drones have them."
+        )
+    own = played.controls.side if side is None else played.spec.side_index(side)
+    names = [scripts(played, index)[-1] for index in (0, 1)]
+    names[1 - own] = next(iter(named), played.controls.opponent or names[1 - own])
+    has_mates = len(played.spec.sides[own].agents) > 1
+    if not has_mates:
+        names[own] = "random"
+
+    with tuned(1):
+        players = seat_players(played, names, rules)
+        print("Starting. A game's rules are compiled the first time.", file=sys.stderr)
+        bout = Bout(played, players, own, seed)
+        names[own] = f"you, with {names[own]}" if has_mates else "you"
+        with PlayServer(bout, names, port) as server, suppress(KeyboardInterrupt):
+            print(f"Play at {server.url} and stop with Ctrl-C.", file=sys.stderr, flush=True)
+            if browser:
+                webbrowser.open(server.url)
+            server.serve_forever()
+    return bout.record

@@ -1,0 +1,53 @@
+"""`watch`: some games between named players, as a page or a GIF."""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from sparring.api.opening import mask_rules_in, whole_number
+from sparring.api.seating import game_for, seat_players
+from sparring.core.errors import UserError
+from sparring.reporting.animation import write_gif
+from sparring.reporting.page import render
+from sparring.reporting.reels import MAX_FRAMES
+from sparring.reporting.replay import Booking, Seat, episodes_of, packed, replay_of
+from sparring.runs.code import takes_trust
+from sparring.runs.files import write_text
+from sparring.runs.folder import StrPath
+from sparring.training.machine import tuned
+
+MAX_WATCHED = 20
+MAX_SHAPES = 1_500_000
+MAX_PAGE_FRAMES = 4000
+
+
+@takes_trust
+def watch(
+    game: StrPath,
+    *players: StrPath,
+    out: StrPath = "replay.html",
+    games: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    trust_code: bool = False,
+) -> Path:
+    """One player for each side. Writes `out`, which ends in .html or .gif, and returns its path."""
+    path, seed = Path(out), whole_number("seed", seed, 0, 2**63)
+    is_gif = path.suffix.lower() == ".gif"
+    if path.is_dir() or not (is_gif or path.suffix.lower() in (".html", ".htm")):
+        raise UserError(f"{path} should name a file that ends in .html or .gif.")
+    games = None if games is None else whole_number("games", games, 1, MAX_WATCHED)
+    names, (rules, options) = [os.fspath(player) for player in players], mask_rules_in(settings)
+    played = game_for(game, names, options, trust_code)
+    with tuned(0), closing(played):
+        seats = list(map(Seat, names, seat_players(played, names, rules)))
+        games = games or episodes_of(played)
+        frames = MAX_FRAMES if is_gif else MAX_PAGE_FRAMES
+        replay = replay_of(played, [Booking(seats, games, MAX_SHAPES // games, frames)], seed)
+    if is_gif:
+        write_gif(played, replay, path)
+    else:
+        write_text(path, render("watch.html", {"game": played, "replay": packed(replay)}))
+    return path

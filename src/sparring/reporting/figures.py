@@ -1,0 +1,76 @@
+"""Saves a report's figures as PNG and SVG, and its tables and curves as CSV."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from sparring.reporting import wording
+from sparring.reporting.charts import Chart, file_names
+from sparring.reporting.palette import heat
+from sparring.reporting.sheets import chart_rows, to_csv
+from sparring.reporting.svg import draw_chart
+from sparring.runs.files import atomically, write_text
+
+DOTS_PER_INCH = 200
+STYLE: dict[str, Any] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "same"}
+"""Whatever the user's own style is, names stay text."""
+
+
+def save_figures(content: Mapping[str, Any], folder: Path) -> None:
+    """`content` is that of a page."""
+    with matplotlib.style.context(["default", STYLE]):
+        for part, charts in content["figures"].items():
+            for name, chart in zip(file_names(part, charts), charts, strict=True):
+                _save(_chart_figure(chart), folder / name)
+                write_text(folder / f"{name}.csv", to_csv(chart_rows(chart)))
+        if table := (content.get("verdict") or {}).get("table"):
+            _save(heat_map(table, content["heat_title"]), folder / "cross-play")
+    for name, rows in content["sheets"].items():
+        write_text(folder / f"{name}.csv", to_csv(rows))
+
+
+def _save(figure: Figure, stem: Path) -> None:
+    for kind in ("png", "svg"):
+        with atomically(stem.with_suffix(f".{kind}")) as partial:
+            figure.savefig(
+                partial,
+                format=kind,
+                dpi=DOTS_PER_INCH,
+                bbox_inches="tight",
+                metadata={"Date": None},
+            )
+
+
+def _chart_figure(chart: Chart) -> Figure:
+    figure = Figure(figsize=(6, 3.4))
+    axes = figure.add_subplot(frameon=False)
+    lines = draw_chart(axes, chart)
+    axes.set_title(chart.title, loc="left", weight="bold", pad=16)
+    axes.set_xlabel("steps")
+    labels = [one.label for one in chart.series] + [wording.player(x.label) for x in chart.levels]
+    axes.legend(lines, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def heat_map(table: Mapping[str, Any], title: str) -> Figure:
+    rows, columns = ([*map(wording.player, table[key])] for key in ("rows", "columns"))
+    figure = Figure(figsize=(0.75 * len(columns) + 1, 0.55 * len(rows) + 1))
+    axes = figure.add_subplot(frameon=False)
+    colours = [[to_rgb(heat(cell["score"])) for cell in own] for own in table["cells"]]
+    axes.pcolormesh(np.array(colours), edgecolors="white", linewidth=1)
+    for i, own in enumerate(table["cells"]):
+        for j, cell in enumerate(own):
+            score, low, high = (wording.count(100 * x) for x in (cell["score"], *cell["interval"]))
+            axes.text(j + 0.5, i + 0.5, score, ha="center", weight="bold")
+            axes.text(j + 0.5, i + 0.8, f"{low}\N{EN DASH}{high}", ha="center", size=7)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, rotation=30, ha="right")
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    axes.tick_params(length=0)
+    axes.invert_yaxis()
+    axes.set_title(title, loc="left", weight="bold")
+    return figure

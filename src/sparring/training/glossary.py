@@ -1,0 +1,55 @@
+"""What each figure in metrics.jsonl means, for the report and for the manual."""
+
+SIDE = {
+    "episodes": "How many episodes the learner finished.",
+    "episode_steps": "Their mean length.",
+    "weighted_episode_steps": "The mean length of the episode that a step belongs to.",
+    "return": "The shaped reward of an episode, per agent.",
+    "terms": "The same, split by weighted term.",
+    "term_deviations": "The deviation of each of those between episodes.",
+    "payoff": "The unshaped payoff of an episode, per agent.",
+    "score": "A win counts 1 and a draw a half. Exploration is on, and the opponents change.",
+    "decided": "The share of games with a winner.",
+    "opponents": "`games` and `score` against each. `live` is the other side's learner.",
+    "movement": "How much a number of the observation changes in a step.",
+    "contacts": "The share of steps at which a term of the payoff is earned.",
+    "largest_reward": "The largest weighted reward of one step, in size.",
+    "shaking": "The share of continuous actions that swing over half their range and back.",
+    "displacement": "The observation's net change over two steps, as a share of its path.",
+    "mask_rules": "For each mask rule, the share of decisions at which it removed a choice.",
+    "elo": "Live Elo: a running rating that guides training.",
+    "test": "On some lines, against each test opponent and without exploration: `score`, "
+    "`interval`, `win_rate`, `payoff`, `payoff_interval` and `games`.",
+    "learner": "The learner's own figures, averaged over updates and the side's agents.",
+}
+
+LEARNER = {
+    "updates": "Updates so far. For PPO, batches.",
+    "learning_rate": "Adam's step size.",
+    "sample_reuse": "Samples consumed for each one produced.",
+    "policy_lag": "Gradient steps between playing a sample and learning from it.",
+    "bounded_share": "The share of rewards that reward_bound cut.",
+    "value": "The critic's or the mixer's mean estimate, in units of the reward.",
+    "critic_loss": "MADDPG: the critic's loss, with rewards normalised.",
+    "actor_loss": "MADDPG: the actor's loss.",
+    "critic_gradient": "MADDPG: the norm of the critic's gradient, before clipping.",
+    "actor_gradient": "MADDPG: the norm of the actor's gradient, before clipping.",
+    "model_loss": "MADDPG: the loss of the inferred policies.",
+    "action_change": "MADDPG: the squared change of action that smoothness penalises.",
+    "policy_loss": "PPO: minus the clipped objective, with advantages normalised.",
+    "value_loss": "PPO: the critic's loss, with returns normalised.",
+    "policy_gradient": "PPO: the norm of the actor's gradient, before clipping.",
+    "rule_loss": "PPO: minus the log of the chance that it keeps to the mask rules unaided.",
+    "entropy": "PPO: the sum over heads, in nats.",
+    "entropy_HEAD": "PPO: one head's entropy where it counts, if there are several.",
+    "clipped_share": "PPO: the share of ratios beyond the clip.",
+    "first_ratio_error": "PPO: how far a ratio is from 1 before a batch's first step. Near 0.",
+    "td_loss": "QMIX: the loss.",
+    "td_gradient": "QMIX: the norm of the agents' gradient, before clipping.",
+    "mixer_gradient": "QMIX: the norm of the mixer's gradient, before clipping.",
+    "epsilon": "QMIX: the chance of a random action.",
+}
+
+
+def about_learner(key: str) -> str:
+    return LEARNER.get("entropy_HEAD" if key.startswith("entropy_") else key, "")

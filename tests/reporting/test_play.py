@@ -1,0 +1,96 @@
+import http.client
+import json
+import threading
+
+import pytest
+
+import sparring
+from sparring.core.errors import UserError
+from sparring.games import load_game
+from sparring.players.lookup import find_player
+from sparring.reporting.bout import Bout
+from sparring.reporting.server import PlayServer
+
+
+def bout_of(name, side, **options):
+    game = load_game(name, **options)
+    return Bout(game, [find_player("random", game, index) for index in (0, 1)], side, seed=1)
+
+
+def place(bout):
+    return next(s[1:3] for s in bout.state()["frame"] if s[0] == "Circle" and s[6] == bout.agent)
+
+
+@pytest.mark.parametrize(
+    ("name", "side", "options"),
+    [
+        ("simple_tag", 1, {}),
+        ("simple_tag", 0, {"continuous_actions": True}),
+        ("team_tag", 1, {}),
+        ("drones", 1, {}),
+    ],
+)
+@pytest.mark.parametrize(("axis", "less", "more"), [(0, "left", "right"), (1, "down", "up")])
+def test_an_arrow_moves_the_person_that_way_on_the_screen(name, side, options, axis, less, more):
+    ends = []
+    for key in (less, more):
+        bout = bout_of(name, side, **options)
+        for _ in range(4):
+            bout.step({key})
+        ends.append(place(bout))
+    assert ends[1][axis] - ends[0][axis] > 0.1
+
+
+def test_a_game_is_counted_once_and_the_next_starts_elsewhere():
+    bout = bout_of("simple_tag", 1)
+    first = place(bout)
+    for _ in range(30):
+        bout.step({"up"})  # A prey that leaves the field has lost.
+    assert bout.state()["outcome"].startswith("Winner: hunters")
+    assert bout.record == {"wins": 0, "draws": 0, "losses": 1}
+    bout.restart()
+    assert bout.state()["step"] == 0 and place(bout) != first
+
+
+@pytest.fixture
+def server():
+    with PlayServer(bout_of("simple_tag", 1), ["<b>", "you"]) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def ask(server, method, route, body=None, **headers):
+    connection = http.client.HTTPConnection(*server.server_address)
+    connection.request(method, route, body, headers)
+    reply = connection.getresponse()
+    return reply.status, reply.read().decode()
+
+
+def test_the_server_is_on_loopback_and_only_its_own_page_may_play(server):
+    own, move = server.url.rstrip("/"), '{"keys": ["up"]}'
+    elsewhere = f"example.test:{server.server_port}"
+    assert server.server_address[0] == "127.0.0.1"
+    for headers in (
+        {},
+        {"Origin": "null"},
+        {"Origin": "http://example.test"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": f"http://{elsewhere}", "Host": elsewhere},
+    ):
+        assert ask(server, "POST", "/step", move, **headers)[0] == 403
+    assert ask(server, "GET", "/", Host=elsewhere)[0] == 403
+    assert ask(server, "GET", "/", Origin="http://example.test")[0] == 403
+    assert json.loads(ask(server, "POST", "/step", move, Origin=own)[1])["step"] == 1
+    assert "&lt;b&gt;" in ask(server, "GET", "/")[1]
+
+
+@pytest.mark.parametrize("body", ["", "[]", '{"keys": 3}', '{"keys": [[]]}', b"\xff"])
+def test_a_bad_request_moves_nothing(server, body):
+    assert ask(server, "POST", "/step", body, Origin=server.url.rstrip("/"))[0] == 400
+    assert server.bout.state()["step"] == 0
+
+
+def test_a_port_in_use_is_named(server):
+    with pytest.raises(UserError, match=f"Port {server.server_port} cannot be used"):
+        sparring.play("simple_tag", port=server.server_port, browser=False)
