@@ -27,8 +27,8 @@ A line of `metrics.jsonl` has `step`, `progress`, `seconds` of training, and `si
 
 ## Under `sides`
 
-Each side with a policy of its own has these, from the training games since the last line.
-`movement`, `contacts`, `largest_reward`, `shaking` and `displacement` come from the first 32 worlds.
+Each side with a policy of its own has these, from the training games since the last line. Those
+from `movement` to `displacement` come from the first 32 worlds.
 """
 
 

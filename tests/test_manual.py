@@ -1,6 +1,5 @@
 """Runs the commands of the README and the guides, each page in order and on a tiny budget."""
 
-import os
 import re
 import runpy
 import shlex
@@ -117,8 +116,8 @@ def test_every_command_runs(page, tmp_path, monkeypatch, capsys):
         if words[0] == "pip":
             check_install(words, tmp_path)
         elif words[0] == "python":
-            printed = subprocess.check_output([sys.executable, words[1], "30"], env=os.environ)
-            assert printed
+            printed = subprocess.check_output([sys.executable, words[1], "100"], text=True)
+            assert printed.startswith("episode 100: return")
         elif words[0] != "pytest":  # That is what runs now.
             run_sparring(words, monkeypatch, capsys)
 

@@ -64,8 +64,10 @@ class _Painter:
         self.image = Image.new("RGB", (size[0], size[1] + above), "white")
         self.image.paste(field, (0, above))
         for side, line in enumerate(lines):
-            at, colour = (TEXT // 2, TEXT // 3 + LINE_HEIGHT * side), self._colour(side)
-            ImageDraw.Draw(self.image).text(at, f"● {line}", colour, self._font)
+            # An outside game's picture has colours of its own.
+            text, colour = (line, "ink") if picture else (f"● {line}", side)
+            at = TEXT // 2, TEXT // 3 + LINE_HEIGHT * side
+            ImageDraw.Draw(self.image).text(at, text, self._colour(colour), self._font)
 
     def _at(self, x: float, y: float) -> tuple[float, float]:
         return (x - self._left) * self._scale, (self._top - y) * self._scale

@@ -1,4 +1,4 @@
-"""metrics.jsonl, and the same numbers as TensorBoard events. See docs/runs.md."""
+"""metrics.jsonl, and the same numbers as TensorBoard events. See docs/metrics.md."""
 
 import json
 import os

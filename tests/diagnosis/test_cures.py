@@ -1,0 +1,49 @@
+"""Real runs that fail. benchmarks/doctor.py has one of each kind."""
+
+import numpy as np
+import pytest
+import toys
+from helpers import make_camp, train
+
+import sparring
+from sparring.core.schedule import Moment
+
+SMALL = {"run.snapshots": 10, "run.threads": 1, "judge.games": 40, "judge.test_games": 50}
+
+
+def test_beating_one_script_is_false_progress_and_a_pool_cures_it(tmp_path, capsys):
+    ill = {**SMALL, "league.name": "fixed", "league.opponents": "bot:rock"}
+    run = sparring.train("rps", out=tmp_path / "ill", steps=200_000, settings=ill).path
+    (finding,) = sparring.doctor(run)["findings"]
+    assert finding["kind"] == "false_progress"
+    assert capsys.readouterr().err.partition("Judging")[0].count("(false_progress)") == 1
+    assert finding["title"] in (run / "report.html").read_text(encoding="utf-8")
+
+    settings = ill | finding["settings"]
+    cured = sparring.train("rps", out=tmp_path / "cured", steps=200_000, settings=settings).path
+    assert sparring.doctor(cured)["findings"] == []
+    before, after = (sparring.exploit(one)["exploitability"] for one in (f"{run}@last", cured))
+    assert before > 0.9 and after < 0.3
+
+
+@pytest.mark.parametrize(
+    ("pushes", "shaking"), [((1, -1), 1), ((0.4, -0.4), 0), ((1, 1, -1, -1), 0)]
+)
+def test_shaking_is_a_swing_of_over_half_the_range_and_straight_back(pushes, shaking):
+    camp = make_camp(toys.counter(max_steps=20), "ppo", worlds=4)
+    (learner,) = camp.learners
+    learner.learn = lambda *_: None
+    for step in range(40):
+        learner.act = lambda *_, step=step: np.full((4, 2, 1), pushes[step % len(pushes)])
+        camp.step(Moment(step, 0))
+    figures = camp.report()["team"]
+    assert figures["shaking"] == shaking
+    assert (figures["movement"], figures["displacement"]) == (1, 1)  # It sees the step's number.
+    assert figures["largest_reward"] == pytest.approx(pushes[0])
+
+
+def test_a_terms_deviation_is_that_between_episodes():
+    """A return is the sum of three pushes, each with a deviation of 0.1."""
+    camp = train(make_camp(toys.counter(), "ppo", worlds=512, initial_std=0.1), 3 * 512 * 4)
+    deviation = camp.report()["team"]["term_deviations"]["points"]
+    assert deviation == pytest.approx(0.1 * 3**0.5, rel=0.06)
