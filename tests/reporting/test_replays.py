@@ -46,8 +46,8 @@ def test_a_thinned_reel_loses_no_reward():
         ("ppo", {"critic": "trunk", "batch_size": 256}),
         ("ppo", {"critic": "state", "batch_size": 256}),
         ("ppo", {"critic": "observation", "memory": "lstm", "unroll": 4, "batch_size": 256}),
-        ("maddpg", {**OFF_POLICY, "normalise_rewards": False}),
-        ("ddpg", {**OFF_POLICY, "normalise_rewards": False}),
+        ("maddpg", {**OFF_POLICY, "normalise_rewards": False, "update_every": 24}),
+        ("ddpg", {**OFF_POLICY, "normalise_rewards": False, "update_every": 24}),
     ],
 )
 def test_the_value_of_a_reward_at_every_step_is_its_discounted_sum(learner, own):

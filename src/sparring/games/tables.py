@@ -7,7 +7,7 @@ import numpy as np
 from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
 from sparring.games.contract import Game
-from sparring.games.faults import raised_error
+from sparring.games.faults import own_code
 from sparring.games.records import DRAW, blank, offset, view_type
 
 WORD = 8
@@ -64,8 +64,6 @@ def starting_world(game: Game) -> np.ndarray:
     world.winner = DRAW
     world.alive[:] = world.acts[:] = True
     if game.setup is not None:
-        try:
+        with own_code("in setup"):
             game.setup(world)
-        except Exception as error:
-            raise raised_error(error, "in setup") from error
     return start.view(np.int64)

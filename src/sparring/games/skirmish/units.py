@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sparring.games import Record, record
-from sparring.games.records import blank
+from sparring.games.records import table
 
 HALF_FIELD = 16.0
 """Positions are measured from the middle, so that a mirror image is exact."""
@@ -37,11 +37,11 @@ NAMES = tuple(_ROSTER)
 
 def _kinds() -> np.ndarray:
     numbers = dict.fromkeys((*_FIGURES, "on_light", "on_armoured", "splash", "heals"), float)
-    kinds = blank(record(**numbers, hits=int, light=bool, flies=bool, hits_air=bool), len(NAMES))
-    for kind, (figures, traits) in zip(kinds, _ROSTER.values(), strict=True):
-        for name, value in (*zip(_FIGURES, figures, strict=True), ("hits", 1), *traits.items()):
-            kind[name] = value
-    return kinds
+    rows = [
+        {**dict(zip(_FIGURES, figures, strict=True)), "hits": 1, **traits}
+        for figures, traits in _ROSTER.values()
+    ]
+    return table(record(**numbers, hits=int, light=bool, flies=bool, hits_air=bool), rows)
 
 
 KINDS = _kinds()
