@@ -18,7 +18,7 @@ from sparring.training.sources import open_setup
 
 GAMES = 400
 SHIPPED = "shipped:marksman"
-SHORT = {"run.steps": 2_000_000}
+SHORT = {"run.steps": 1_500_000}
 EXAMPLE = Path(__file__).parents[1] / "examples" / "duel_contest.py"
 BY_GAME_TIME = ("tower", "gold", "experience", "mana", "death", "last_hit", "forward")
 
@@ -75,9 +75,7 @@ def parts(options):
     )
     rows = []
     for name, runs in trained.items():
-        scores = [
-            [play(f"{run}@last", f"bot:level{n}", 100)["score"] for run in runs] for n in (3,)
-        ]
+        scores = [[play(f"{run}@last", "bot:level3", 100)["score"] for run in runs]]
         rivals = trained["the recipe"][1:] + trained["the recipe"][:1]
         scores.append(
             [
@@ -100,7 +98,7 @@ def parts(options):
 
 
 def heroes(options):
-    variant = {"three heroes": {"game.heroes": list(NAMES), "run.steps": 3_000_000}}
+    variant = {"three heroes": {"game.heroes": list(NAMES), "run.steps": 2_000_000}}
     (runs,) = train_all(options, "duel", variant, judged=False).values()
     rows = [
         [

@@ -15,7 +15,14 @@ PARTICLES = {
     "speaker_listener": "mpe2.simple_speaker_listener_v4:parallel_env",
     "adversary": "mpe2.simple_adversary_v3:parallel_env",
 }
-STEPS = dict.fromkeys(("ppo", "maddpg", "ddpg", "qmix"), 20_000) | {"vdn": 80_000, "iql": 80_000}
+STEPS = {
+    "ppo": 20_000,
+    "maddpg": 20_000,
+    "ddpg": 20_000,
+    "qmix": 40_000,
+    "vdn": 40_000,
+    "iql": 40_000,
+}
 """Well short of the default budgets, to save time."""
 
 

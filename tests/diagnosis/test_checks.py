@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from sparring.diagnosis import CHECKS, diagnose
+from sparring.diagnosis import CHECKS, caveat, diagnose
 from sparring.training.sources import open_setup
 from sparring.training.tables import nested
 
@@ -125,6 +125,14 @@ def test_figures_from_before_a_change_are_no_evidence():
     assert [one.kind for one in diagnose(setup.game, setup.config, lines)] == ["value_explosion"]
     lines[34]["changes"] = {"learner.tau": 0.01}
     assert diagnose(setup.game, setup.config, lines) == []
+
+
+def test_too_few_figures_are_no_clean_bill():
+    lines = lines_of("hunters", {"movement": 1})
+    assert caveat(lines) == ""
+    assert "no figures of behaviour" in caveat(lines_of("hunters", {}))
+    lines[-2]["changes"] = {"learner.tau": 0.01}
+    assert "more reports" in caveat(lines) == caveat([])
 
 
 @pytest.mark.filterwarnings("error")

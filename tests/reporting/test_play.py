@@ -1,12 +1,13 @@
 import http.client
 import json
 import threading
+from dataclasses import replace
 
 import pytest
 
 import sparring
 from sparring.core.errors import UserError
-from sparring.games import load_game
+from sparring.games import Controls, load_game
 from sparring.players.lookup import find_player
 from sparring.reporting.bout import Bout
 from sparring.reporting.server import PlayServer
@@ -50,6 +51,15 @@ def test_a_game_is_counted_once_and_the_next_starts_elsewhere():
     assert bout.record == {"wins": 0, "draws": 0, "losses": 1}
     bout.restart()
     assert bout.state()["step"] == 0 and place(bout) != first
+
+
+def test_a_game_of_turns_waits_for_a_legal_move():
+    def press(world, me, keys, mask, action):
+        action.move = "c" in keys  # 0 folds, which is illegal without a bet to answer.
+
+    game = replace(load_game("leduc"), controls=Controls({"c": "call", "f": "fold"}, press))
+    bout = Bout(game, [find_player("random", game, side) for side in (0, 1)], 0, seed=0)
+    assert [bout.step(keys) or bout.state()["step"] for keys in (set(), {"f"}, {"c"})] == [0, 0, 1]
 
 
 @pytest.fixture

@@ -75,6 +75,23 @@ def test_q_values_are_in_units_of_the_reward(normalise):
     assert first["ratings"] == approx([0.99 * 7, 0.99 * 4.5], abs=0.35)
 
 
+def test_a_central_critic_has_no_value_for_other_opponents():
+    def game(rivals):
+        others = [toys.agent(f"rival_{i}") for i in range(rivals)]
+        return toys.toy(toys.agent(), rivals=others, step=toys.nothing)
+
+    player = player_of(make_camp(game(1), "maddpg"))
+    values = [episode(game(n), player, RandomPlayer())["agents"][0][0]["value"] for n in (1, 2)]
+    assert values[0] is not None and values[1] is None
+
+
+def test_a_mixed_agents_q_values_are_not_scaled_like_its_sides():
+    camp = make_camp(load_game("two_step"), "vdn", normalise_values=True)
+    before = episode(camp.game, player_of(camp))["agents"][0]
+    camp.learners[0].value_scale.mean.fill_(100)
+    assert episode(camp.game, player_of(camp))["agents"][0] == before
+
+
 def test_probabilities_are_the_policys_own_and_leave_out_what_is_illegal():
     camp = make_camp(load_game("leduc"), "ppo")
     players = [player_of(camp, side) for side in (0, 1)]

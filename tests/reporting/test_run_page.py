@@ -92,6 +92,16 @@ def test_game_without_draw_still_shows_its_agents(train, awkward_game, read):
     assert sum(played["agents"][0][0]["ratings"]) == pytest.approx(1, abs=0.002)
 
 
+def test_a_removed_snapshot_costs_only_the_heat_maps_replays(tag_run, copy, read):
+    run = copy(tag_run, "pruned")
+    verdict = json.loads((run / "verdict.json").read_text())
+    best = {side["best"]["name"] for side in verdict["sides"].values()} | {"@1024"}
+    spare = next(name for name in verdict["table"]["rows"] if name not in best)
+    shutil.rmtree(run / "snapshots" / spare[1:])
+    page = read(sparring.report(run))
+    assert page.replay["first_cell"] is None and len(page.replay["matches"]) == 5
+
+
 def test_cycles_are_named(rps_run, copy, read):
     run = copy(rps_run, "cyclic")
     verdict = json.loads((run / "verdict.json").read_text())

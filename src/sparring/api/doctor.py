@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sparring.api.opening import open_run
-from sparring.diagnosis import diagnose
+from sparring.diagnosis import caveat, diagnose
 from sparring.runs.code import takes_trust
 from sparring.runs.files import read_json
 from sparring.runs.folder import RunFolder, StrPath
@@ -23,4 +23,5 @@ def doctor(
     verdict = read_json(folder.verdict) if folder.verdict.exists() else None
     with closing(setup.game):
         findings = diagnose(setup.game, setup.config, lines, verdict)
-    return {"step": lines[-1]["step"] if lines else 0, "findings": [*map(asdict, findings)]}
+    step = lines[-1]["step"] if lines else 0
+    return {"step": step, "caveat": caveat(lines), "findings": [*map(asdict, findings)]}

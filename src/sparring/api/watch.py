@@ -20,7 +20,8 @@ from sparring.training.machine import tuned
 
 MAX_WATCHED = 20
 MAX_SHAPES = 1_500_000
-MAX_PAGE_FRAMES = 4000
+MAX_PAGE_FRAMES, MAX_GIF_FRAMES = 4000, 1000
+"""The first for each game, the second for all."""
 
 
 @takes_trust
@@ -44,7 +45,7 @@ def watch(
     with tuned(0), closing(played):
         seats = list(map(Seat, names, seat_players(played, names, rules)))
         games = games or episodes_of(played)
-        frames = MAX_FRAMES if is_gif else MAX_PAGE_FRAMES
+        frames = min(MAX_FRAMES, MAX_GIF_FRAMES // games) if is_gif else MAX_PAGE_FRAMES
         replay = replay_of(played, [Booking(seats, games, MAX_SHAPES // games, frames)], seed)
     if is_gif:
         write_gif(played, replay, path)

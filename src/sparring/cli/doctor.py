@@ -21,4 +21,5 @@ def doctor(
 
 def _in_words(result: dict[str, Any]) -> str:
     findings = "\n\n".join(str(Finding(**one)) for one in result["findings"])
-    return findings or f"No known failure shows in the figures up to step {result['step']:,}."
+    nothing = f"No known failure shows in the figures up to step {result['step']:,}."
+    return f"{findings or nothing}\n{result['caveat']}".rstrip()

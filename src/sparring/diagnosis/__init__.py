@@ -5,11 +5,11 @@ from typing import Any
 
 from sparring.diagnosis import behaviour, learning
 from sparring.diagnosis.findings import Finding
-from sparring.diagnosis.history import History
+from sparring.diagnosis.history import FEWEST_LINES, LATE, History, late_lines
 from sparring.games.contract import Game
 from sparring.training.config import Config
 
-__all__ = ["CHECKS", "Finding", "diagnose"]
+__all__ = ["CHECKS", "Finding", "caveat", "diagnose"]
 
 CHECKS = (
     behaviour.idle,
@@ -23,6 +23,16 @@ CHECKS = (
     learning.entropy_collapse,
 )
 """Each is named for the kind of failure that it finds."""
+
+
+def caveat(lines: Sequence[Mapping[str, Any]]) -> str:
+    """Why finding nothing would say little, if it would."""
+    recent = lines[late_lines(lines, LATE)]
+    if len(recent) < FEWEST_LINES:
+        return "Most checks need more reports, under the present settings, than the run has made."
+    if not any("movement" in side for line in recent for side in line["sides"].values()):
+        return "This run's metrics have no figures of behaviour, which several checks need."
+    return ""
 
 
 def diagnose(

@@ -10,6 +10,7 @@ from sparring.core.schedule import Moment, value_at
 from sparring.core.spec import GameSpec
 from sparring.training.config import Config
 
+LATE = 0.75
 FEWEST_LINES = 4
 """A mean over fewer is no evidence."""
 
@@ -31,13 +32,12 @@ class History:
         self.steps = [line["step"] for line in lines]
         self.progress = np.array([line["progress"] for line in lines])
         self.now = Moment(self.steps[-1], self.progress[-1])
-        self.changed = max((i for i, line in enumerate(lines) if "changes" in line), default=0)
+        self._whole_lines, self.changed = lines, late_lines(lines, 0).start
         """The first line under the present settings."""
-        self.late = self.since(0.75)
+        self.late = self.since(LATE)
 
     def since(self, share: float) -> slice:
-        """The lines after that share of the run so far, and after the last change of settings."""
-        return slice(max(int(share * len(self.lines)), self.changed), None)
+        return late_lines(self._whole_lines, share)
 
     def series(self, *path: str) -> np.ndarray:
         """A value for each line."""
@@ -69,6 +69,12 @@ class History:
         section = f"learner.sides.{self.side}" if is_apart else "learner"
         known = type(self.learner).model_fields
         return {f"{section}.{name}": value for name, value in values.items() if name in known}
+
+
+def late_lines(lines: Sequence[Mapping[str, Any]], share: float) -> slice:
+    """The lines after that share of the run so far, and after the last change of settings."""
+    changed = max((i for i, line in enumerate(lines) if "changes" in line), default=0)
+    return slice(max(int(share * len(lines)), changed), None)
 
 
 def known(values: np.ndarray) -> np.ndarray:

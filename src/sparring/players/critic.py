@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sparring.core.layout import layout_of
-from sparring.core.spec import Field, Part
+from sparring.core.spec import Field, GameSpec, Part
 from sparring.games.batch import Batch
 from sparring.players.building import build_network, padded
 from sparring.players.heads import Heads
@@ -65,6 +65,11 @@ class Critic:
     @property
     def has_memory(self) -> bool:
         return "weights" in self._stored and self._network.memory_size > 0
+
+    def fits(self, spec: GameSpec) -> bool:
+        """A policy can meet other opponents than it trained with. A central critic cannot."""
+        trained, is_central = self._policy.spec, self._stored.get("sees", "own") != "own"
+        return not is_central or (spec.agents, spec.states) == (trained.agents, trained.states)
 
     def __call__(self, batch: Batch, side: int, rows: np.ndarray, outputs: Tensor) -> Tensor:
         """[agent, row], once everyone has chosen. `outputs` are the policy's own."""

@@ -25,17 +25,18 @@ def write_gif(game: Game, replay: Mapping[str, Any], path: Path) -> None:
     """The games of the first match, one after the other."""
     match, pictures, durations = replay["matches"][0], [], list[int]()
     for episode in match["episodes"]:
-        if not all(episode["frames"]):
+        if not any(episode["frames"]):
             raise UserError(f"{game.label} has no picture for a GIF. Write an .html file instead.")
         for frame, payoffs in zip(episode["frames"], episode["payoffs"], strict=True):
             sides = zip(game.spec.side_names, match["players"], payoffs, strict=True)
             lines = [
                 f"{side}: {name}, payoff {wording.number(paid or 0)}" for side, name, paid in sides
             ]
-            pictures.append(_Painter(replay, frame, lines).image.reduce(FINER))
+            image = _Painter(replay, frame, lines).image.reduce(FINER)
+            pictures.append(image.quantize(64, dither=Image.Dither.NONE))
         each = max(FRAME_MILLISECONDS, SHORTEST_MILLISECONDS // len(episode["frames"]))
         durations += [each] * (len(episode["frames"]) - 1) + [LAST_MILLISECONDS]
-    first, *rest = (one.quantize(64, dither=Image.Dither.NONE) for one in pictures)
+    first, *rest = pictures
     with atomically(path) as partial:
         first.save(partial, "gif", save_all=True, append_images=rest, duration=durations, loop=0)
 
@@ -47,7 +48,7 @@ class _Painter:
         self._colours, self._font = stage["colours"], _font()
         self._left, bottom, right, self._top = stage["frame"]
         width, height, picture = right - self._left, self._top - bottom, None
-        if frame[0][0] == PICTURE:
+        if frame and frame[0][0] == PICTURE:
             picture, frame = Image.open(BytesIO(base64.b64decode(frame[0][1]))), []
             width, height = picture.size
         self._scale = FINER * PIXELS / max(width, height)

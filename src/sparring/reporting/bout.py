@@ -25,7 +25,7 @@ class Bout:
         self._players, self._controls = players, game.controls
         self._batch, self._rng = Batch(game, world_seeds(1, seed)), np.random.default_rng(seed)
         self._forget()
-        self._choose(set())  # Compiles the players now, and not while the person waits for a step.
+        self._let_players_act()  # Compiles them now, and not while the person waits for a step.
         self._forget()
 
     def restart(self) -> None:
@@ -34,10 +34,15 @@ class Bout:
         self._forget()
 
     def step(self, keys: Set[str]) -> None:
+        """The game waits while the person is to act, and the keys make no legal action."""
         batch = self._batch
         if batch.over[0]:
             return
-        self._choose(keys)
+        action = self._action_for(keys) if batch.acts[0, self.agent] else np.zeros(1)
+        if action is None:
+            return
+        self._let_players_act()
+        batch.actions[0, self.agent] = action
         batch.step()
         if batch.over[0]:
             results = {self.side: "wins", DRAW: "draws"}
@@ -60,18 +65,24 @@ class Bout:
         spec, seated = self.game.spec, enumerate(self._players)
         self._memories = [blank_memory(spec, side, 1, one.memory_size) for side, one in seated]
 
-    def _choose(self, keys: Set[str]) -> None:
+    def _let_players_act(self) -> None:
         batch, spec = self._batch, self.game.spec
         for side, (player, memory) in enumerate(zip(self._players, self._memories, strict=True)):
             if batch.acts[0, spec.members(side)].any():
                 player.act(batch, side, _ONLY, memory, self._rng)
-        if not batch.acts[0, self.agent]:
-            return
-        action, mask = blank(self.game.world_type["action"].base, 1)[0], blank(mask_type(spec), 1)
-        for slot in batch.layout.slots:
+
+    def _action_for(self, keys: Set[str]) -> np.ndarray | None:
+        """The person's row of the actions, if the keys make a legal one."""
+        batch, layout, legal = self._batch, self._batch.layout, self._batch.masks[0, self.agent]
+        if self.game.turn_based and not keys:
+            return None
+        action = blank(self.game.world_type["action"].base, 1)[0]
+        mask = blank(mask_type(batch.spec), 1)
+        for slot in layout.slots:
             if slot.discrete:
-                mask[slot.name].reshape(-1)[:] = batch.masks[0, self.agent, slot.mask]
+                mask[slot.name].reshape(-1)[:] = legal[slot.mask]
         with own_code("in the game's controls"):
             self._controls.rule(batch.worlds[0], self.agent, keys, mask[0], action)
-        for slot in batch.layout.slots:
-            batch.actions[0, self.agent, slot.action] = action[slot.name]
+        row = np.hstack([action[slot.name] for slot in layout.slots])
+        legal = legal if batch.spec.masked else layout.full_mask[self.agent]
+        return None if layout.illegal_head(self.agent, row, legal) else row

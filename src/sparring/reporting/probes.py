@@ -59,7 +59,7 @@ class Probe:
             ratings[:, slot.output] = rated.where(logits > IMPOSSIBLE, np.nan)
         if is_q:
             values = self._in_rewards(policy.heads.values(outputs, masks, unit))
-        elif self._critic is not None:
+        elif self._critic is not None and self._critic.fits(batch.spec):
             values = self._critic(batch, side, rows, outputs)
         else:
             values = torch.full_like(outputs[:, 0], np.nan)
@@ -67,7 +67,8 @@ class Probe:
         return Reading("Q-values" if is_q else chances, to_rows(ratings), to_rows(values))
 
     def _in_rewards(self, values: Tensor) -> Tensor:
-        mean, scale = value_units_of(self._extras)
+        """Only IQL's values are returns. The others' are shares of one, or inputs of a mixer."""
+        mean, scale = value_units_of(self._extras if self._extras.get("independent") else {})
         return values / scale + mean
 
     @cached_property
@@ -91,7 +92,7 @@ class Probed(NamedTuple):
 def with_probes(player: Player, decisions: list[Probed]) -> Player:
     """The same player, with a probe on each of its networks."""
     match player:
-        case NetworkPlayer():
+        case NetworkPlayer() if type(player).act is NetworkPlayer.act:
             return Probe(player, decisions)
         case MixturePlayer():
             members = [with_probes(member, decisions) for member in player.members]

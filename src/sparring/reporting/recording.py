@@ -15,6 +15,8 @@ from sparring.reporting.frames import Frame, rendered
 from sparring.reporting.probes import Probed, with_probes
 from sparring.reporting.reels import MAX_VIEW, Moment, Reel
 
+RENDER_ADVICE = "If it must be made for rendering, pass --set game.render_mode=rgb_array."
+
 _log = logging.getLogger("sparring")
 
 
@@ -46,7 +48,7 @@ class _Camera:
             try:
                 pixels = render() if render and self._works else None
             except GameError as error:
-                _log.warning("The replay has no pictures. %s", error)
+                _log.warning("The replay has no pictures. %s\n%s", error, RENDER_ADVICE)
                 pixels, self._works = None, False
             return [] if pixels is None else rendered(pixels)
 
@@ -67,7 +69,7 @@ class _Shoot:
         self._seats = []
         """Each player with its side, the worlds in which it plays, and its memory."""
         for side, players in enumerate(zip(*lineups, strict=True)):
-            for player in dict.fromkeys(players):
+            for player in {id(one): one for one in players}.values():
                 is_seated = np.array([one is player for one in players])
                 memory = blank_memory(batch.spec, side, batch.size, player.memory_size)
                 self._seats.append((with_probes(player, self._decisions), side, is_seated, memory))

@@ -3,11 +3,13 @@
 import base64
 import gzip
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sparring.core.errors import UserError
 from sparring.core.layout import layout_of
 from sparring.core.spec import Field as Number
 from sparring.core.spec import Part
@@ -33,6 +35,8 @@ MAX_SHAPES = 300_000
 MAX_CELLS = 400
 """A larger heat map has no replays."""
 REPLAY_KEY = 200
+
+_log = logging.getLogger("sparring")
 
 
 class Seat(NamedTuple):
@@ -66,8 +70,7 @@ def replays(
 
 def record_match(arena: Arena, seats: Sequence[Seat], seed: int, shapes: int) -> dict[str, Any]:
     """The first games that `seed` stands for, each in no more than about `shapes` shapes."""
-    booking = Booking(seats, episodes_of(arena.game), shapes)
-    return replay_of(arena.game, [booking], seed)["matches"][0]
+    return replay_of(arena.game, [Booking(seats, EPISODES, shapes)], seed)["matches"][0]
 
 
 def replay_of(game: Game, bookings: Sequence[Booking], seed: int) -> dict[str, Any]:
@@ -174,5 +177,9 @@ def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Sea
         player = under_rules(mixture_player(folder, mixture, game.spec, side), game, rules)
         return Seat(wording.player(name), player)
 
-    rows, columns = ([seat(n, i) for n in table[key]] for i, key in enumerate(("rows", "columns")))
+    try:
+        rows, columns = ([seat(n, i) for n in table[k]] for i, k in enumerate(("rows", "columns")))
+    except UserError as error:
+        _log.warning("The heat map has no replays. %s", error)
+        return []
     return [[row, column] for row in rows for column in columns]

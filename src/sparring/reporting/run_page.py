@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.diagnosis import diagnose
+from sparring.diagnosis import caveat, diagnose
 from sparring.reporting.palette import Pens
 from sparring.reporting.progress import events, meetings, progress_charts
 from sparring.reporting.replay import packed, replays
@@ -40,6 +40,7 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
         "snapshots": folder.snapshot_steps(),
         "verdict": verdict,
         "findings": diagnose(game, config, lines, verdict),
+        "caveat": caveat(lines),
         "replay": replay and packed(replay),
         "ratings": ratings,
         "weakness": weakness,

@@ -13,11 +13,11 @@ from sparring.games.skirmish.bots import BOTS
 from sparring.games.skirmish.units import ATTACK, KINDS, NAMES, Unit
 
 MAX_UNITS = 30
+"""In one army. Each unit of the two has a bit in a 64-bit number."""
 ORDER_NAMES = (
     *("no-op", "stop", "north", "south", "east", "west"),
     *(f"target {unit}" for unit in range(MAX_UNITS)),
 )
-"""In one army. Each unit of the two has a bit in a 64-bit number."""
 
 TERMS = (
     Term("damage", 1.0, "Health and shield taken from the enemy for the first time.", shared=True),

@@ -57,6 +57,7 @@ class Qmix(Learner):
         self.value_scale = Normaliser(1, 1)
         self.policy.extras = {
             "value_scale": self.value_scale.state_dict(),
+            "independent": settings.name == "iql",
             "mixer": self.mixer.flat.numpy(),
             "state_scale": self.state_scale.state_dict(),
         }

@@ -17,13 +17,13 @@
   let [before, now, arrived] = [null, null, 0];
   let [running, waiting, due] = [false, false, 0];
 
-  function show(state) {
-    [before, now, arrived] = [state.step ? now : null, state, performance.now()];
-    due = state.step && !state.outcome ? Math.max(due + period, arrived) : arrived + REST_MILLISECONDS;
+  function show(state, isNew) {
+    [before, now, arrived] = [!isNew ? now : null, state, performance.now()];
+    due = state.outcome || isNew ? arrived + REST_MILLISECONDS : Math.max(due + period, arrived);
     clock.value = `step ${state.step}`;
     record.value = `won ${state.wins}, drawn ${state.draws}, lost ${state.losses}`;
     document.querySelectorAll("[name=payoff]").forEach((output, side) => (output.value = figure(state.payoffs[side])));
-    if (running) status.value = state.outcome ?? (state.step ? "" : "Get ready.");
+    if (running) status.value = state.outcome ?? (isNew ? "Get ready." : "");
   }
 
   async function ask(route, keys = []) {
@@ -32,7 +32,7 @@
       const headers = { "Content-Type": "application/json" };
       const reply = await fetch(route, { method: "POST", headers, body: JSON.stringify({ keys }) });
       if (!reply.ok) throw new Error(await reply.text());
-      show(await reply.json());
+      show(await reply.json(), route === "restart");
     } catch (error) {
       run(false);
       status.value = error instanceof TypeError ? "The server has stopped." : error.message;
@@ -73,6 +73,6 @@
   toggle.addEventListener("click", () => run(!running));
   again.addEventListener("click", () => ask("restart"));
   painter.ringed = data.agent;
-  show(data.state);
+  show(data.state, true);
   requestAnimationFrame(tick);
 })();
