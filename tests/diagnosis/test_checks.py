@@ -67,7 +67,7 @@ CASES = {
         1.4,
     ),
     "false_progress": (
-        TAG,
+        (*TAG, ("league.name", "latest")),
         lambda x: {
             "return": 5 * RAMP,
             "term_deviations.touch": 1,
@@ -85,7 +85,7 @@ CASES = {
     "stale_samples": (TAG_PPO, lambda x: {"learner.sample_reuse": x}, 17, 15),
     "entropy_collapse": (
         ("rps", "ppo"),
-        lambda x: {"learner.entropy": step_at(x, 1.1, 0.01)},
+        lambda x: {"learner.entropy": step_at(x, 1.1, 0.01), "commonest.move": 0.95},
         0.2,
         0.3,
     ),
@@ -107,6 +107,17 @@ def test_the_advised_weight_makes_a_term_vary_as_much_as_the_rest():
     deviations = {"touch": 3, "close_in": 4, "stay_close": 50}
     (finding,) = found(setup_of(*TAG), {f"term_deviations.{k}": v for k, v in deviations.items()})
     assert finding.flags == "--set reward.stay_close=0.05"  # 0.5 * 5 / 50
+
+
+def test_a_sure_policy_with_varied_choices_has_not_collapsed():
+    figures = {"learner.entropy": step_at(0.1, 1.1, 0.0), "commonest.move": 0.34}
+    assert not found(setup_of("rps", "ppo"), figures)
+
+
+@pytest.mark.parametrize(("payoff", "kinds"), [(RAMP, []), (-RAMP, ["false_progress"])])
+def test_in_a_pool_only_a_rise_that_the_payoff_lacks_is_false(payoff, kinds):
+    figures = CASES["false_progress"][1](0.2) | {"payoff": payoff}
+    assert [one.kind for one in found(setup_of(*TAG), figures)] == kinds
 
 
 def test_a_term_of_the_payoff_may_dominate():

@@ -7,6 +7,7 @@ from helpers import make_camp, train
 
 import sparring
 from sparring.core.schedule import Moment
+from sparring.games import load_game
 
 SMALL = {"run.snapshots": 10, "run.threads": 1, "judge.games": 40, "judge.test_games": 50}
 
@@ -47,3 +48,11 @@ def test_a_terms_deviation_is_that_between_episodes():
     camp = train(make_camp(toys.counter(), "ppo", worlds=512, initial_std=0.1), 3 * 512 * 4)
     deviation = camp.report()["team"]["term_deviations"]["points"]
     assert deviation == pytest.approx(0.1 * 3**0.5, rel=0.06)
+
+
+def test_the_commonest_choice_is_counted_over_decisions():
+    camp = make_camp(load_game("two_step"), "ppo", worlds=4)
+    (learner,) = camp.learners
+    learner.learn = lambda *_: None
+    learner.act = lambda *_: np.array([[0, 1], [0, 1], [0, 1], [1, 1]])[:, :, None]
+    assert train(camp, 16).report()["team"]["commonest"] == {"move": (3 + 4) / 8}

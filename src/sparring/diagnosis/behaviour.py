@@ -88,11 +88,16 @@ def _flat_tests(run: History) -> str:
     before, after = mean(returns[run.changed : first + 1][-3:], 1), run.lately("return")
     deviation = math.hypot(*run.lines[first].get("term_deviations", {"": math.nan}).values())
 
+    gain, payoff = after - before, run.series("payoff")
+    is_shaping = run.lately("payoff") - mean(payoff[run.changed : first + 1][-3:], 1) <= 0
+    if not (_older_opponents(run) or is_shaping):
+        return ""  # A gain in payoff over a whole pool is real, though a script may give nothing.
+
     def results(lines: list[int], key: str) -> np.ndarray:
         return np.array([met[key] for i in lines for met in run.lines[i]["test"].values()], float)
 
     then, now = (results(lines, measure).mean() for lines in ([first], late))
-    if not (after - before > RISE * deviation and results(late, "score").mean() < WINNING):
+    if not (gain > RISE * deviation and results(late, "score").mean() < WINNING):
         return ""
     intervals = results([first], "interval" if measure == "score" else "payoff_interval")
     if intervals.ndim < 2 or now - then > np.diff(intervals).mean() / 2:

@@ -68,7 +68,7 @@ class History:
         is_apart = self.side in self.config.side_learners
         section = f"learner.sides.{self.side}" if is_apart else "learner"
         known = type(self.learner).model_fields
-        return {f"{section}.{name}": value for name, value in values.items() if name in known}
+        return {f"{section}.{k}": v for k, v in values.items() if k in known and v is not None}
 
 
 def late_lines(lines: Sequence[Mapping[str, Any]], share: float) -> slice:

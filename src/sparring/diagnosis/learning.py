@@ -15,7 +15,7 @@ FEW_EPISODES, JUMPY = 8, 0.1
 SWING = 0.3
 """Of the value's own size."""
 PPO_REUSE, REPLAY_REUSE = 16, 128
-COLLAPSED, EARLY = 0.03, 0.25
+COLLAPSED, EARLY, ONE_ACTION = 0.03, 0.25, 0.9
 
 _LOSSES = ("critic_loss", "td_loss", "value_loss")
 _GRADIENTS = ("critic_gradient", "td_gradient", "policy_gradient")
@@ -101,9 +101,14 @@ def oscillation(run: History) -> Found | None:
         "Move the target networks more slowly, at a lower rate.",
         run.for_learner(
             tau=min(rounded(tau / 4), 0.02),
-            learning_rate=min(rounded(run.setting("learning_rate")), 1e-3),
+            learning_rate=_at_most(run, 1e-3),
         ),
     )
+
+
+def _at_most(run: History, rate: float) -> float | None:
+    """That learning rate, unless the run's is no higher by now."""
+    return rate if run.setting("learning_rate") > rate else None
 
 
 def _turns(values: np.ndarray, least: float) -> Iterator[float]:
@@ -145,6 +150,8 @@ def entropy_collapse(run: History) -> Found | None:
         entropy = run.series("learner", f"entropy_{slot.name}" if len(slots) > 1 else "entropy")
         if not len(start := known(entropy)[:1]) or (slot.discrete and start[0] <= 0):
             continue
+        if slot.discrete and not run.lately("commonest", slot.name) > ONE_ACTION:
+            continue  # To be sure of a different choice in each situation is no collapse.
         # For numbers, what is left is the share of the first deviation.
         left = entropy / start if slot.discrete else np.exp((entropy - start) / slot.size)
         low = np.flatnonzero(left < COLLAPSED)
@@ -163,6 +170,6 @@ def entropy_collapse(run: History) -> Found | None:
         "Raise the weight of the entropy, and lower the rate.",
         run.for_learner(
             entropy=max(rounded(3 * run.setting("entropy")), 0.1),
-            learning_rate=min(rounded(run.setting("learning_rate")), 3e-3),
+            learning_rate=_at_most(run, 3e-3),
         ),
     )

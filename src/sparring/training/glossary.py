@@ -14,6 +14,7 @@ SIDE = {
     "movement": "How much a number of the observation changes in a step.",
     "contacts": "The share of steps at which a term of the payoff is earned.",
     "largest_reward": "The largest weighted reward of one step, in size.",
+    "commonest": "For each discrete head, the share of an agent's commonest choice.",
     "shaking": "The share of continuous actions that swing over half their range and back.",
     "displacement": "The observation's net change over two steps, as a share of its path.",
     "mask_rules": "For each mask rule, the share of decisions at which it removed a choice.",

@@ -27,6 +27,10 @@ class Vitals:
 
         self._sums = np.zeros((len(_SUMS), *shape))
         self._largest_reward = np.zeros(shape)
+        self._heads = [slot for slot in layout.slots if slot.discrete]
+        self._has_choice = layout.high[:, [slot.action.start for slot in self._heads]] > 0
+        self._chosen = np.zeros((shape[1], layout.output_width))
+        """How often each agent took each choice."""
         self._age = np.zeros(shape, np.int64)
         """Decisions in a row, in this episode."""
         self._action, self._swing = np.zeros((2, *shape, layout.action_width), np.float32)
@@ -42,9 +46,25 @@ class Vitals:
         contacts += live & ((terms != 0) @ self._is_payoff)
         movement += moved * live
         np.maximum(self._largest_reward, abs(reward) * live, out=self._largest_reward)
+        acted = live & step.before.acts[some]
+        if self._heads:
+            self._add_choices(step.actions[some], acted)
         if self._numbers.any():
-            self._add_shakes(step.actions[some], change, moved, live & step.before.acts[some])
+            self._add_shakes(step.actions[some], change, moved, acted)
             self._age[step.over[some]] = 0
+
+    def _add_choices(self, actions: np.ndarray, acted: np.ndarray) -> None:
+        columns, firsts = zip(*((s.action.start, s.output.start) for s in self._heads), strict=True)
+        choices = actions[acted][:, columns].astype(int) + firsts
+        np.add.at(self._chosen, (acted.nonzero()[1][:, None], choices), 1)
+
+    def _commonest(self, agents: Sequence[int]) -> dict[str, float]:
+        chosen, self._chosen[agents] = self._chosen[agents], 0
+        shares = {}
+        for slot, has_choice in zip(self._heads, self._has_choice[agents].T, strict=True):
+            if (counts := chosen[has_choice, slot.output]).any():
+                shares[slot.name] = counts.max(1).sum() / counts.sum()
+        return shares
 
     def _add_shakes(
         self, actions: np.ndarray, change: np.ndarray, moved: np.ndarray, acted: np.ndarray
@@ -59,7 +79,7 @@ class Vitals:
         net += counts * abs(change + self._change).sum(2)
         self._action[...], self._swing[...], self._change[...] = actions, swing, change
 
-    def report(self, agents: Sequence[int]) -> dict[str, float]:
+    def report(self, agents: Sequence[int]) -> dict[str, Any]:
         """Means over those agents' steps since the last report."""
         steps, contacts, movement, path, net, pairs, shakes = self._sums[:, :, agents].sum(1)
         largest = float(self._largest_reward[:, agents].max())
@@ -71,13 +91,15 @@ class Vitals:
             "contacts": contacts.sum() / steps.sum(),
             "largest_reward": largest,
         }
+        if commonest := self._commonest(agents):
+            figures["commonest"] = commonest
         if numbers := pairs @ self._numbers[agents]:
             figures["shaking"] = shakes.sum() / numbers
             figures["displacement"] = net.sum() / max(path.sum(), 1e-12)
         return figures
 
     def state_dict(self) -> dict[str, Any]:
-        names = ("sums", "largest_reward", "age", "action", "swing", "change")
+        names = ("sums", "largest_reward", "chosen", "age", "action", "swing", "change")
         return {name: getattr(self, f"_{name}") for name in names}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
