@@ -43,7 +43,7 @@ def watch(
     names, (rules, options) = [os.fspath(player) for player in players], mask_rules_in(settings)
     played = game_for(game, names, options, trust_code)
     with tuned(0), closing(played):
-        seats = list(map(Seat, names, seat_players(played, names, rules)))
+        seats = list(map(Seat, map(_short, names), seat_players(played, names, rules)))
         games = games or episodes_of(played)
         frames = min(MAX_FRAMES, MAX_GIF_FRAMES // games) if is_gif else MAX_PAGE_FRAMES
         replay = replay_of(played, [Booking(seats, games, MAX_SHAPES // games, frames)], seed)
@@ -52,3 +52,8 @@ def watch(
     else:
         write_text(path, render("watch.html", {"game": played, "replay": packed(replay)}))
     return path
+
+
+def _short(name: str) -> str:
+    """A replay is for showing to others, who need not read where a run lies."""
+    return "/".join(Path(name).parts[1:][-2:]) if Path(name).is_absolute() else name

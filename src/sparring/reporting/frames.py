@@ -11,6 +11,7 @@ from PIL import Image
 
 from sparring.games.contract import Game
 from sparring.games.faults import own_code
+from sparring.games.outside import OutsideGame
 from sparring.games.records import DRAW
 from sparring.games.shapes import Shape
 from sparring.reporting import wording
@@ -52,7 +53,7 @@ def outcome(game: Game, winner: int, payoffs: np.ndarray) -> str:
     if len(names) == 1:
         return f"Payoff: {wording.number(payoffs[0])}."
     paid = ", ".join(f"{n} {wording.number(p)}" for n, p in zip(names, payoffs, strict=True))
-    if winner == DRAW and payoffs[0] != payoffs[1] and game.spec.best_by == "payoff":
+    if winner == DRAW and isinstance(game, OutsideGame) and game.spec.best_by == "payoff":
         return f"Payoffs: {paid}."  # Such a game has no winners, so it has no draws.
     return ("A draw." if winner == DRAW else f"Winner: {names[winner]}.") + f"\nPayoffs: {paid}."
 

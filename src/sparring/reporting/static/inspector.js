@@ -69,7 +69,7 @@ class Inspector {
     const written = (values) =>
       values.slice(0, Inspector.SOME).map(figure).join(", ") + (values.length > Inspector.SOME ? ", …" : "");
     const rows = parts.flatMap((part) => {
-      if (!part.fields) return [[part.name, written(take(part))]];
+      if (!part.fields) return part.size ? [[part.name, written(take(part))]] : [];
       return [...Array(part.count).keys()].map((unit) => {
         const fields = part.fields.map((field) => [field.name, take(field)]);
         const set = fields.filter(([, values]) => values.some(Boolean));
