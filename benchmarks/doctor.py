@@ -80,10 +80,11 @@ AILMENTS = {
         | {"learner.sample_reuse": 30, "learner.learning_rate": 0.01},
     ),
     "entropy_collapse": Ailment(
-        "kuhn",
+        "simple_spread",
         "ppo",
-        1_500_000,
-        {"learner.entropy": 0, "learner.magnet": 0, "learner.learning_rate": 0.05},
+        100_000,
+        {"run.worlds": 64, "learner.batch_size": 512}
+        | {"learner.entropy": 0, "learner.learning_rate": 0.3},
     ),
 }
 
@@ -93,8 +94,6 @@ def figure(kind, run):
     player, side = f"{run}@last", next(iter(read_metrics(RunFolder(run))[-1]["sides"].values()))
     if kind == "jitter":
         return side["shaking"]
-    if kind == "entropy_collapse":
-        return sparring.exploit(player)["exploitability"]
     if kind == "dominant_term":
         return sparring.match(run, "bot:chase", player, seed=FRESH_SEED)["payoffs"]["prey"]
     lineups = [(player, other) for other in AILMENTS[kind].opponents] or [(player,)]

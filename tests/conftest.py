@@ -28,6 +28,12 @@ def tag_run(tmp_path_factory):
     return sparring.train("simple_tag", out=out, steps=12_800, settings=QUICK, quiet=True)
 
 
+@pytest.fixture(autouse=True)
+def blank_charts(monkeypatch):
+    """Drawing takes most of a short run's time. tests/reporting has the real thing."""
+    monkeypatch.setattr("sparring.reporting.page.to_svg", lambda chart: "")
+
+
 @pytest.fixture
 def one_process():
     """However slow the machine, no outside game gets workers."""

@@ -85,9 +85,12 @@ CASES = {
     "stale_samples": (TAG_PPO, lambda x: {"learner.sample_reuse": x}, 17, 15),
     "entropy_collapse": (
         ("rps", "ppo"),
-        lambda x: {"learner.entropy": step_at(x, 1.1, 0.01), "commonest.move": 0.95},
-        0.2,
-        0.3,
+        lambda x: {
+            "learner.entropy": step_at(x, 1.1, 0.01),
+            "commonest.move": step_at(x, 0.4, 0.95),
+        },
+        0.45,
+        0.55,
     ),
 }
 

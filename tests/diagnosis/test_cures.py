@@ -15,8 +15,7 @@ SMALL = {"run.snapshots": 10, "run.threads": 1, "judge.games": 40, "judge.test_g
 def test_beating_one_script_is_false_progress_and_a_pool_cures_it(tmp_path, capsys):
     ill = {**SMALL, "league.name": "fixed", "league.opponents": "bot:rock"}
     run = sparring.train("rps", out=tmp_path / "ill", steps=200_000, settings=ill).path
-    (finding,) = sparring.doctor(run)["findings"]
-    assert finding["kind"] == "false_progress"
+    finding = {one["kind"]: one for one in sparring.doctor(run)["findings"]}["false_progress"]
     assert capsys.readouterr().err.partition("Judging")[0].count("(false_progress)") == 1
     assert finding["title"] in (run / "report.html").read_text(encoding="utf-8")
 

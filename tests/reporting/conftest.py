@@ -42,6 +42,11 @@ def make(drawn: bool = True):
 """
 
 
+@pytest.fixture
+def blank_charts():
+    """Charts are drawn here."""
+
+
 @pytest.fixture(scope="session")
 def train(tmp_path_factory):
     """Trains for a moment, and gives the run's folder."""

@@ -67,6 +67,8 @@ def false_progress(run: History) -> Found | None:
     if not evidence:
         return None
     settings = _older_opponents(run)
+    if settings and run.setting("magnet") == 0:
+        settings |= run.for_learner(magnet=0.3)
     return Found(
         "Its progress is not real",
         evidence,
@@ -134,7 +136,7 @@ def dominant_term(run: History) -> Found | None:
     share, weights = paid[name] / (paid[name] + rest), {n: _weight(run, n) for n in paid}
     raised = {n: abs(weights[n] / terms[n].weight) for n in paid if terms[n].weight}
     others = [factor for other, factor in raised.items() if other != name]
-    is_raised = raised.get(name, math.inf) > RAISED * max(others, default=1.0)
+    is_raised = raised.get(name, math.inf) > RAISED * max([1.0, *others])
     if share < DOMINANT or not (terms[name].shaping or is_raised):
         return None
     return Found(

@@ -15,7 +15,9 @@ FEW_EPISODES, JUMPY = 8, 0.1
 SWING = 0.3
 """Of the value's own size."""
 PPO_REUSE, REPLAY_REUSE = 16, 128
-COLLAPSED, EARLY, ONE_ACTION = 0.03, 0.25, 0.9
+EARLY, ONE_ACTION = 0.5, 0.9
+COLLAPSED, NARROWED = 0.25, 0.05
+"""The share that is left of a choice's first entropy, and of a number's first deviation."""
 
 _LOSSES = ("critic_loss", "td_loss", "value_loss")
 _GRADIENTS = ("critic_gradient", "td_gradient", "policy_gradient")
@@ -148,17 +150,19 @@ def entropy_collapse(run: History) -> Found | None:
     collapsed, slots = [], layout_of(run.spec).slots
     for slot in slots:
         entropy = run.series("learner", f"entropy_{slot.name}" if len(slots) > 1 else "entropy")
-        if not len(start := known(entropy)[:1]) or (slot.discrete and start[0] <= 0):
+        if not len(start := known(entropy)[:1]) or slot.counts_for is not None:
             continue
-        if slot.discrete and not run.lately("commonest", slot.name) > ONE_ACTION:
-            continue  # To be sure of a different choice in each situation is no collapse.
-        # For numbers, what is left is the share of the first deviation.
-        left = entropy / start if slot.discrete else np.exp((entropy - start) / slot.size)
-        low = np.flatnonzero(left < COLLAPSED)
-        if len(low) and run.progress[low[0]] < EARLY and mean(left[run.late]) < COLLAPSED:
+        now = mean(entropy[run.late])
+        if slot.discrete:  # To be sure of a different choice in each situation is no collapse.
+            narrow = run.series("commonest", slot.name) > ONE_ACTION
+            is_low = now < COLLAPSED * start[0] and run.lately("commonest", slot.name) > ONE_ACTION
+        else:
+            narrow = entropy - start[0] < slot.size * math.log(NARROWED)
+            is_low = now - start[0] < slot.size * math.log(NARROWED)
+        if is_low and run.progress[first := narrow.argmax()] < EARLY:
             collapsed.append(
-                f"The entropy of {slot.name} fell from {start[0]:.2g} to {entropy[low[0]]:.2g} by "
-                f"step {run.steps[low[0]]:,}, and is now {mean(entropy[run.late]):.2g}."
+                f"By step {run.steps[first]:,}, {slot.name} was nearly always the same. "
+                f"Its entropy has fallen from {start[0]:.2g} to {now:.2g}."
             )
     if not collapsed:
         return None
