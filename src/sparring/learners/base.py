@@ -32,6 +32,8 @@ class Task:
     """2 if every world is shown twice, once from each side of a symmetric game."""
     peers: Mapping[int, "Learner"] = field(default_factory=dict)
     """The learner of each side that has one."""
+    device: str = "cpu"
+    """Where it learns."""
 
 
 class Learner(ABC):
@@ -103,6 +105,29 @@ class Learner(ABC):
     def arrays(self) -> dict[str, Any]:
         """Nested dicts of the very arrays that hold its state, of fixed shapes."""
 
+    # With `run.actors`, copies of a learner act in other processes. A copy gets `policy_arrays`,
+    # and calls `act`, `notes` and `move_on`. The learner itself calls `take_notes` and `learn`.
+
+    def policy_arrays(self) -> dict[str, Any]:
+        """Those of its arrays that `act` reads and that only updates change."""
+        raise NotImplementedError
+
+    def world_arrays(self) -> dict[str, Any]:
+        """Those that `act` carries from one step to the next."""
+        raise NotImplementedError
+
+    def notes(self) -> dict[str, np.ndarray]:
+        """What `learn` needs of the last `act`, as [world, ...]."""
+        raise NotImplementedError
+
+    def take_notes(self, frame: Frame, notes: Mapping[str, np.ndarray]) -> None:
+        """Stands in for `act`, where a copy has acted on `frame`."""
+        raise NotImplementedError
+
+    def move_on(self, over: np.ndarray) -> None:
+        """Readies `act` for the next step, in which the worlds `over` start anew."""
+        raise NotImplementedError
+
     def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
         """The encoded actions that another learner should expect of a side, from a blank memory."""
         return self._for_side(side, observations, masks, self.policy)
@@ -162,15 +187,16 @@ class Learner(ABC):
         return {"arrays": self.arrays(), **counts}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        _fill(self.arrays(), state["arrays"])
+        fill(self.arrays(), state["arrays"])
         self.version, self._figures = state["version"], state["figures"]
         self._samples = state.get("samples", self._samples)
 
 
-def _fill(arrays: Mapping[str, Any], saved: Mapping[str, Any]) -> None:
+def fill(arrays: Mapping[str, Any], saved: Mapping[str, Any]) -> None:
+    """Copies `saved` into nested dicts of arrays."""
     for name, target in arrays.items():
         if isinstance(target, Mapping):
-            _fill(target, saved.get(name, {}))
+            fill(target, saved.get(name, {}))
         else:
             target[...] = saved[name]
 

@@ -1,5 +1,7 @@
 """Lets one learner play both sides of a symmetric game."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from sparring.core.schedule import Moment
@@ -26,6 +28,18 @@ class Mirror:
         self._before = Frame(*map(_twice, frame))
         actions = self._learner.act(self._before, now)
         return np.concatenate(np.split(actions, 2), axis=1)
+
+    def notes(self) -> dict[str, np.ndarray]:
+        """[world, view, ...]."""
+        return {name: np.stack(np.split(x, 2), 1) for name, x in self._learner.notes().items()}
+
+    def take_notes(self, frame: Frame, notes: Mapping[str, np.ndarray]) -> None:
+        self._before = Frame(*map(_twice, frame))
+        rows = {name: np.concatenate([x[:, 0], x[:, 1]]) for name, x in notes.items()}
+        self._learner.take_notes(self._before, rows)
+
+    def move_on(self, over: np.ndarray) -> None:
+        self._learner.move_on(_twice(over))
 
     def learn(self, step: Experience, now: Moment) -> None:
         after = Frame(*map(_twice, step.after))

@@ -127,12 +127,12 @@ class Camp:
 def new_learners(game: Game, config: Config, rng: np.random.Generator) -> dict[int, Learner]:
     """By side. Sides with the same settings share a learner if it can."""
     spec, mirrored, learners = game.spec, is_mirrored(game, config), dict[int, Learner]()
-    own = [0] if mirrored else learning_sides(game, config.league)
+    own, run = [0] if mirrored else learning_sides(game, config.league), config.run
     first, weights = config.learner_of(spec.side_names[own[0]]), RewardWeights(spec, config.reward)
     together = kind_of(first.name).load().takes_both_sides and not first.needs_like_agents
     for sides in [tuple(own)] if together and _are_alike(game, config) else [(s,) for s in own]:
         settings = config.learner_of(spec.side_names[sides[0]])
-        task = Task(spec, sides, weights, config.run.worlds, rng, 1 + mirrored, learners)
+        task = Task(spec, sides, weights, run.worlds, rng, 1 + mirrored, learners, run.device)
         learner = kind_of(settings.name).load()(task, settings)
         learners.update(dict.fromkeys((0, 1) if mirrored else sides, learner))
     return learners

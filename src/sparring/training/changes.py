@@ -8,7 +8,7 @@ from sparring.training.config import Config
 from sparring.training.tables import flattened
 
 _FIXED = ("game.", "league.name", "league.opponents", "league.sides", "league.tables")
-_FREE_IN_RUN = ("threads", "checkpoint_seconds", "gigabytes")
+_FREE_IN_RUN = ("threads", "checkpoint_seconds", "gigabytes", "device", "ray_address", "policy_lag")
 
 
 def changes_between(old: Config, new: Config) -> dict[str, Any]:

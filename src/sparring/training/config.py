@@ -41,6 +41,14 @@ class RunSettings(Settings):
     """A player from another run, whose weights this one starts with."""
     gigabytes: Annotated[float, Field(ge=0)] = 0.0
     """The memory that replay buffers and batches may take. 0 is what the computer has free."""
+    device: Annotated[str, Field(pattern=r"^[a-z]+(:\d+)?$")] = "cpu"
+    """Where the learners update: cpu, cuda or cuda:N. Games always run on the processor."""
+    actors: Annotated[int, Field(ge=0, le=10_000)] = 0
+    """If not 0, this many Ray actors share the worlds and play while the learners train."""
+    ray_address: str = ""
+    """The HOST:PORT of a Ray cluster to join, or auto. local starts Ray on this computer."""
+    policy_lag: Annotated[int, Field(ge=2, le=2000)] = 16
+    """The most steps of each world by which an actor's weights trail the learner's."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +156,11 @@ def _require_suitable(config: Config, game: Game) -> None:
         )
     if len(spec.sides) == 1 and league.opponents:
         raise UserError(f"{game.name} has only one side, so league.opponents has no seat to take.")
+    if config.run.actors > config.run.worlds:
+        raise UserError(
+            f"run.actors cannot be {config.run.actors}: each needs a world, and run.worlds is "
+            f"{config.run.worlds}."
+        )
     if league.name == "fixed" and not league.opponents:
         raise UserError("The league fixed needs players to meet, as in league.opponents=random.")
     for name in league.sides:

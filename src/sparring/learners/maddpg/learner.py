@@ -1,6 +1,7 @@
 """The MADDPG learner. examples/plain_maddpg.py is the same update, written agent by agent."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -118,12 +119,24 @@ class Maddpg(Learner):
         seen, masks, acts = (
             to_columns(x[:, self.seats]) for x in (frame.observations, frame.masks, frame.acts)
         )
-        self._thought = self.policy.think(seen, acts, self._memory, self.rng)
-        self._memory = self._thought.memory
-        heads = self.policy.heads
-        unit = heads.choose(self._thought.outputs, masks, self.rng)
+        thought = self.policy.think(seen, acts, self._memory, self.rng)
+        filtered = thought.filtered[:, : None if self.settings.observation_filter else 0]
+        self._notes = {"filtered": to_rows(filtered), "variant": to_rows(thought.variant)}
+        self._memory, heads = thought.memory, self.policy.heads
+        unit = heads.choose(thought.outputs, masks, self.rng)
         unit += value_at(self.settings.noise, now) * heads.is_number * self._noise.draw()
         return to_rows(heads.to_game(unit))
+
+    def notes(self) -> dict[str, np.ndarray]:
+        return self._notes
+
+    def take_notes(self, frame: Frame, notes: Mapping[str, np.ndarray]) -> None:
+        self._notes = dict(notes)
+
+    def move_on(self, over: np.ndarray) -> None:
+        if over.any():
+            self._memory[:, :, over] = 0
+            self._noise.restart(over)
 
     def learn(self, step: Experience, now: Moment) -> None:
         settings, written = self.settings, self.replay.written
@@ -152,8 +165,7 @@ class Maddpg(Learner):
             "actions": step.actions,
             "next_acts": step.acts_next,
             "next_actions": step.next_actions,
-            "filtered": to_rows(self._thought.filtered),
-            "variant": to_rows(self._thought.variant),
+            **self._notes,
             "live": step.live,
             "alive": (step.before.alive & ~step.before.timed_out & step.live)[:, own],
             "terminated": step.terminated[:, own],
@@ -175,9 +187,7 @@ class Maddpg(Learner):
                 self.task.weights.rewards(columns["terms"], step.clock, now), now
             )
             self.reward_scale.update(to_columns(rewards)[:, None], to_columns(columns["alive"]))
-        if step.over.any():
-            self._memory[:, :, step.over] = 0
-            self._noise.restart(step.over)
+        self.move_on(step.over)
 
     def update(self, now: Moment) -> None:
         """One step for the critics, then for the actors, then for their targets."""
@@ -323,6 +333,13 @@ class Maddpg(Learner):
     def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
         return self._for_side(side, observations, masks, self.target_policy)
 
+    def policy_arrays(self) -> dict[str, Any]:
+        scale = self.observation_scale.state_dict()
+        return {"actor": self.policy.network.flat.numpy(), "observation_scale": scale}
+
+    def world_arrays(self) -> dict[str, Any]:
+        return {"noise": self._noise.state, "memory": self._memory.numpy()}
+
     def arrays(self) -> dict[str, Any]:
         return {
             "actor": self.actor.arrays(),
@@ -334,8 +351,7 @@ class Maddpg(Learner):
             "state_scale": self.state_scale.state_dict(),
             "reward_scale": self.reward_scale.state_dict(),
             "sampler": self.sampler.arrays(),
-            "noise": self._noise.state,
-            "memory": self._memory.numpy(),
+            **self.world_arrays(),
             "updates_owed": self._updates_owed,
         }
 

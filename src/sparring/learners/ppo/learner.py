@@ -1,6 +1,7 @@
 """The PPO learner."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from sparring.rollout.experience import Experience, Frame
 Sample = dict[str, Tensor]
 MAX_LOG_RATIO = 20.0
 _FLAGS = ("masks", "free_masks", "acts", "starts")
+_NOTED = ("memory", "actions", "log_prob", "value")
 STATISTICS_SAMPLES = 4096
 """About this many steps of a batch go into the running statistics of observations."""
 
@@ -105,10 +107,26 @@ class Ppo(Learner):
         unit = heads.choose(outputs, inputs["masks"], self.rng, log_std)
         log_prob = heads.likelihood(outputs, inputs["masks"], unit, log_std).log_prob
         chosen = {**inputs, "memory": memory, "actions": unit, "log_prob": log_prob, "value": value}
+        self._open_step(frame, chosen)
+        return to_rows(heads.to_game(unit))
+
+    def notes(self) -> dict[str, np.ndarray]:
+        step = self._steps.pop()
+        return {"next_memory": to_rows(self._memory), **{name: step[name] for name in _NOTED}}
+
+    def take_notes(self, frame: Frame, notes: Mapping[str, np.ndarray]) -> None:
+        """The ratio is then against the older policy that really acted."""
+        noted = {name: to_columns(notes[name]) for name in _NOTED}
+        self._open_step(frame, {**self._inputs(frame, slice(None)), **noted})
+        self._memory = to_columns(notes["next_memory"])
+
+    def move_on(self, over: np.ndarray) -> None:
+        self._memory = self._memory * torch.from_numpy(~over)
+
+    def _open_step(self, frame: Frame, chosen: Sample) -> None:
         if frame.free_masks.size and self.settings.follow_rules:
             chosen["free_masks"] = to_columns(frame.free_masks[:, self.seats])
         self._steps.append({name: to_rows(tensor) for name, tensor in chosen.items()})
-        return to_rows(heads.to_game(unit))
 
     def learn(self, step: Experience, now: Moment) -> None:
         own, steps = self.seats, len(self._steps)
@@ -135,7 +153,7 @@ class Ppo(Learner):
         }
         self._steps[-1].update({name: array[:, :, None] for name, array in outcome.items()})
         self._starts = np.repeat(step.over[:, None], self.size, axis=1)
-        self._memory = self._memory * torch.from_numpy(~step.over)
+        self.move_on(step.over)
         if full:
             names = [name for name in self._steps[0] if all(name in s for s in self._steps)]
             batch = {name: np.stack([s[name] for s in self._steps]) for name in names}
@@ -312,6 +330,18 @@ class Ppo(Learner):
         acts, starts = inputs["acts"][:, 0], inputs["starts"][:, 0] if "starts" in inputs else None
         return network.unroll([inputs[sees], *self.policy.identity], memory, acts, starts, leaf)
 
+    def policy_arrays(self) -> dict[str, Any]:
+        return {
+            "actor": self.policy.network.flat.numpy(),
+            "critic": self.critic.network.flat.numpy() if self.critic else {},
+            "observation_scale": self.policy.normaliser.state_dict(),
+            "state_scale": self.state_scale.state_dict(),
+            "value_scale": self.value_scale.state_dict(),
+        }
+
+    def world_arrays(self) -> dict[str, Any]:
+        return {"memory": self._memory.numpy()}
+
     def arrays(self) -> dict[str, Any]:
         return {
             "actor": self.actor.arrays(),
@@ -320,7 +350,7 @@ class Ppo(Learner):
             "observation_scale": self.policy.normaliser.state_dict(),
             "state_scale": self.state_scale.state_dict(),
             "value_scale": self.value_scale.state_dict(),
-            "memory": self._memory.numpy(),
+            **self.world_arrays(),
             "starts": self._starts,
         }
 

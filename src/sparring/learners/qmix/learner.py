@@ -1,5 +1,6 @@
 """The learner behind iql, vdn and qmix."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,17 @@ class Qmix(Learner):
         self._chosen = self.policy.remember(memory, unit, acts)
         return to_rows(unit)
 
+    def notes(self) -> dict[str, np.ndarray]:
+        return {"last_actions": to_rows(self._chosen[:, self.policy.last_action]).copy()}
+
+    def take_notes(self, frame: Frame, notes: Mapping[str, np.ndarray]) -> None:
+        self._chosen = self._memory.clone()
+        self._chosen[:, self.policy.last_action] = to_columns(notes["last_actions"])
+
+    def move_on(self, over: np.ndarray) -> None:
+        self._memory = self._chosen
+        self._memory.numpy()[:, :, over] = 0
+
     def learn(self, step: Experience, now: Moment) -> None:
         own, replay, settings = self.seats, self.replay, self.settings
         decided = (step.before.acts & step.live)[:, own]
@@ -115,7 +127,7 @@ class Qmix(Learner):
         if len(ended := np.flatnonzero(ends & replay.is_open)):
             self._store(step.after, step, step.truncated[:, own], ended)
             replay.close(ended)
-        self._memory.numpy()[:, :, step.over] = 0
+        self.move_on(step.over)
 
         if now.steps >= settings.warmup_steps and len(replay):
             produced, episodes = decided.any(1).sum(), round(value_at(settings.batch_size, now))
@@ -230,6 +242,13 @@ class Qmix(Learner):
     def _in_rewards(self, value: Tensor) -> Tensor:
         return value / self.value_scale.scale.item() + self.value_scale.mean.item()
 
+    def policy_arrays(self) -> dict[str, Any]:
+        scale = self.policy.normaliser.state_dict()
+        return {"agents": self.policy.network.flat.numpy(), "observation_scale": scale}
+
+    def world_arrays(self) -> dict[str, Any]:
+        return {"memory": self._memory.numpy()}
+
     def arrays(self) -> dict[str, Any]:
         return {
             "agents": self.agents.arrays(),
@@ -239,7 +258,7 @@ class Qmix(Learner):
             "observation_scale": self.policy.normaliser.state_dict(),
             "state_scale": self.state_scale.state_dict(),
             "value_scale": self.value_scale.state_dict() if self.settings.normalise_values else {},
-            "memory": self._memory.numpy(),
+            **self.world_arrays(),
             "owed": self._owed,
         }
 
