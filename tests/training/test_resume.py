@@ -1,6 +1,5 @@
 """A run that is stopped and resumed ends exactly as one that is left alone."""
 
-import json
 import shutil
 import signal
 import subprocess
@@ -9,13 +8,12 @@ import time
 
 import pytest
 from helpers import QUICK, command, same_tree, set_flags
+from outcomes import assert_same_outcome, outcome, stop_at
 
 import sparring
 from sparring.core.errors import DivergedError, UserError
-from sparring.runs.files import read_tree
 from sparring.runs.folder import RunFolder
 from sparring.runs.metrics import read_metrics
-from sparring.training.loop import Training
 
 SMALL = {**QUICK, "run.worlds": 32, "learner.hidden": [16, 16], "judge.finalists": 1}
 MADDPG = {"learner.batch_size": 64, "learner.warmup_steps": 128, "learner.replay_size": 1500}
@@ -51,39 +49,6 @@ RUNS = {
     ),
     "psro": ("rps", {"league.name": "psro", "league.table_games": 400, "learner.batch_size": 200}),
 }
-
-
-def outcome(path):
-    """All that a finished run holds, except how long it took."""
-    folder = RunFolder(path)
-    state = read_tree(folder.checkpoint(folder.checkpoint_steps()[-1]))
-    del state["budget"]["seconds"], state["metrics_bytes"]
-    return {
-        "state": state,
-        "metrics": [json.dumps({**line, "seconds": 0}) for line in read_metrics(folder)],
-        "files": {
-            file.relative_to(path).as_posix(): file.read_bytes().hex()
-            for file in [*path.glob("*/*/*.safetensors"), *path.glob("*.json")]
-        },
-    }
-
-
-def assert_same_outcome(one, other):
-    first, second = outcome(one), outcome(other)
-    for part in first:
-        assert same_tree(first[part], second[part]), part
-
-
-def stop_at(monkeypatch, steps, stop):
-    step = Training._step
-
-    def stepping(training):
-        step(training)
-        if training.budget.steps in steps:
-            steps.remove(training.budget.steps)
-            stop()
-
-    monkeypatch.setattr(Training, "_step", stepping)
 
 
 @pytest.fixture

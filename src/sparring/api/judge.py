@@ -10,8 +10,12 @@ from sparring.judging.verdict import reach_verdict
 from sparring.runs.code import code_digest, takes_trust
 from sparring.runs.files import FORMAT, write_json
 from sparring.runs.folder import RunFolder, StrPath, labels
+from sparring.training.cluster.hosts import Cluster, actors_for
+from sparring.training.cluster.referees import Event, referees
 from sparring.training.machine import tuned
 from sparring.training.sources import Setup, open_game, open_setup
+
+_WHERE = ("run.threads", "run.actors", "run.ray_address")
 
 
 @takes_trust
@@ -24,27 +28,33 @@ def judge(
     """The verdict. It is also saved, where one run is judged at its own game."""
     folders, settings = run_folders(runs), settings or {}
     for key in settings:
-        if key.partition(".")[0] not in ("game", "judge") and key != "run.threads":
+        if key.partition(".")[0] not in ("game", "judge") and key not in _WHERE:
             raise UserError(f"{key} has no effect on judging. Only game and judge settings do.")
     options = {key: value for key, value in settings.items() if key.startswith("game")}
     own = {key: value for key, value in settings.items() if key not in options}
-    setup = open_run(folders[0], own, trust_code=trust_code)
+    # A run that was trained on a cluster is judged here, unless this call names actors.
+    alone = {"run.actors": 0, "run.ray_address": ""}
+    setup = open_run(folders[0], alone | own, trust_code=trust_code)
+    run, rules = setup.config.run, setup.config.judge
 
-    with tuned(setup.config.run.threads):
+    with tuned(run.threads):
         if len(folders) == 1 and game is None and not options:
-            with folders[0].locked():
-                return judge_run(folders[0], setup)
+            with folders[0].locked(), actors_for(run, folders) as cluster:
+                return judge_run(folders[0], setup, cluster)
         if game is None:
             _require_one_game(folders, trust_code)
         played = open_game(game or folders[0].path, options, trust_code=trust_code)
         named = dict(zip(labels(folders) if len(folders) > 1 else [""], folders, strict=True))
-        return {"format": FORMAT, **reach_verdict(played, named, setup.config.judge)}
+        with actors_for(run, folders) as cluster:
+            play_all = referees(cluster, Event(list(named), rules, game, options))
+            return {"format": FORMAT, **reach_verdict(played, named, rules, (), play_all)}
 
 
-def judge_run(folder: RunFolder, setup: Setup) -> dict[str, Any]:
+def judge_run(folder: RunFolder, setup: Setup, cluster: Cluster | None = None) -> dict[str, Any]:
     league = setup.config.league
     goals = league.opponents if league.name == "fixed" else []
-    verdict = reach_verdict(setup.game, {"": folder}, setup.config.judge, goals)
+    play_all = referees(cluster, Event([""], setup.config.judge))
+    verdict = reach_verdict(setup.game, {"": folder}, setup.config.judge, goals, play_all)
     write_json(folder.verdict, verdict)
     return {"format": FORMAT, **verdict}
 

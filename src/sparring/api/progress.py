@@ -29,9 +29,7 @@ class Display:
         config, spec = setup.config, setup.game.spec
         learners = " and ".join(dict.fromkeys(config.learner_of(s).name for s in spec.side_names))
         self._title = f"Training {learners} on {setup.game.label}, in {folder.path}"
-        self._console = Console(
-            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
-        )
+        self._console = _console(quiet)
         self._resume, self._notes = resume, setup.game.notes
         self._live = Live(console=self._console, auto_refresh=False)
         self._figures: dict[str, dict[str, Any]] = {}
@@ -94,6 +92,14 @@ class Display:
         for side, cells in rows.items():
             table.add_row(Text(side), *(Text(cells.get(name, "")) for name in names))
         return table
+
+
+def announce(text: str, quiet: bool) -> None:
+    _console(quiet).print(text, soft_wrap=True)
+
+
+def _console(quiet: bool) -> Console:
+    return Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
 
 
 def _cells(figures: dict[str, Any]) -> dict[str, str]:

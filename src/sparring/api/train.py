@@ -2,30 +2,39 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from sparring.api.judge import judge_run
 from sparring.api.opening import budget_settings, open_run, whole_number
-from sparring.api.progress import Display
+from sparring.api.progress import Display, announce
 from sparring.api.report import report
 from sparring.core.errors import UserError
 from sparring.reporting import write_report
 from sparring.runs.code import takes_trust
-from sparring.runs.files import remove
+from sparring.runs.files import read_json, remove
 from sparring.runs.folder import RunFolder, StrPath, split_step
 from sparring.training.changes import changes_between
 from sparring.training.checkpoints import latest_checkpoint, load_checkpoint
+from sparring.training.cluster.connection import (
+    require_reachable,
+    require_trusted_cluster,
+    trust_cluster,
+)
+from sparring.training.cluster.errands import complete_all
+from sparring.training.cluster.hosts import actors_for
+from sparring.training.cluster.rollout import RemoteRollout
 from sparring.training.folders import branch_run, create_run, free_path, rewrite_config
 from sparring.training.loop import Training
 from sparring.training.machine import tuned
 from sparring.training.preflight import checked
 from sparring.training.printing import inline
-from sparring.training.sources import Setup, open_setup
+from sparring.training.sources import Setup, open_setup, run_behind
 
 MAX_RUNS = 1000
 
@@ -77,14 +86,16 @@ def train(
 
     if seeds is None and not sweep:
         setup = checked(open_setup(game, given, trust_code=trust_code))
+        _require_cluster(game, given, [setup])
         path = free_path(out, f"{setup.game.label}-{setup.config.learner.name}")
-        return _complete(create_run(path, setup), quiet)
+        return _complete(_created(path, setup), quiet)
 
     setups = _variants(game, given, seeds, sweep or {}, trust_code)
+    _require_cluster(game, given, setups.values())
     path = free_path(out, f"{next(iter(setups.values())).game.label}-study")
     # Every folder comes first, so that `resume` can finish a study that was stopped.
     for name, setup in setups.items():
-        create_run(path / name, setup)
+        _created(path / name, setup)
     return _complete_study(path, quiet, trust_code=False)
 
 
@@ -137,8 +148,16 @@ def _complete(
 ) -> Run:
     setup, changes = _changed(folder, settings, trust_code)
     display = Display(folder, setup, quiet, resume=study or folder.path)
-    with folder.locked(), tuned(setup.config.run.threads), closing(setup.game), display:
-        training = Training(setup.game, setup.config, folder)
+    run = setup.config.run
+    with (
+        folder.locked(),
+        tuned(run.threads),
+        closing(setup.game),
+        display,
+        actors_for(run, [folder]) as cluster,
+    ):
+        elsewhere = partial(RemoteRollout, cluster) if cluster else None
+        training = Training(setup.game, setup.config, folder, elsewhere)
         if state := latest_checkpoint(folder):
             training.load_state_dict(state)
         del state  # It holds a second copy of the replay buffer.
@@ -152,7 +171,7 @@ def _complete(
         del training  # The judge can use the replay buffer's memory.
 
         display.phase("Judging")
-        verdict = judge_run(folder, setup)
+        verdict = judge_run(folder, setup, cluster)
         display.examine(verdict)
         display.phase("Writing the report")
         write_report([(folder, setup)], folder.report)
@@ -160,20 +179,52 @@ def _complete(
 
 
 def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> Study:
-    runs = [
-        _complete(folder, quiet, trust_code, study=path, **more) for folder in RunFolder.under(path)
-    ]
+    folders = RunFolder.under(path)
+    first = _changed(folders[0], more.get("settings"), trust_code)[0].config.run
+    if first.ray_address:
+        for folder in folders[1:]:
+            _changed(folder, more.get("settings"), trust_code)
+        for folder in complete_all(folders, first, _complete_on_a_host, more):
+            announce(f"Finished {folder.path}", quiet)
+        runs = [Run(folder.path, read_json(folder.verdict)) for folder in folders]
+    else:
+        runs = [_complete(folder, quiet, trust_code, study=path, **more) for folder in folders]
     report(path, trust_code=trust_code)
     return Study(path, runs)
+
+
+def _complete_on_a_host(folder: RunFolder, **more: Any) -> None:
+    takes_trust(_complete)(folder, quiet=True, trust_code=True, **more)
+
+
+def _created(path: Path, setup: Setup) -> RunFolder:
+    folder = create_run(path, setup)
+    trust_cluster(folder, setup.config.run.ray_address)
+    return folder
+
+
+def _require_cluster(source: StrPath, given: Mapping[str, Any], setups: Iterable[Setup]) -> None:
+    """Before any folder is made."""
+    runs, stored = [setup.config.run for setup in setups], run_behind(source)
+    for run in runs:
+        if run.actors > run.worlds:
+            raise UserError(f"{run.actors} run.actors cannot share {run.worlds} run.worlds.")
+    for address in {run.ray_address for run in runs if run.actors or run.ray_address}:
+        if stored and "run.ray_address" not in given:
+            require_trusted_cluster(stored, address)
+        require_reachable(address)
 
 
 def _changed(
     folder: RunFolder, settings: Mapping[str, Any] | None, trust_code: bool
 ) -> tuple[Setup, dict[str, Any]]:
     stored = open_run(folder, trust_code=trust_code)
+    if "run.ray_address" not in (settings or {}):
+        require_trusted_cluster(folder, stored.config.run.ray_address)
     if not settings:
         return stored, {}
     setup = checked(open_setup(folder.path, settings, trust_code=trust_code), is_new=False)
+    trust_cluster(folder, setup.config.run.ray_address)
     return setup, changes_between(stored.config, setup.config)
 
 

@@ -1,6 +1,6 @@
 """Cross-play in three rounds, each on its own seeds: screen, choose, report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
 
@@ -24,34 +24,55 @@ class Round(IntEnum):
     REPORT = 103
 
 
+Fixture = tuple[Round, Entrant, Entrant | None]
+PlayAll = Callable[[Sequence[Fixture]], Mapping[Fixture, Results]]
+"""Plays many matches at once, somewhere else."""
+
+
 class Tournament:
     """Scripts take no part in choosing, unless they are `goals` or a side has no other opponents.
 
     So a figure against any other script is one that did not pick the snapshot.
     """
 
-    def __init__(self, field: Field, settings: JudgeSettings, goals: Sequence[str] = ()) -> None:
-        self.field, self.settings = field, settings
+    def __init__(
+        self,
+        field: Field,
+        settings: JudgeSettings,
+        goals: Sequence[str] = (),
+        play_all: PlayAll | None = None,
+    ) -> None:
+        self.field, self.settings, self._play_all = field, settings, play_all
         self.goals = [
             [one for one in field.scripts[field.rival(ladder)] if one.name in goals]
             for ladder in field.ladders
         ]
         """For each ladder, the scripts that it was trained to beat and nothing else."""
         self.solo = len(field.game.spec.sides) == 1
-        self.played: dict[tuple[Round, Entrant, Entrant | None], Results] = {}
+        self.played: dict[Fixture, Results] = {}
+        self._ready: dict[Fixture, Results] = {}
         self._arena = Arena(field.game)
         self._load = lru_cache(PLAYERS_IN_MEMORY)(field.load)
 
     def meet(self, stage: Round, one: Entrant, other: Entrant | None) -> Results:
         """From the view of `one`. Each pair plays once in a round, whoever asks."""
-        if other is not None and (other.ladder, other.name) < (one.ladder, one.name):
+        if other is not None and _fixture(stage, one, other) != (stage, one, other):
             return self.meet(stage, other, one).reversed()
+        if (stage, one, other) in self._ready:
+            self.played[stage, one, other] = self._ready.pop((stage, one, other))
         if (stage, one, other) not in self.played:
             players = [self._load(entrant) for entrant in (one, other) if entrant is not None]
             games = self.settings.games // (4 if stage is Round.SCREEN else 1)
             results = self._arena.match(players, games, self.settings.seed, stage)
             self.played[stage, one, other] = results
         return self.played[stage, one, other]
+
+    def expect(self, stage: Round, ones: Sequence[Entrant], others: Sequence[Entrant]) -> None:
+        """Says which matches `meet` will be asked for, so that they can be played at once."""
+        if self._play_all is not None:
+            rivals: Sequence[Entrant | None] = [None] if self.solo else others
+            wanted = dict.fromkeys(_fixture(stage, one, other) for one in ones for other in rivals)
+            self._ready |= self._play_all([one for one in wanted if one not in self.played])
 
     def against(self, stage: Round, one: Entrant, others: Sequence[Entrant]) -> list[Results]:
         return [self.meet(stage, one, other) for other in ([None] if self.solo else others)]
@@ -68,6 +89,7 @@ class Tournament:
         panel = (
             self.goals[ladder] or spread_out(field.snapshots[rival], PANEL) or field.scripts[rival]
         )
+        self.expect(Round.SCREEN, field.snapshots[ladder], panel)
         merits = {one: self.merit(Round.SCREEN, one, panel) for one in field.snapshots[ladder]}
         ranked = sorted(merits, key=lambda one: merits[one])[::-1]
         chosen = set(ranked[: self.settings.finalists])
@@ -79,7 +101,14 @@ class Tournament:
 
     def choose(self, finalists: Sequence[Entrant], opponents: Sequence[Entrant]) -> Entrant:
         """Of equals, the latest."""
+        self.expect(Round.CHOOSE, finalists, opponents)
         return max(reversed(finalists), key=lambda one: self.merit(Round.CHOOSE, one, opponents))
+
+
+def _fixture(stage: Round, one: Entrant, other: Entrant | None) -> Fixture:
+    if other is not None and (other.ladder, other.name) < (one.ladder, one.name):
+        return stage, other, one
+    return stage, one, other
 
 
 def spread_out(entrants: Sequence[Entrant], count: int) -> list[Entrant]:

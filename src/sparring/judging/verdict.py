@@ -13,16 +13,21 @@ from sparring.judging.exact_players import ExactLadder
 from sparring.judging.intervals import score_interval, summary
 from sparring.judging.ratings import Pairing, ratings
 from sparring.judging.settings import JudgeSettings
-from sparring.judging.tournament import Round, Tournament
+from sparring.judging.tournament import PlayAll, Round, Tournament
 from sparring.league.nash import margin, nash_mixture
 from sparring.rollout.match import Results
 from sparring.runs.folder import RunFolder
 
 
 def reach_verdict(
-    game: Game, runs: Mapping[str, RunFolder], settings: JudgeSettings, goals: Sequence[str] = ()
+    game: Game,
+    runs: Mapping[str, RunFolder],
+    settings: JudgeSettings,
+    goals: Sequence[str] = (),
+    play_all: PlayAll | None = None,
 ) -> dict[str, Any]:
-    return _Judge(Tournament(Field(game, runs, settings.mask_rules), settings, goals)).verdict()
+    field = Field(game, runs, settings.mask_rules)
+    return _Judge(Tournament(field, settings, goals, play_all)).verdict()
 
 
 class _Judge:
@@ -48,6 +53,7 @@ class _Judge:
 
     def verdict(self) -> dict[str, Any]:
         field, solo = self.field, self.tournament.solo
+        self.tournament.expect(Round.REPORT, self.seated[0], self.seated[-1])
         table = None if solo else self._table()
         rated = self._figures()
         sides = {

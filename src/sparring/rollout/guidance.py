@@ -7,10 +7,39 @@ import numpy as np
 
 from sparring.core.schedule import Moment, Schedule, value_at
 from sparring.games.batch import Batch
-from sparring.games.contract import MaskRule
+from sparring.games.contract import Game, MaskRule
 from sparring.players.mask_rules import apply_rule
 
 Chances = Mapping[str, float | Schedule]
+
+
+class Firings:
+    """How often each rule has removed a choice, for each side."""
+
+    def __init__(self, game: Game) -> None:
+        self._names = [rule.name for rule in game.mask_rules]
+        self.fired = np.zeros((len(game.spec.sides), len(self._names)), np.int64)
+        self.decisions = np.zeros(len(game.spec.sides), np.int64)
+
+    def figures(self, sides: list[int]) -> dict[str, Any]:
+        """For a line of metrics: the shares of the decisions since the last."""
+        shares = self.fired[sides].sum(0) / max(self.decisions[sides].sum(), 1)
+        self.fired[sides], self.decisions[sides] = 0, 0
+        named = dict(zip(self._names, shares.tolist(), strict=True))
+        return {"mask_rules": named} if named else {}
+
+    def clear(self) -> None:
+        self.fired[:], self.decisions[:] = 0, 0
+
+    def add(self, counts: Mapping[str, np.ndarray]) -> None:
+        self.fired += counts["fired"]
+        self.decisions += counts["decisions"]
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        return {"fired": self.fired, "decisions": self.decisions}
+
+    def load_state_dict(self, state: Mapping[str, np.ndarray]) -> None:
+        self.fired, self.decisions = state["fired"], state["decisions"]
 
 
 class Guidance:
@@ -23,8 +52,7 @@ class Guidance:
         self._chances = [[own.get(r.name, r.chance) for r in self._rules] for own in chances]
         self._applies = np.zeros((len(self._rules), batch.size, len(chances)), bool)
         self.free_masks = batch.masks[:, :, : None if self._rules else 0].copy()
-        self._fired = np.zeros((len(chances), len(self._rules)), np.int64)
-        self._decisions = np.zeros(len(chances), np.int64)
+        self.firings = Firings(batch.game)
 
     def draw(self, worlds: np.ndarray, now: Moment) -> None:
         """Where an episode starts in `worlds`, a mask."""
@@ -42,23 +70,20 @@ class Guidance:
             list(self._batch.spec.side_of),
             worlds[:, None] & live & self._batch.acts,
         )
-        np.add.at(self._decisions, side_of, deciding.sum(0))
+        np.add.at(self.firings.decisions, side_of, deciding.sum(0))
         for index, rule in enumerate(self._rules):
             if (seats := deciding & self._applies[index][:, side_of]).any():
-                np.add.at(
-                    self._fired[:, index], side_of, apply_rule(rule, self._batch, seats).sum(0)
-                )
+                fired = apply_rule(rule, self._batch, seats).sum(0)
+                np.add.at(self.firings.fired[:, index], side_of, fired)
 
     def report(self, sides: list[int]) -> dict[str, float]:
         """The share of decisions since the last report at which each rule removed a choice."""
-        shares = self._fired[sides].sum(0) / max(self._decisions[sides].sum(), 1)
-        self._fired[sides], self._decisions[sides] = 0, 0
-        return {rule.name: float(share) for rule, share in zip(self._rules, shares, strict=True)}
+        return self.firings.figures(sides).get("mask_rules", {})
 
     def state_dict(self) -> dict[str, Any]:
-        counts = {"fired": self._fired, "decisions": self._decisions}
+        counts = self.firings.state_dict()
         return {"applies": self._applies, "free_masks": self.free_masks, **counts}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._applies, self._fired = state["applies"], state["fired"]
-        self._decisions, self.free_masks = state["decisions"], state["free_masks"]
+        self._applies, self.free_masks = state["applies"], state["free_masks"]
+        self.firings.load_state_dict(state)

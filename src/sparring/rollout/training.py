@@ -105,6 +105,10 @@ class Rollout:
             self._start(experience.over, now)
         return experience, episodes
 
+    def report(self, sides: list[int]) -> dict[str, Any]:
+        """Its figures for a line of metrics."""
+        return self.guidance.firings.figures(sides)
+
     def _start(self, worlds: np.ndarray, now: Moment) -> None:
         self._seating.seat(worlds)
         self.guidance.draw(worlds, now)

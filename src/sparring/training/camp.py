@@ -1,7 +1,7 @@
 """Learners, their worlds and their league: all that takes part in one step of training."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from sparring.learners.registry import kind_of
 from sparring.players.base import Player
 from sparring.players.lookup import sides_for
 from sparring.players.policy import Policy
+from sparring.rollout.experience import Experience
 from sparring.rollout.rewards import RewardWeights
-from sparring.rollout.seating import LIVE
-from sparring.rollout.training import Rollout
+from sparring.rollout.seating import LIVE, Lineup
+from sparring.rollout.training import Episodes, Rollout
 from sparring.training.config import Config
 from sparring.training.tally import Tally
 from sparring.training.vitals import Vitals
@@ -29,8 +30,28 @@ Find = Callable[[str, int], Player]
 """The frozen player of a name, for a side."""
 
 
+class Worlds(Protocol):
+    """A `Rollout`, here or on actors."""
+
+    def step(
+        self, actors: Sequence[Learner | Mirror], now: Moment
+    ) -> tuple[Experience, list[Episodes]]: ...
+
+    def report(self, sides: list[int]) -> dict[str, Any]: ...
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+Elsewhere = Callable[["Camp", tuple[int, ...]], Worlds]
+"""Opens the worlds of a camp with that key in other processes."""
+
+
 class Camp:
-    def __init__(self, game: Game, config: Config, find: Find, *key: int) -> None:
+    def __init__(
+        self, game: Game, config: Config, find: Find, *key: int, elsewhere: Elsewhere | None = None
+    ) -> None:
         """`key` sets the random numbers of one camp apart from those of the run's others."""
         self.game, self.config, self.now = game, config, Moment()
         spec, run = game.spec, config.run
@@ -49,15 +70,10 @@ class Camp:
         self.renew_learners()
 
         seeds = world_seeds(run.worlds, run.seed, 2, *key)
-        batch = open_batch(game, seeds)
-        chances = [config.learner_of(side).mask_rules for side in spec.side_names]
-        self._rollout = Rollout(
-            batch,
-            lambda: self.league.draw(self.now),
-            find,
-            self._rng,
-            chances,
-            config.league.tables,
+        self._rollout: Worlds = (
+            elsewhere(self, key)
+            if elsewhere
+            else new_rollout(game, config, seeds, self._draw, find, self._rng)
         )
         self._tally = Tally(spec, run.worlds, self.league)
         self._vitals = Vitals(spec, run.worlds)
@@ -66,9 +82,10 @@ class Camp:
         """Starts from fresh weights."""
         self._learner_of = new_learners(self.game, self.config, self._rng)
         self.learners = list(dict.fromkeys(self._learner_of.values()))
-        self._actors: list[Learner | Mirror] = [
-            Mirror(learner) if self.mirrored else learner for learner in self.learners
-        ]
+        self._actors = as_actors(self.game, self.config, self.learners)
+
+    def _draw(self) -> Lineup:
+        return self.league.draw(self.now)
 
     def step(self, now: Moment) -> None:
         """The league picks opponents, every world plays a step, and the learners learn from it."""
@@ -97,9 +114,8 @@ class Camp:
                 **self._tally.report(side),
                 **self._vitals.report([i for i, own in enumerate(spec.side_of) if own in played]),
                 "learner": inner[side],
+                **self._rollout.report(played),
             }
-            if fired := self._rollout.guidance.report(played):
-                line["mask_rules"] = fired
             if len(spec.sides) == 2:
                 line["elo"] = self.league.standings.elo[side][LIVE]
         return lines
@@ -136,6 +152,22 @@ def new_learners(game: Game, config: Config, rng: np.random.Generator) -> dict[i
         learner = kind_of(settings.name).load()(task, settings)
         learners.update(dict.fromkeys((0, 1) if mirrored else sides, learner))
     return learners
+
+
+def as_actors(game: Game, config: Config, learners: Sequence[Learner]) -> list[Learner | Mirror]:
+    return [Mirror(one) if is_mirrored(game, config) else one for one in learners]
+
+
+def new_rollout(
+    game: Game,
+    config: Config,
+    seeds: np.ndarray,
+    draw: Callable[[], Lineup],
+    find: Find,
+    rng: np.random.Generator,
+) -> Rollout:
+    chances = [config.learner_of(side).mask_rules for side in game.spec.side_names]
+    return Rollout(open_batch(game, seeds), draw, find, rng, chances, config.league.tables)
 
 
 def is_mirrored(game: Game, config: Config) -> bool:

@@ -156,11 +156,6 @@ def _require_suitable(config: Config, game: Game) -> None:
         )
     if len(spec.sides) == 1 and league.opponents:
         raise UserError(f"{game.name} has only one side, so league.opponents has no seat to take.")
-    if config.run.actors > config.run.worlds:
-        raise UserError(
-            f"run.actors cannot be {config.run.actors}: each needs a world, and run.worlds is "
-            f"{config.run.worlds}."
-        )
     if league.name == "fixed" and not league.opponents:
         raise UserError("The league fixed needs players to meet, as in league.opponents=random.")
     for name in league.sides:

@@ -18,6 +18,9 @@ SIDE = {
     "shaking": "The share of continuous actions that swing over half their range and back.",
     "displacement": "The observation's net change over two steps, as a share of its path.",
     "mask_rules": "For each mask rule, the share of decisions at which it removed a choice.",
+    "actors": "With run.actors. `lag` and `largest_lag`: the learner's updates between the weights "
+    "that acted and its own. `lost`: actors replaced so far. `waiting`: the share of its time so "
+    "far that the learner has waited for them.",
     "elo": "Live Elo: a running rating that guides training.",
     "test": "On some lines, against each test opponent and without exploration: `score`, "
     "`interval`, `win_rate`, `payoff`, `payoff_interval` and `games`.",

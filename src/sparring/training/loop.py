@@ -17,7 +17,7 @@ from sparring.runs.files import write_json
 from sparring.runs.folder import RunFolder
 from sparring.runs.metrics import MetricsLog
 from sparring.training.budget import Budget
-from sparring.training.camp import Camp
+from sparring.training.camp import Camp, Elsewhere
 from sparring.training.checkpoints import save_checkpoint
 from sparring.training.config import Config
 from sparring.training.exploiters import Exploiter
@@ -39,11 +39,13 @@ _log = logging.getLogger("sparring")
 class Training:
     """A run in progress. All that can affect its future is in `state_dict`."""
 
-    def __init__(self, game: Game, config: Config, folder: RunFolder) -> None:
-        self.game, self.config, self.folder = game, config, folder
+    def __init__(
+        self, game: Game, config: Config, folder: RunFolder, elsewhere: Elsewhere | None = None
+    ) -> None:
+        self.game, self.config, self.folder, self._elsewhere = game, config, folder, elsewhere
         self.budget = Budget.of(config.run.steps, config.run.minutes)
         self.roster = Roster(game, folder)
-        self.main = Camp(game, config, self.roster.find)
+        self.main = Camp(game, config, self.roster.find, elsewhere=elsewhere)
         self.exploiter: Exploiter | None = None
         self.news: dict[str, Any] = {}
         """Goes into the next line of metrics."""
@@ -155,7 +157,10 @@ class Training:
         ):
             if self._newest != f"@{now.steps}":
                 self._snapshot()
-            self.exploiter = Exploiter(self.game, self.config, self.roster.find, self._newest, now)
+            self.exploiter = self._new_exploiter(self._newest, now)
+
+    def _new_exploiter(self, victim: str, start: Moment) -> Exploiter:
+        return Exploiter(self.game, self.config, self.roster.find, victim, start, self._elsewhere)
 
     def _admit(self, exploiter: Exploiter) -> None:
         camp, league = exploiter.camp, self.main.league
@@ -197,8 +202,7 @@ class Training:
         self.budget = Budget(**state["budget"])
         self.main.load_state_dict(state["main"])
         if saved := state["exploiter"]:
-            victim, start = saved["victim"], Moment(*saved["start"])
-            self.exploiter = Exploiter(self.game, self.config, self.roster.find, victim, start)
+            self.exploiter = self._new_exploiter(saved["victim"], Moment(*saved["start"]))
             self.exploiter.camp.load_state_dict(saved["camp"])
         self.news, self._newest = state["news"], state["newest"]
         self._milestones, self._metrics_bytes = state["milestones"], state["metrics_bytes"]

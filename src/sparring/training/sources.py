@@ -111,6 +111,14 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
     return map_files(table, lambda own: file.parent / own), file
 
 
+def run_behind(source: StrPath) -> RunFolder | None:
+    """The run whose stored settings `source` names, if it does."""
+    path = Path(source)
+    if os.fspath(source) not in BUILT_IN and RunFolder(path).exists():
+        return RunFolder(path)
+    return RunFolder(path.parent) if _is_of_a_run(path) else None
+
+
 def require_trusted_run(run: RunFolder, trust_code: bool) -> None:
     table = read_table(run.config)
     if code := references(table):

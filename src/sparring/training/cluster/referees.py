@@ -1,0 +1,48 @@
+"""A tournament's matches on actors. Each has its own seeds, so it does not matter who plays it."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+from sparring.judging.entrants import Field
+from sparring.judging.settings import JudgeSettings
+from sparring.judging.tournament import Fixture, PlayAll, Tournament
+from sparring.rollout.match import Results
+from sparring.runs.folder import StrPath
+from sparring.training.cluster.hosts import Cluster, Job, Site
+from sparring.training.sources import open_game
+
+
+class Event(NamedTuple):
+    labels: Sequence[str]
+    """Of the cluster's runs."""
+    settings: JudgeSettings
+    game: StrPath | None = None
+    """If none, that of the first run."""
+    options: Mapping[str, Any] | None = None
+
+
+def referees(cluster: Cluster | None, event: Event) -> PlayAll | None:
+    if cluster is None:
+        return None
+    needs = [path for r in cluster.runs for path in (r.config, r.code, r.snapshots, r.mixture)]
+
+    def play_all(fixtures: Sequence[Fixture]) -> dict[Fixture, Results]:
+        hosts = cluster.hosts[: len(fixtures)]
+        jobs = [
+            Job(host, needs, _play, event, fixtures[index :: len(hosts)])
+            for index, host in enumerate(hosts)
+        ]
+        return {fixture: results for job in jobs for fixture, results in job.result().items()}
+
+    return play_all
+
+
+def _play(site: Site, event: Event, fixtures: Sequence[Fixture]) -> dict[Fixture, Results]:
+    if "tournament" not in site.kept:
+        game = open_game(event.game or site.runs[0].path, event.options)
+        site.closing.enter_context(closing(game))
+        runs = dict(zip(event.labels, site.runs, strict=True))
+        field = Field(game, runs, event.settings.mask_rules)
+        site.kept["tournament"] = Tournament(field, event.settings)
+    return {fixture: site.kept["tournament"].meet(*fixture) for fixture in fixtures}
