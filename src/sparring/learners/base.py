@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,11 @@ from torch import Tensor
 
 from sparring.core.schedule import Moment, value_at
 from sparring.core.spec import GameSpec
+from sparring.learners.link import Link, usable_device
 from sparring.learners.replay import Replay
 from sparring.learners.settings import LearnerSettings
+from sparring.learners.state import fill, on_host
+from sparring.players.devices import together
 from sparring.players.policy import Policy
 from sparring.rollout.experience import Experience, Frame
 from sparring.rollout.rewards import RewardWeights
@@ -40,6 +44,7 @@ class Learner(ABC):
     """Trains the agents of one side, or of both."""
 
     policy: Policy
+    """What acts. It is on the CPU, and has the device's weights whenever `learn` returns."""
     reads_states = True
     """If no learner does, frames carry no global state."""
     takes_both_sides = True
@@ -48,6 +53,7 @@ class Learner(ABC):
     def __init__(self, task: Task, settings: LearnerSettings) -> None:
         spec = task.spec
         self.task, self.spec, self.rng = task, spec, task.rng
+        self.link = Link(usable_device(task.device))
         self._reward_bound = settings.reward_bound
         self.seats = slice(spec.members(task.sides[0]).start, spec.members(task.sides[-1]).stop)
         self.rows = task.worlds * task.views
@@ -73,6 +79,12 @@ class Learner(ABC):
         """About the most memory that its experience will take, with the copy for a checkpoint."""
         return 0.0
 
+    def _policy_to_train(self) -> Policy:
+        """The policy on the device, which `self.policy` follows."""
+        trained = self.policy.to(self.link.device)
+        self.link.pair(self.policy.network.flat, trained.network.flat)
+        return trained
+
     def frozen(self, side: int) -> Policy:
         """A copy of one side's policy, with its critic among the extras."""
         policy = self.policy.frozen(side)
@@ -92,6 +104,7 @@ class Learner(ABC):
     def start_from(self, policy: Policy, side: int) -> None:
         """Takes a frozen policy's weights and normalisation for one side."""
         self.policy.adopt(policy, self.spec.members(side))
+        self.link.push()
 
     @abstractmethod
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
@@ -103,7 +116,10 @@ class Learner(ABC):
 
     @abstractmethod
     def arrays(self) -> dict[str, Any]:
-        """Nested dicts of the very arrays that hold its state, of fixed shapes."""
+        """Nested dicts of the very arrays that hold its state, of fixed shapes.
+
+        Those on a device other than the CPU are tensors.
+        """
 
     # With `run.actors`, copies of a learner act in other processes. A copy gets `policy_arrays`,
     # and calls `act`, `notes` and `move_on`. The learner itself calls `take_notes` and `learn`.
@@ -134,14 +150,15 @@ class Learner(ABC):
 
     def _for_side(self, side: int, observations: Tensor, masks: Tensor, policy: Policy) -> Tensor:
         part = self._places(side if side in self.task.sides else self.task.sides[0])
+        asked_on, device = observations.device, policy.network.flat.device
+        observations, masks = together(device, observations, masks)
         seen, legal = (x.new_zeros(self.size, *x.shape[1:]) for x in (observations, masks))
         seen[part], legal[part] = observations, masks
-        memory = torch.zeros(self.size, policy.memory_size, seen.shape[2])
-        thought = policy.think(
-            seen, torch.ones(seen[:, 0].shape, dtype=torch.bool), memory, self.rng
-        )
+        memory = seen.new_zeros(self.size, policy.memory_size, seen.shape[2])
+        acts = seen.new_ones(seen[:, 0].shape, dtype=torch.bool)
+        thought = policy.think(seen, acts, memory, self.rng)
         unit = policy.choose(thought.outputs, legal, self.rng)
-        return policy.heads.encode(unit)[part].clamp_(-1, 1)
+        return policy.heads.encode(unit)[part].clamp_(-1, 1).to(asked_on)
 
     def bounded(self, rewards: np.ndarray, now: Moment) -> np.ndarray:
         """The rewards within `reward_bound`. How often that bites goes into the metrics."""
@@ -161,11 +178,14 @@ class Learner(ABC):
         """Adds figures, one number or one for each agent, to the next report's averages."""
         for name, value in figures.items():
             total = self._figures.setdefault(name, np.zeros(self.size + 1))
-            total[:-1] += value.detach().numpy() if isinstance(value, Tensor) else value
-            total[-1] += 1
+            if isinstance(value, Tensor) and not value.is_cpu:
+                self.link.later(partial(_add_figure, total), value.detach())
+            else:
+                _add_figure(total, value)
 
     def report(self) -> dict[int, dict[str, float]]:
         """Each side's figures since the last report, averaged over updates and its agents."""
+        self.link.settle()
         figures, self._figures = self._figures, {}
         side_of, reuse = np.array(self.spec.side_of[self.seats]), {}
         if self._samples.all():
@@ -183,22 +203,20 @@ class Learner(ABC):
         }
 
     def state_dict(self) -> dict[str, Any]:
+        self.link.settle()
         counts = {"version": self.version, "figures": self._figures, "samples": self._samples}
-        return {"arrays": self.arrays(), **counts}
+        return {"arrays": on_host(self.arrays()), **counts}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         fill(self.arrays(), state["arrays"])
+        self.link.pull()
         self.version, self._figures = state["version"], state["figures"]
         self._samples = state.get("samples", self._samples)
 
 
-def fill(arrays: Mapping[str, Any], saved: Mapping[str, Any]) -> None:
-    """Copies `saved` into nested dicts of arrays."""
-    for name, target in arrays.items():
-        if isinstance(target, Mapping):
-            fill(target, saved.get(name, {}))
-        else:
-            target[...] = saved[name]
+def _add_figure(total: np.ndarray, value: Tensor | float) -> None:
+    total[:-1] += value.detach().numpy() if isinstance(value, Tensor) else value
+    total[-1] += 1
 
 
 def masked_mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from sparring.core.errors import DivergedError
+from sparring.learners.link import Link
+from sparring.learners.state import held
 
 
 class Weighted(Protocol):
@@ -22,14 +24,17 @@ N = TypeVar("N", bound=Weighted)
 
 
 class Optimiser(Generic[N]):
-    def __init__(self, network: N, role: str, agents: Sequence[str]) -> None:
-        self.network = network
+    def __init__(
+        self, network: N, role: str, agents: Sequence[str], link: Link | None = None
+    ) -> None:
+        """With a `link` to a device, a step that was not finite raises when that next settles."""
+        self.network, self._link = network, link or Link()
         self._role, self._agents = role, agents
         self.leaf = network.flat.detach().requires_grad_()
         """The network's weights, to compute the losses that `step` differentiates."""
         self._first, self._second = torch.zeros_like(network.flat), torch.zeros_like(network.flat)
-        self._steps = torch.zeros(())
-        self._rows = torch.tensor(network.owners[: len(agents)])
+        self._steps = network.flat.new_zeros(())  # Fused Adam reads it on the weights' device.
+        self._rows = torch.tensor(network.owners[: len(agents)]).to(network.flat.device)
 
     def step(self, losses: Tensor, rate: float, max_norm: float) -> Tensor:
         """Descends on the sum of the agents' `losses`. Returns each one's gradient norm."""
@@ -39,10 +44,7 @@ class Optimiser(Generic[N]):
     def descend(self, gradient: Tensor, losses: Tensor, rate: float, max_norm: float) -> Tensor:
         """The same, for a gradient that the caller has taken."""
         norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
-        if not torch.isfinite(norms.sum() + losses.detach().sum()):
-            bad = ~torch.isfinite(losses.detach() + norms[self._rows, 0])
-            agent = self._agents[int(bad.float().argmax())]
-            raise DivergedError(f"the {self._role} loss of {agent}, or its gradient, is not finite")
+        self._link.later(self._require_finite, losses.detach(), norms)
         if max_norm:
             gradient *= (max_norm / (norms + 1e-6)).clamp_(max=1.0)
         # The function, not the class: the class imports PyTorch's compiler, which takes seconds.
@@ -59,10 +61,16 @@ class Optimiser(Generic[N]):
         )
         return norms[self._rows, 0]
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    def _require_finite(self, losses: Tensor, norms: Tensor) -> None:
+        if not torch.isfinite(norms.sum() + losses.sum()):
+            bad = ~torch.isfinite(losses + norms[self._rows.cpu(), 0])
+            agent = self._agents[int(bad.float().argmax())]
+            raise DivergedError(f"the {self._role} loss of {agent}, or its gradient, is not finite")
+
+    def arrays(self) -> dict[str, np.ndarray | Tensor]:
         return {
-            "weights": self.network.flat.numpy(),
-            "first_moment": self._first.numpy(),
-            "second_moment": self._second.numpy(),
-            "steps": self._steps.numpy(),
+            "weights": held(self.network.flat),
+            "first_moment": held(self._first),
+            "second_moment": held(self._second),
+            "steps": held(self._steps),
         }

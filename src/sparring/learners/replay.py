@@ -9,6 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sparring.core.errors import UserError
+from sparring.players.devices import CPU, beside
+
 
 class Replay:
     """A ring of rows with named columns. A batch is one gather, whatever the columns."""
@@ -20,6 +23,11 @@ class Replay:
         self._sizes = [math.prod(shape) for shape in shapes.values()]
         self.width = sum(self._sizes)
         self.full_bytes = 4 * capacity * self.width
+
+    @property
+    def host_bytes(self) -> int:
+        """What it takes of the computer's own memory when full, with the copy for a checkpoint."""
+        return 2 * self.full_bytes
 
     @cached_property
     def _rows(self) -> np.ndarray:
@@ -40,13 +48,13 @@ class Replay:
 
     def add_rows(self, rows: np.ndarray) -> np.ndarray:
         places = (self.written + np.arange(len(rows))) % self.capacity
-        self._rows[places] = rows
+        self._write(places, rows)
         self.written += len(rows)
         return places
 
     def gather(self, places: np.ndarray, samples_innermost: bool = True) -> dict[str, Tensor]:
         """The rows at `places`, as columns shaped [..., sample]."""
-        table = torch.from_numpy(self._rows.take(places, axis=0)).T
+        table = self._read(places).T
         table = table.contiguous() if samples_innermost else table
         parts = zip(self._shapes.items(), table.split(self._sizes), strict=True)
         return {name: part.view(*shape, len(places)) for (name, shape), part in parts}
@@ -60,3 +68,56 @@ class Replay:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.written = state["written"]
         self._rows[: len(self)] = state["rows"]
+
+    def _write(self, places: np.ndarray, rows: np.ndarray) -> None:
+        self._rows[places] = rows
+
+    def _read(self, places: np.ndarray) -> Tensor:
+        return torch.from_numpy(self._rows.take(places, axis=0))
+
+
+class DeviceReplay(Replay):
+    """The rows lie on a device. Each goes there once, and a batch costs only its places."""
+
+    def __init__(
+        self, capacity: int, shapes: Mapping[str, tuple[int, ...]], device: torch.device
+    ) -> None:
+        super().__init__(capacity, shapes)
+        self._device = device
+
+    @property
+    def host_bytes(self) -> int:
+        return self.full_bytes
+
+    @cached_property
+    def _table(self) -> Tensor:
+        try:
+            return torch.zeros(self.capacity, self.width, device=self._device)
+        except torch.OutOfMemoryError:
+            raise UserError(
+                f"A replay buffer of {self.full_bytes / 1e9:,.2f} GB does not fit on "
+                f"{self._device}. Lower learner.replay_size, or use --set run.device=cpu"
+            ) from None
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rows": self._table[: len(self)].cpu().numpy(), "written": self.written}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.written = state["written"]
+        self._table[: len(self)].copy_(torch.from_numpy(np.require(state["rows"], None, "W")))
+
+    def _write(self, places: np.ndarray, rows: np.ndarray) -> None:
+        if not len(rows):
+            return
+        places, rows = places[-self.capacity :], rows[-self.capacity :]
+        sent, first = beside(self._table, rows), int(places[0])
+        fitting = min(len(rows), self.capacity - first)
+        self._table[first : first + fitting] = sent[:fitting]
+        self._table[: len(rows) - fitting] = sent[fitting:]
+
+    def _read(self, places: np.ndarray) -> Tensor:
+        return self._table.index_select(0, beside(self._table, places))
+
+
+def replay_on(device: torch.device, capacity: int, shapes: Mapping[str, tuple[int, ...]]) -> Replay:
+    return Replay(capacity, shapes) if device == CPU else DeviceReplay(capacity, shapes, device)

@@ -34,7 +34,7 @@ def critic_arrays(
     `actions` is own or everyone, for a critic that values actions too.
     """
     mean, scale = (part[agents].numpy().copy() for part in inputs)
-    weights = network.flat[network.owners[agents]].numpy()
+    weights = network.flat.cpu()[network.owners[agents]].numpy()
     return {"sees": sees, "actions": actions, "weights": weights, "mean": mean, "scale": scale}
 
 

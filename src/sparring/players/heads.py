@@ -17,6 +17,7 @@ from torch import Tensor
 
 from sparring.core.layout import Slot, layout_of
 from sparring.core.spec import GameSpec
+from sparring.players.devices import CPU, beside, moved
 from sparring.players.fused import may_fuse
 from sparring.players.fused.choices import FusedChoices
 
@@ -53,9 +54,21 @@ class Heads:
         self._full_mask = torch.tensor(layout.full_mask[agents])[:, :, None]
         self._game_masks = spec.masked
         self._all_legal = not spec.masked and bool(self._full_mask.all())
-        has_idle_heads = any(slot.counts_for is not None for slot in self.slots)
-        suits_kernels = spec.masked and has_idle_heads and all(s.discrete for s in self.slots)
+        self._counts_for = {
+            index: torch.tensor(slot.counts_for)
+            for index, slot in enumerate(self.slots)
+            if slot.counts_for is not None
+        }
+        suits_kernels = spec.masked and self._counts_for and all(s.discrete for s in self.slots)
         self._fused = FusedChoices(self.slots) if suits_kernels else None
+
+    def to(self, device: torch.device) -> "Heads":
+        """A copy for outputs on a device. For the CPU, itself."""
+        if device == CPU:
+            return self
+        twin = moved(self, device)
+        twin._counts_for = {index: firsts.to(device) for index, firsts in self._counts_for.items()}
+        return twin
 
     def to_game(self, unit: Tensor) -> Tensor:
         return torch.addcmul(self._centre, unit, self._radius).clamp_(self.low, self.high)
@@ -93,7 +106,7 @@ class Heads:
             if log_std is None:
                 numbers = torch.tanh(numbers)
             elif rng is not None:
-                noise = torch.from_numpy(rng.standard_normal(numbers.shape, np.float32))
+                noise = beside(numbers, rng.standard_normal(numbers.shape, np.float32))
                 numbers = torch.addcmul(numbers, noise, log_std[:, slot.output].exp())
             parts.append(numbers * self.is_number[:, slot.action])
         return _joined(parts)
@@ -110,7 +123,7 @@ class Heads:
                 continue
             logits = self._logits(slot, outputs, masks, first)
             if rng is not None:
-                exponential = torch.from_numpy(rng.standard_exponential(logits.shape, np.float32))
+                exponential = beside(logits, rng.standard_exponential(logits.shape, np.float32))
                 logits = logits - exponential.clamp_(min=1e-20).log_()
             soft, choice = torch.softmax(logits, dim=1), _best(logits.detach())
             parts.append(soft if rng is None else soft + (_one_hot(choice, slot) - soft.detach()))
@@ -186,9 +199,8 @@ class Heads:
     def counts(self, unit: Tensor) -> Tensor:
         """[agent, head, sample]: whether each head had an effect, given the first one's choice."""
         counts = self._has.repeat(1, 1, unit.shape[2])
-        for index, slot in enumerate(self.slots):
-            if slot.counts_for is not None:
-                counts[:, index] &= torch.isin(unit[:, 0], torch.tensor(slot.counts_for))
+        for index, firsts in self._counts_for.items():
+            counts[:, index] &= torch.isin(unit[:, 0], firsts)
         return counts
 
     def _logits(self, slot: Slot, outputs: Tensor, masks: Tensor, first: Tensor | None) -> Tensor:
@@ -198,7 +210,7 @@ class Heads:
         legal = (masks if self._game_masks else self._full_mask)[:, slot.mask]
         if slot.mask_rows > 1:
             assert first is not None
-            rows = first.long() * slot.size + torch.arange(slot.size)[:, None]
+            rows = first.long() * slot.size + torch.arange(slot.size, device=first.device)[:, None]
             legal = legal.expand(-1, -1, logits.shape[2]).gather(1, rows)
         return torch.where(legal, logits, IMPOSSIBLE)
 
@@ -211,12 +223,14 @@ def _sample(logits: Tensor, rng: np.random.Generator) -> Tensor:
     """Inverts the distribution function, which cannot land on a choice of probability 0."""
     cumulative = torch.softmax(logits, dim=1).cumsum_(1)
     total = cumulative[:, -1:]
-    threshold = torch.from_numpy(rng.random(total.shape, np.float32)) * total
+    threshold = beside(total, rng.random(total.shape, np.float32)) * total
     return cumulative.le_(threshold).sum(1, keepdim=True)
 
 
 def _one_hot(choice: Tensor, slot: Slot) -> Tensor:
-    return (choice == torch.arange(slot.size, dtype=choice.dtype)[:, None]).float()
+    return (
+        choice == torch.arange(slot.size, dtype=choice.dtype, device=choice.device)[:, None]
+    ).float()
 
 
 def _joined(parts: list[Tensor]) -> Tensor:

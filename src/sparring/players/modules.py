@@ -93,9 +93,19 @@ class ModuleNetwork(Network):
                 self._views[name][row] = fresh[name] * gain
         return self
 
+    def to(self, device: torch.device) -> Network:
+        twin = super().to(device)
+        if twin is not self:
+            assert isinstance(twin, ModuleNetwork)
+            # A module of its own, for the buffers that are not among the weights.
+            twin._module, twin._step = self._built(0).to(device), None
+            twin._slots = [twin._slot(name) for name in self._stored]
+            twin._try_out()
+        return twin
+
     def plain(self, inputs: Sequence[Tensor], flat: Tensor | None = None) -> Tensor:
         samples = max(x.shape[2] for x in inputs)
-        nothing = torch.zeros(len(self.owners), 0, samples)
+        nothing = self.flat.new_zeros(len(self.owners), 0, samples)
         return self.plain_unroll(inputs, nothing, nothing.sum(1) == 0, None, flat)[0]
 
     def plain_unroll(
@@ -158,9 +168,10 @@ class ModuleNetwork(Network):
     def _try_out(self) -> None:
         if not self._trained:
             raise UserError(f"The network {self._name} has no weights to train.")
-        state = torch.zeros(_TRIAL_SAMPLES, self.memory_size)
-        memory = Memory(state, torch.ones(1, _TRIAL_SAMPLES, dtype=torch.bool), None)
-        made = self._call(self._views, 0, torch.zeros(_TRIAL_SAMPLES, self._shape.inputs), memory)
+        state = self.flat.new_zeros(_TRIAL_SAMPLES, self.memory_size)
+        memory = Memory(state, state.new_ones(1, _TRIAL_SAMPLES, dtype=torch.bool), None)
+        rows = state.new_zeros(_TRIAL_SAMPLES, self._shape.inputs)
+        made = self._call(self._views, 0, rows, memory)
         wanted = (_TRIAL_SAMPLES, self._shape.outputs)
         if not isinstance(made, Tensor) or made.shape != wanted:
             given = tuple(made.shape) if isinstance(made, Tensor) else type(made).__name__

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sparring.players.blueprint import Architecture
+from sparring.players.devices import CPU, moved, together
 from sparring.players.fused import can_fuse, may_fuse
 from sparring.players.fused.gru import FusedGru, Sequences
 from sparring.players.fused.mlp import FusedMlp
@@ -81,6 +82,15 @@ class Network:
         twin._hold(self.flat.clone())
         return twin
 
+    def to(self, device: torch.device) -> "Network":
+        """A copy on a device, where it takes PyTorch's own operations. For the CPU, itself."""
+        if device == CPU:
+            return self
+        twin = moved(self, device)
+        twin._fused = twin._fused_gru = None
+        twin._hold(twin.flat)
+        return twin
+
     def weights(self, flat: Tensor | None = None) -> Weights:
         """Each agent's weights by name. Gradients flow back to `flat`, if one is given."""
         if self._spread is None:
@@ -138,16 +148,18 @@ class Network:
             return self(inputs, flat)
         firsts, agents = lengths.cumsum() - lengths, len(self.owners)
         steps = np.arange(lengths.sum()) - firsts.repeat(lengths)
-        memory = torch.zeros(agents, self.memory_size, len(lengths))
+        memory = torch.zeros(agents, self.memory_size, len(lengths), device=acts.device)
         if self._fused_gru is not None:  # It stops at each agent's last action.
             needed = np.maximum.reduceat((steps + 1) * acts.numpy(), firsts, axis=1)
             sequences = Sequences(firsts, 1, needed, acts, None, memory)
             return self._fused_gru(self.flat if flat is None else flat, inputs, sequences)[0]
         # A short episode is padded with its own last step, whose repeats reach no output.
         padded = (firsts + np.minimum(np.arange(lengths.max())[:, None], lengths - 1)).ravel()
-        inputs = [x[:, :, padded] if x.shape[2] > 1 else x for x in inputs]
-        outputs, _ = self.plain_unroll(inputs, memory, acts[:, padded], None, flat)
-        return outputs[:, :, steps * len(lengths) + np.arange(len(lengths)).repeat(lengths)]
+        real = steps * len(lengths) + np.arange(len(lengths)).repeat(lengths)
+        spread, kept = together(acts.device, torch.from_numpy(padded), torch.from_numpy(real))
+        inputs = [x[:, :, spread] if x.shape[2] > 1 else x for x in inputs]
+        outputs, _ = self.plain_unroll(inputs, memory, acts[:, spread], None, flat)
+        return outputs[:, :, kept]
 
     def plain_unroll(
         self,
@@ -166,8 +178,8 @@ class Network:
             now = slice(index * worlds, (index + 1) * worlds)
             if starts is not None:
                 memory = memory * ~starts[:, None, now]
-            hidden_t, moved = cell(weights, gates_t, memory)
-            memory = torch.where(acts[:, None, now], moved, memory)
+            hidden_t, after = cell(weights, gates_t, memory)
+            memory = torch.where(acts[:, None, now], after, memory)
             hidden.append(hidden_t)
         return _linear(weights, "output", torch.cat(hidden, dim=2)), memory
 

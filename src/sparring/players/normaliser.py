@@ -6,13 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sparring.players.devices import CPU, together
+
 CLIP = 10.0
 VARIANCE_FLOOR = 1e-4
 ADOPTED_SAMPLES = 1e6
 
 
 class Normaliser:
-    """Shifts and scales [agent, feature, sample]. It changes nothing until the first `update`."""
+    """Shifts and scales [agent, feature, sample]. It changes nothing until the first `update`.
+
+    The statistics lie on the CPU, wherever the samples do.
+    """
 
     def __init__(self, agents: int, features: int, shared: Tensor | None = None) -> None:
         """Features that have the same number in `shared` pool their statistics."""
@@ -21,9 +26,18 @@ class Normaliser:
         self.scale = torch.ones(agents, features, 1)
         """One over the standard deviation."""
         self._sums = torch.zeros(3, agents, features, 1, dtype=torch.float64)
+        self._sent: tuple[Tensor, Tensor] | None = None
 
     def __call__(self, x: Tensor) -> Tensor:
-        return (x - self.mean).mul_(self.scale).clamp_(-CLIP, CLIP)
+        mean, scale = (self.mean, self.scale) if x.is_cpu else self._on(x.device)
+        return (x - mean).mul_(scale).clamp_(-CLIP, CLIP)
+
+    def _on(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """Sends the mean and the scale if they have changed. Others write to them too."""
+        both = torch.stack([self.mean, self.scale])
+        if self._sent is None or not torch.equal(both, self._sent[0]):
+            self._sent = both, both.to(device)
+        return self._sent[1][0], self._sent[1][1]
 
     @property
     def has_statistics(self) -> bool:
@@ -31,6 +45,8 @@ class Normaliser:
 
     def update(self, x: Tensor, counts: Tensor) -> None:
         """Takes in the samples for which `counts`, [agent, sample], is true."""
+        if not x.is_cpu:
+            x, counts = together(CPU, x, counts)
         x, weight = x.double(), counts.double()[:, :, None]
         self._sums[0] += weight.sum(1, keepdim=True)
         self._sums[1].baddbmm_(x, weight)

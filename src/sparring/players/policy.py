@@ -20,6 +20,7 @@ from sparring.players.building import (
     padded,
     target_places,
 )
+from sparring.players.devices import CPU, beside, moved
 from sparring.players.features import Features
 from sparring.players.heads import Heads
 from sparring.players.modules import Shape
@@ -101,6 +102,15 @@ class Policy:
         """Where in the memory that is."""
         self.memory_size = self.last_action.stop + self.network.memory_size
 
+    def to(self, device: torch.device) -> "Policy":
+        """A copy to train on a device, which shares the normaliser. For the CPU, itself."""
+        if device == CPU:
+            return self
+        twin = moved(self, device)
+        twin.network, twin.heads = self.network.to(device), self.heads.to(device)
+        twin.identity = [one_hot.to(device) for one_hot in self.identity]
+        return twin
+
     def think(
         self, observations: Tensor, acts: Tensor, memory: Tensor, draw: np.random.Generator | int
     ) -> Thought:
@@ -108,15 +118,15 @@ class Policy:
 
         `draw` picks the sub-policy where an episode starts: at random, or that very one.
         """
-        variant, filtered, kept = torch.zeros(acts.shape), observations, []
+        variant, filtered, kept = torch.zeros(acts.shape, device=acts.device), observations, []
         if self._marked:
             started = memory[:, 0] > 0
             drawn = (
-                draw
+                torch.as_tensor(draw)
                 if isinstance(draw, int)
-                else draw.integers(self.blueprint.ensemble, size=acts.shape)
+                else beside(acts, draw.integers(self.blueprint.ensemble, size=acts.shape))
             )
-            variant = torch.where(started, memory[:, 0] - 1, torch.as_tensor(drawn))
+            variant = torch.where(started, memory[:, 0] - 1, drawn)
             kept.append(variant[:, None] + 1)
             if self.blueprint.observation_filter:
                 smooth = self.filter(memory[:, 1 : self.last_action.start], observations)
@@ -156,7 +166,7 @@ class Policy:
         if count == 1:
             return self.network(inputs, flat)
         every = self.network([x.repeat(count, 1, 1) for x in inputs], flat)
-        playing = variant == torch.arange(count)[:, None, None]
+        playing = variant == torch.arange(count, device=variant.device)[:, None, None]
         return (every.unflatten(0, (count, self.size)) * playing[:, :, None]).sum(0)
 
     def choose(self, outputs: Tensor, masks: Tensor, rng: np.random.Generator | None) -> Tensor:

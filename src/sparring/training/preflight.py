@@ -12,6 +12,7 @@ from sparring.core.layout import layout_of
 from sparring.games.checker import check_game, uneven_terms
 from sparring.games.contract import Game
 from sparring.games.registry import has_own_code
+from sparring.learners.link import usable_device
 from sparring.players.lookup import find_player
 from sparring.players.mask_rules import narrowed
 from sparring.training.camp import learning_sides, named_opponents, new_learners
@@ -24,6 +25,7 @@ from sparring.training.testing import opponents_in_tests
 def checked(setup: Setup, is_new: bool = True) -> Setup:
     game, config = setup.game, setup.config
     with closing(game):
+        usable_device(config.run.device)
         if has_own_code(game):
             check_game(game)
         for side, names in enumerate(named_opponents(game, config.league)):

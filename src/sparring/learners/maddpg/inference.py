@@ -6,6 +6,7 @@ from torch import Tensor
 
 from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
+from sparring.learners.link import Link
 from sparring.learners.maddpg.losses import model_loss
 from sparring.learners.optimiser import Optimiser
 from sparring.players.blueprint import Architecture
@@ -20,20 +21,27 @@ class InferredPolicies:
     """A stack with one model for each pair of a learning agent and another agent."""
 
     def __init__(
-        self, spec: GameSpec, seats: slice, architecture: Architecture, rng: np.random.Generator
+        self,
+        spec: GameSpec,
+        seats: slice,
+        architecture: Architecture,
+        rng: np.random.Generator,
+        link: Link | None = None,
     ) -> None:
+        link = link or Link()
         learners, self._agents = range(seats.start, seats.stop), len(spec.agents)
         pairs = [(i, j) for i in learners for j in range(self._agents) if i != j]
-        self._learner = torch.tensor([i - seats.start for i, _ in pairs])
-        self._other = torch.tensor([j for _, j in pairs])
+        self._learner = torch.tensor([i - seats.start for i, _ in pairs]).to(link.device)
+        self._other = torch.tensor([j for _, j in pairs]).to(link.device)
         self._size, self._rng = len(learners), rng
-        self._heads = Heads(spec, self._other.tolist())
+        self._heads = Heads(spec, [j for _, j in pairs]).to(link.device)
         outputs = layout_of(spec).output_width
-        self._network = Network(
+        network = Network(
             architecture, spec.observation_width, outputs, range(len(pairs)), {"log_std": outputs}
-        ).initialise(rng, output_gain=0.1)
+        )
+        self._network = network.initialise(rng, output_gain=0.1).to(link.device)
         names = [f"{spec.agents[i].name} about {spec.agents[j].name}" for i, j in pairs]
-        self.optimiser = Optimiser(self._network, "model", names)
+        self.optimiser = Optimiser(self._network, "model", names, link)
 
     def fit(
         self, seen: Tensor, masks: Tensor, unit: Tensor, acted: Tensor, rate: float, max_norm: float

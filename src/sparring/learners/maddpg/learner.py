@@ -16,10 +16,12 @@ from sparring.learners.maddpg.inference import InferredPolicies
 from sparring.learners.maddpg.noise import Noise
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.learners.optimiser import Optimiser
-from sparring.learners.replay import Replay
+from sparring.learners.replay import replay_on
 from sparring.learners.sampling import Sampler
+from sparring.learners.state import held
 from sparring.players.blueprint import Architecture, Blueprint
 from sparring.players.critic import Sees, critic_arrays, value_units
+from sparring.players.devices import beside
 from sparring.players.heads import Heads
 from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
@@ -38,8 +40,13 @@ class Maddpg(Learner):
         agents, width = len(spec.agents), spec.observation_width
         self._central = settings.name == "maddpg"
         self._state_size = spec.state_width if spec.state and settings.critic == "state" else 0
-        self._everyone = Heads(spec, range(agents))
-        self._is_own = torch.eye(agents, dtype=torch.bool)[self.seats]
+        link, device = self.link, self.link.device
+        self._everyone = Heads(spec, range(agents)).to(device)
+        is_own = torch.eye(agents, dtype=torch.bool)[self.seats]
+        self._is_own = is_own.to(device)
+        # Indexing by a mask, or by a list, would wait for the device each time.
+        self._own_places = link.send(*is_own.nonzero(as_tuple=True))
+        self._own_sides = torch.tensor(spec.side_of[self.seats]).to(device)
 
         self.observation_scale = Normaliser(agents, width)
         self.state_scale = Normaliser(len(spec.sides), self._state_size)
@@ -54,27 +61,30 @@ class Maddpg(Learner):
         )
         self.policy = Policy(spec, self.seats, blueprint, self.owners)
         self.policy.normaliser = self.observation_scale.part(self.seats)
-        self.actor = Optimiser(self.policy.network.initialise(rng, 0.1), "actor", self.names)
-        self.target_policy = copy.copy(self.policy)
-        self.target_policy.network = self.policy.network.clone()
+        self.policy.network.initialise(rng, 0.1)
+        self._trained = self._policy_to_train()
+        self.actor = Optimiser(self._trained.network, "actor", self.names, link)
+        self.target_policy = copy.copy(self._trained)
+        self.target_policy.network = self._trained.network.clone()
 
         seen = agents if self._central else 1
         inputs = (self._state_size or seen * width) + seen * layout.output_width + self.identities
         self.critics = [
             Optimiser(
-                Network(architecture, inputs, 1, self.owners).initialise(rng, 0.1),
+                Network(architecture, inputs, 1, self.owners).initialise(rng, 0.1).to(device),
                 "critic",
                 self.names,
+                link,
             )
             for _ in range(1 + settings.twin_critics)
         ]
         self.target_critics = [critic.network.clone() for critic in self.critics]
         self.models = None
         if settings.infer_policies and agents > 1:
-            self.models = InferredPolicies(spec, self.seats, architecture, rng)
+            self.models = InferredPolicies(spec, self.seats, architecture, rng, link)
 
         capacity = max(settings.replay_size, self.rows)
-        self.replay = Replay(capacity, self._columns())
+        self.replay = replay_on(device, capacity, self._columns())
         limit = spec.max_steps if settings.stratify_episodes else None
         self.sampler = Sampler(capacity, self.rows, settings.priority_alpha, limit)
 
@@ -85,11 +95,11 @@ class Maddpg(Learner):
 
     @property
     def bytes_needed(self) -> float:
-        return 2.0 * self.replay.full_bytes
+        return float(self.replay.host_bytes)
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
-        self.target_policy.network.flat.copy_(self.policy.network.flat)
+        self.target_policy.network.flat.copy_(self.actor.network.flat)
 
     def _columns(self) -> dict[str, tuple[int, ...]]:
         spec, layout, agents = self.spec, layout_of(self.spec), len(self.spec.agents)
@@ -151,10 +161,13 @@ class Maddpg(Learner):
                 self._updates_owed += reuse * produced / size
             else:
                 self._updates_owed += self.task.worlds / value_at(settings.update_every, now)
+            version = self.version
             while self._updates_owed >= 1:
                 self._updates_owed -= 1
                 self.count_samples(consumed=size)
                 self.update(now)
+            if self.version > version:
+                self.link.pull()
             self.note_lag(self.replay)
 
     def remember(self, step: Experience, now: Moment) -> None:
@@ -201,19 +214,21 @@ class Maddpg(Learner):
             self.note(model_loss=self.models.fit(seen, fresh["masks"], unit, acted, rate, max_norm))
 
         beta = value_at(settings.priority_beta, now)
-        places, importance = self.sampler.draw(count, len(self.replay), beta, self.rng)
+        places, undoing = self.sampler.draw(count, len(self.replay), beta, self.rng)
         batch = self.sample(places)
         weight = batch["alive"]
+        importance, scale = self.link.send(torch.from_numpy(undoing), self.reward_scale.scale)
 
         target = self.target(batch, now)
         for critic in reversed(self.critics):
             value = self.value(critic.network, batch, "", batch["actions"][None], critic.leaf)
-            loss = losses.critic_loss(value, target, weight, torch.from_numpy(importance))
+            loss = losses.critic_loss(value, target, weight, importance)
             norm = critic.step(loss, rate, max_norm)
         value = value.detach()
         if settings.priority_alpha:
-            self.sampler.prioritise(places, masked_mean((value - target).abs().T, weight.T).numpy())
-        mean_value = masked_mean(value, weight) / self.reward_scale.scale[:, 0, 0]
+            (errors,) = self.link.fetch(masked_mean((value - target).abs().T, weight.T))
+            self.sampler.prioritise(places, errors.numpy())
+        mean_value = masked_mean(value, weight) / scale[:, 0, 0]
         self.note(critic_loss=loss, critic_gradient=norm, value=mean_value, learning_rate=rate)
 
         self.version += 1
@@ -223,12 +238,12 @@ class Maddpg(Learner):
             )
         if self.version % round(value_at(settings.target_every, now)) == 0:
             tau = value_at(settings.tau, now)
-            self.target_policy.network.flat.lerp_(self.policy.network.flat, tau)
+            self.target_policy.network.flat.lerp_(self.actor.network.flat, tau)
             for critic, slow in zip(self.critics, self.target_critics, strict=True):
                 slow.flat.lerp_(critic.network.flat, tau)
 
     def _update_actors(self, batch: Sample, rate: float, max_norm: float, now: Moment) -> None:
-        policy, own, leaf = self.policy, self.seats, self.actor.leaf
+        policy, own, leaf = self._trained, self.seats, self.actor.leaf
         weight = batch["alive"] * batch["acts"][own]
         outputs = policy.outputs(batch["own_seen"], batch["variant"], leaf)
         action = policy.heads.relaxed(outputs, batch["masks"][own], self.rng)
@@ -264,9 +279,10 @@ class Maddpg(Learner):
     def target(self, batch: Sample, now: Moment) -> Tensor:
         actions = self.next_actions(batch, now)
         values = [self.value(critic, batch, "next_", actions) for critic in self.target_critics]
-        weights = torch.from_numpy(self.task.weights.at(now, batch["clock"].numpy())).T
-        earned = self.bounded((batch["terms"] * weights).sum(1).numpy(), now)
-        reward = torch.from_numpy(earned) * self.reward_scale.scale[:, 0]
+        terms, clock = self.link.fetch(batch["terms"], batch["clock"])
+        weights = torch.from_numpy(self.task.weights.at(now, clock.numpy())).T
+        earned = self.bounded((terms * weights).sum(1).numpy(), now)
+        (reward,) = self.link.send(torch.from_numpy(earned) * self.reward_scale.scale[:, 0])
         gamma = value_at(self.settings.gamma, now)
         return losses.td_target(reward, batch["terminated"], torch.stack(values).amin(0), gamma)
 
@@ -280,7 +296,7 @@ class Maddpg(Learner):
         outputs = target.outputs(batch["next_own_seen"], batch["variant"])
         unit = target.heads.choose(outputs, masks[own], self.rng)
         if deviation := value_at(self.settings.target_noise, now):
-            noise = deviation * torch.from_numpy(self.rng.standard_normal(unit.shape, np.float32))
+            noise = deviation * beside(unit, self.rng.standard_normal(unit.shape, np.float32))
             unit += target.heads.is_number * noise.clamp_(-TARGET_NOISE_CLIP, TARGET_NOISE_CLIP)
         mine = target.heads.encode(unit).clamp_(-1, 1)
 
@@ -309,13 +325,14 @@ class Maddpg(Learner):
         """Each learning agent's Q. `joint` is [learner or 1, agent, column, sample]."""
         seen = batch[f"{when}seen"]
         if not self._central:
-            context, actions = seen[self.seats], joint.expand(self.size, -1, -1, -1)[self._is_own]
+            context = seen[self.seats]
+            actions = joint.expand(self.size, -1, -1, -1)[self._own_places]
         elif self._state_size:
             states = self.state_scale(batch[f"{when}states"])
-            context, actions = states[list(self.spec.side_of[self.seats])], joint.flatten(1, 2)
+            context, actions = states[self._own_sides], joint.flatten(1, 2)
         else:
             context, actions = seen.flatten(0, 1)[None], joint.flatten(1, 2)
-        return critic([context, actions, *self.policy.identity], leaf)[:, 0]
+        return critic([context, actions, *self._trained.identity], leaf)[:, 0]
 
     def critic_of(self, agents: slice) -> dict[str, Any]:
         sees: Sees = "state" if self._state_size else "everyone" if self._central else "own"
@@ -343,9 +360,9 @@ class Maddpg(Learner):
     def arrays(self) -> dict[str, Any]:
         return {
             "actor": self.actor.arrays(),
-            "target_actor": self.target_policy.network.flat.numpy(),
+            "target_actor": held(self.target_policy.network.flat),
             "critics": {str(i): critic.arrays() for i, critic in enumerate(self.critics)},
-            "target_critics": {str(i): c.flat.numpy() for i, c in enumerate(self.target_critics)},
+            "target_critics": {str(i): held(c.flat) for i, c in enumerate(self.target_critics)},
             "models": self.models.optimiser.arrays() if self.models else {},
             "observation_scale": self.observation_scale.state_dict(),
             "state_scale": self.state_scale.state_dict(),

@@ -16,6 +16,7 @@ from sparring.learners.optimiser import Optimiser
 from sparring.learners.ppo import losses
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
+from sparring.learners.state import held
 from sparring.players.blueprint import Blueprint
 from sparring.players.building import build_network, build_normaliser, padded
 from sparring.players.critic import Sees, critic_arrays, value_units
@@ -43,7 +44,7 @@ class Ppo(Learner):
     def __init__(self, task: Task, settings: PpoSettings) -> None:
         super().__init__(task, settings)
         self.settings = settings
-        spec, rng = self.spec, self.rng
+        spec, rng, link = self.spec, self.rng, self.link
         architecture = settings.architecture
         blueprint = Blueprint(
             features=settings.features,
@@ -54,8 +55,9 @@ class Ppo(Learner):
         )
         self.policy = Policy(spec, self.seats, blueprint, self.owners)
         self.policy.network.initialise(rng, 0.01, log_std=math.log(settings.initial_std))
-        self.actor = Optimiser(self.policy.network, "policy", self.names)
-        self.magnet = self.policy.network.clone()
+        self._trained = self._policy_to_train()
+        self.actor = Optimiser(self._trained.network, "policy", self.names, link)
+        self.magnet = self._trained.network.clone()
 
         state_size = spec.state_width if spec.state else len(spec.agents) * spec.observation_width
         self._state_size = state_size if settings.critic == "state" else 0
@@ -64,15 +66,19 @@ class Ppo(Learner):
         self.state_scale = build_normaliser(architecture, self.size, state)
         self.value_scale = Normaliser(self.size, 1)
         self.critic = None
+        self._acting_critic: Network | None = None
+        """The critic on the CPU, which values steps as they are played."""
         memory = self.policy.memory_size
         if settings.critic != "trunk":
             parts = (*(state or self.policy.parts), Field("identity", self.identities))
             network = build_network(Shape(parts, 1, architecture), self.owners).initialise(rng, 0.1)
-            self.critic = Optimiser(network, "value", self.names)
+            self.critic = Optimiser(network.to(link.device), "value", self.names, link)
+            self._acting_critic = network
+            link.pair(network.flat, self.critic.network.flat)
             memory += network.memory_size
 
         trained = [slot.name not in settings.ignored_heads for slot in self.policy.heads.slots]
-        self._trained_heads = torch.tensor(trained)[:, None]
+        self._trained_heads = torch.tensor(trained)[:, None].to(link.device)
         self._run_length = settings.unroll if memory else 1
         self._memory = torch.zeros(self.size, memory, self.rows)
         self._starts = np.ones((self.rows, self.size), bool)
@@ -89,15 +95,15 @@ class Ppo(Learner):
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
-        self.magnet.flat.copy_(self.policy.network.flat)
+        self.magnet.flat.copy_(self.actor.network.flat)
 
     def critic_of(self, agents: slice) -> dict[str, Any]:
         units = value_units(self.value_scale.mean[agents], self.value_scale.scale[agents])
-        if self.critic is None:
+        if self._acting_critic is None:
             return units
         sees: Sees = "own" if not self._state_size else "state" if self.spec.state else "everyone"
         scale = self.state_scale if self._state_size else self.policy.normaliser
-        return units | critic_arrays(self.critic.network, agents, sees, (scale.mean, scale.scale))
+        return units | critic_arrays(self._acting_critic, agents, sees, (scale.mean, scale.scale))
 
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         inputs = self._inputs(frame, slice(None))
@@ -176,16 +182,21 @@ class Ppo(Learner):
         columns = {name: batch[name] for name in needed}
         columns |= {"advantage": advantage, "target": target, "decided": decided, "valued": valued}
         by_rows = self.policy.network.reads_rows
-        minibatches = Minibatches(columns, valued[..., 0], self._run_length, by_rows)
+        minibatches = Minibatches(
+            columns, valued[..., 0], self._run_length, by_rows, self.link.device
+        )
         count = round(value_at(settings.minibatches, now))
         passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
         self.count_samples(produced=decided.sum())
         for index, sample in enumerate(minibatches.passes(passes, count, self.rng)):
-            self.count_samples(consumed=sample["decided"].sum().item())
+            self.link.later(
+                lambda n: self.count_samples(consumed=n.item()), sample["decided"].sum()
+            )
             self._fit(sample, now, first=index == 0)
             self.note(policy_lag=index)
         self.version += 1
-        self.magnet.flat.lerp_(self.policy.network.flat, value_at(settings.magnet_rate, now))
+        self.magnet.flat.lerp_(self.actor.network.flat, value_at(settings.magnet_rate, now))
+        self.link.pull()
 
         if settings.normalise_observations:
             enough = STATISTICS_SAMPLES // (8 if by_rows else 1)  # Those rows are wide.
@@ -221,10 +232,10 @@ class Ppo(Learner):
         return advantage, _standardised(returns, scale)
 
     def _fit(self, sample: Sample, now: Moment, first: bool) -> None:
-        settings, heads = self.settings, self.policy.heads
+        settings, heads = self.settings, self._trained.heads
         for name, column in sample.items():
             sample[name] = column.bool() if name in _FLAGS else column.float()
-        log_std = self.policy.network.extra("log_std", self.actor.leaf)
+        log_std = self.actor.network.extra("log_std", self.actor.leaf)
         memory = sample.get("memory", self._memory)
         memory = memory[:, :, : sample["acts"].shape[2] // self._run_length]
         outputs, value, _ = self._evaluate(sample, memory, training=True)
@@ -304,16 +315,18 @@ class Ppo(Learner):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The actor's outputs, the value (normalised, in training) and the next memory."""
         split = self.policy.memory_size
-        leaf = self.actor.leaf if training else None
-        outputs, kept = self._unroll(self.policy.network, "seen", inputs, memory[:, :split], leaf)
-        if self.critic is None:
+        actor, leaf = (
+            (self.actor.network, self.actor.leaf) if training else (self.policy.network, None)
+        )
+        outputs, kept = self._unroll(actor, "seen", inputs, memory[:, :split], leaf)
+        if self.critic is None or self._acting_critic is None:
             outputs, value = outputs.split([outputs.shape[1] - 1, 1], dim=1)
         else:
-            sees, leaf = (
-                "states" if self._state_size else "seen",
-                self.critic.leaf if training else None,
+            sees = "states" if self._state_size else "seen"
+            critic, leaf = (
+                (self.critic.network, self.critic.leaf) if training else (self._acting_critic, None)
             )
-            value, more = self._unroll(self.critic.network, sees, inputs, memory[:, split:], leaf)
+            value, more = self._unroll(critic, sees, inputs, memory[:, split:], leaf)
             kept = torch.cat([kept, more], dim=1)
         if not training:
             value = torch.addcdiv(self.value_scale.mean, value, self.value_scale.scale)
@@ -328,12 +341,13 @@ class Ppo(Learner):
         leaf: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         acts, starts = inputs["acts"][:, 0], inputs["starts"][:, 0] if "starts" in inputs else None
-        return network.unroll([inputs[sees], *self.policy.identity], memory, acts, starts, leaf)
+        identity = (self.policy if acts.is_cpu else self._trained).identity
+        return network.unroll([inputs[sees], *identity], memory, acts, starts, leaf)
 
     def policy_arrays(self) -> dict[str, Any]:
         return {
             "actor": self.policy.network.flat.numpy(),
-            "critic": self.critic.network.flat.numpy() if self.critic else {},
+            "critic": self._acting_critic.flat.numpy() if self._acting_critic else {},
             "observation_scale": self.policy.normaliser.state_dict(),
             "state_scale": self.state_scale.state_dict(),
             "value_scale": self.value_scale.state_dict(),
@@ -345,7 +359,7 @@ class Ppo(Learner):
     def arrays(self) -> dict[str, Any]:
         return {
             "actor": self.actor.arrays(),
-            "magnet": self.magnet.flat.numpy(),
+            "magnet": held(self.magnet.flat),
             "critic": self.critic.arrays() if self.critic else {},
             "observation_scale": self.policy.normaliser.state_dict(),
             "state_scale": self.state_scale.state_dict(),

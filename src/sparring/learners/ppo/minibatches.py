@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sparring.players.devices import CPU, together
+
 
 class Minibatches:
     """The unit of shuffling is a run of `length` consecutive steps of one agent in one world."""
@@ -18,18 +20,22 @@ class Minibatches:
         used: np.ndarray,
         length: int,
         by_rows: bool = False,
+        device: torch.device = CPU,
     ) -> None:
         """`columns` are [step, world, agent, feature], and `used` is [step, world, agent].
 
         With `by_rows`, a minibatch lies in memory sample by sample. Its shape is the same.
+        The batch goes to `device` in one transfer, and is cut up there.
         """
         steps, worlds, agents = used.shape
         self._padding = used.size
         self._columns = {name: x.reshape(used.size, x.shape[3]) for name, x in columns.items()}
-        self._table = None
-        if not by_rows:  # One row of zeros at the end pads the agents that have fewer runs.
+        self._table, self._by_rows, self._device = None, by_rows, device
+        if not by_rows or device != CPU:
+            # One row of zeros at the end pads the agents that have fewer runs.
             table = np.concatenate(list(self._columns.values()), axis=1, dtype=np.float32)
-            self._table = torch.from_numpy(np.concatenate([table, np.zeros_like(table[:1])]))
+            table = np.concatenate([table, np.zeros_like(table[:1])])
+            self._table = torch.from_numpy(table).to(device)
         self._offsets = np.arange(length)[:, None] * worlds * agents
 
         first_rows = np.arange(used.size).reshape(used.shape)[::length]
@@ -51,18 +57,25 @@ class Minibatches:
         for row, runs in zip(order, self._runs, strict=True):
             row[: len(runs)] = runs
             rng.shuffle(row)
-        for firsts in np.array_split(order, min(count, longest), axis=1) if longest else ():
-            rows = np.minimum(firsts[:, None] + self._offsets, padding).reshape(len(order), -1)
+        if not longest:
+            return
+        cuts = [
+            np.minimum(firsts[:, None] + self._offsets, padding).reshape(len(order), -1)
+            for firsts in np.array_split(order, min(count, longest), axis=1)
+        ]
+        for rows in together(self._device, *map(torch.from_numpy, cuts)):
             yield dict(zip(self._columns, self._gather(rows), strict=True))
 
-    def _gather(self, rows: np.ndarray) -> Sequence[Tensor]:
+    def _gather(self, rows: Tensor) -> Sequence[Tensor]:
         if self._table is not None:
-            table = self._table.index_select(0, torch.from_numpy(rows.ravel())).T.contiguous()
+            table = self._table.index_select(0, rows.ravel()).T
+            table = table if self._by_rows else table.contiguous()
             sizes = [x.shape[1] for x in self._columns.values()]
             return table.unflatten(1, rows.shape).transpose(0, 1).split(sizes, 1)
-        parts, padded = [], np.nonzero(rows == self._padding)
+        places = rows.numpy()
+        parts, padded = [], np.nonzero(places == self._padding)
         for column in self._columns.values():
-            part = column.take(rows, axis=0, mode="clip")
+            part = column.take(places, axis=0, mode="clip")
             part[padded] = 0
             parts.append(torch.from_numpy(part).transpose(1, 2))
         return parts

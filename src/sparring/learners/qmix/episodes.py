@@ -4,16 +4,25 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from sparring.learners.replay import Replay
+from sparring.learners.replay import replay_on
+from sparring.players.devices import CPU
 
 
 class EpisodeReplay:
     """Each world has an open episode, which can be sampled once it is closed."""
 
-    def __init__(self, capacity: int, worlds: int, shapes: Mapping[str, tuple[int, ...]]) -> None:
-        self.ring = Replay(capacity, shapes)
+    def __init__(
+        self,
+        capacity: int,
+        worlds: int,
+        shapes: Mapping[str, tuple[int, ...]],
+        device: torch.device = CPU,
+    ) -> None:
+        """Closed episodes lie on `device`, and open ones on the CPU."""
+        self.ring = replay_on(device, capacity, shapes)
         self._open = np.zeros((worlds, 16, self.ring.width), np.float32)
         self._steps = np.zeros(worlds, np.int64)
         self._firsts, self._lengths = np.zeros(0, np.int64), np.zeros(0, np.int64)
@@ -23,7 +32,7 @@ class EpisodeReplay:
 
     def bytes_needed(self, max_steps: int) -> int:
         """With a copy of the ring, and open episodes that run to the limit."""
-        return 2 * self.ring.full_bytes + self._open[:, 0].nbytes * max_steps
+        return self.ring.host_bytes + self._open[:, 0].nbytes * max_steps
 
     @property
     def is_open(self) -> np.ndarray:

@@ -16,6 +16,7 @@ from sparring.learners.qmix import losses
 from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
+from sparring.learners.state import held
 from sparring.players.blueprint import Blueprint
 from sparring.players.network import to_columns, to_rows
 from sparring.players.normaliser import Normaliser
@@ -47,19 +48,27 @@ class Qmix(Learner):
             features=settings.features,
         )
         self.policy = Policy(spec, self.seats, blueprint, self.owners)
-        self.agents = Optimiser(self.policy.network.initialise(self.rng, 0.1), "TD", self.names)
-        self.target = self.policy.network.clone()
+        self.policy.network.initialise(self.rng, 0.1)
+        self._trained, link = self._policy_to_train(), self.link
+        self.agents = Optimiser(self._trained.network, "TD", self.names, link)
+        self.target = self._trained.network.clone()
+        if not link.is_cpu:  # Updates call the user's features there, so a fault shows now.
+            self.policy.features(self.target.flat.new_zeros(1, spec.observation_width, 1))
 
         state_size, seed = spec.state_size(self.side), int(self.rng.integers(2**63))
-        self.mixer, self.target_mixer = (Mixer(settings, self.size, state_size, seed) for _ in "12")
-        self.mixing = Optimiser(self.mixer, "mixer's", [spec.side_names[self.side]])
+        self.mixer, self.target_mixer = (
+            Mixer(settings, self.size, state_size, seed, link.device) for _ in "12"
+        )
+        self.mixing = Optimiser(self.mixer, "mixer's", [spec.side_names[self.side]], link)
+        mixer_on_cpu = self.mixer.flat.cpu()
+        link.pair(mixer_on_cpu, self.mixer.flat)
         self._state_size = state_size if settings.name == "qmix" else 0
         self.state_scale = Normaliser(1, self._state_size)
         self.value_scale = Normaliser(1, 1)
         self.policy.extras = {
             "value_scale": self.value_scale.state_dict(),
             "independent": settings.name == "iql",
-            "mixer": self.mixer.flat.numpy(),
+            "mixer": mixer_on_cpu.numpy(),
             "state_scale": self.state_scale.state_dict(),
         }
 
@@ -74,7 +83,7 @@ class Qmix(Learner):
             "observations": (self.size, spec.observation_width),
             "states": (1, self._state_size),
         }
-        self.replay = EpisodeReplay(settings.replay_size, self.rows, shapes)
+        self.replay = EpisodeReplay(settings.replay_size, self.rows, shapes, link.device)
         self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
         self._chosen = self._memory
         self._owed = np.zeros(())
@@ -85,7 +94,7 @@ class Qmix(Learner):
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
-        self.target.flat.copy_(self.policy.network.flat)
+        self.target.flat.copy_(self.agents.network.flat)
 
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         seen, masks, acts = (
@@ -136,11 +145,14 @@ class Qmix(Learner):
                 self._owed += reuse * produced / (episodes * replay.mean_decisions)
             else:
                 self._owed += self.task.worlds / value_at(settings.update_every, now)
+            version = self.version
             while self._owed >= 1:
                 self._owed -= 1
                 sample, lengths = replay.sample(episodes, self.rng)
                 self.count_samples(consumed=(lengths - 1).sum())
                 self.update(sample, lengths, now)
+            if self.version > version:
+                self.link.pull()
             self.note_lag(replay.ring)
 
     def _require_one_reward(self, step: Experience, now: Moment) -> None:
@@ -192,7 +204,7 @@ class Qmix(Learner):
             self.note(mixer_gradient=self.mixing.descend(self.mixer.flattened(of_mixer), *step))
         self.version += 1
         if self.version % round(value_at(settings.target_every, now)) == 0:
-            self.target.flat.lerp_(self.policy.network.flat, value_at(settings.tau, now))
+            self.target.flat.lerp_(self.agents.network.flat, value_at(settings.tau, now))
             self.target_mixer.flat.lerp_(self.mixer.flat, value_at(settings.tau, now))
         epsilon = value_at(settings.epsilon, now)
         self.note(
@@ -201,19 +213,19 @@ class Qmix(Learner):
 
     def loss(self, sample: Sample, lengths: np.ndarray, now: Moment) -> tuple[Tensor, Tensor]:
         """The TD loss of some episodes, and the mean value of the actions that were taken."""
-        settings, heads = self.settings, self.policy.heads
+        settings, heads = self.settings, self._trained.heads
         acts, masks = (sample[name].bool().contiguous() for name in ("acts", "masks"))
         seen, states = self.policy.features(sample["observations"]), sample["states"]
         if settings.normalise_observations or self.policy.normaliser.has_statistics:
             seen = self.policy.normaliser(seen)
         if settings.normalise_observations:
             states = self.state_scale(states)
-        inputs = [seen, sample["last_actions"], *self.policy.identity]
+        inputs = [seen, sample["last_actions"], *self._trained.identity]
 
         def joint(mixer: Mixer, outputs: Tensor, actions: Tensor) -> Tensor:
             return mixer(heads.values(outputs, masks, actions).where(acts, 0.0), states[0])
 
-        outputs = self.policy.network.episodes(inputs, lengths, acts, self.agents.leaf)
+        outputs = self.agents.network.episodes(inputs, lengths, acts, self.agents.leaf)
         value = joint(self.mixer, outputs, sample["actions"])
         with torch.no_grad():
             slow = self.target.episodes(inputs, lengths, acts)
@@ -221,23 +233,25 @@ class Qmix(Learner):
             slow_value = self._in_rewards(joint(self.target_mixer, slow, best)).contiguous()
 
         known = acts if settings.name == "iql" else acts.any(0, keepdim=True)
+        # Returns go back step by step, which suits the CPU.
+        taken, slow_value, known, terms, clock = self.link.fetch(
+            value.detach(), slow_value, known, sample["terms"], sample["clock"]
+        )
         last = np.zeros(acts.shape[1], bool)
         last[lengths.cumsum() - 1] = True
-        terms = to_rows(sample["terms"][None])
-        reward = self.bounded(self.task.weights.rewards(terms, sample["clock"].numpy(), now), now)[
-            :, 0
-        ]
+        earned = self.task.weights.rewards(to_rows(terms[None]), clock.numpy(), now)
+        reward = self.bounded(earned, now)[:, 0]
         gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
         target = torch.from_numpy(
             losses.lambda_returns(reward, slow_value.numpy(), known.numpy(), last, gamma, td_lambda)
         )
         decided = known & torch.from_numpy(~last)
-        mean = self._in_rewards(masked_mean(value.detach().ravel(), decided.ravel()))
+        mean = self._in_rewards(masked_mean(taken.ravel(), decided.ravel()))
         if settings.normalise_values:
             scale = self.value_scale
             scale.update(target.reshape(1, 1, -1), decided.reshape(1, -1))
             target = (target - scale.mean.item()) * scale.scale.item()
-        return losses.td_loss(value, target, decided), mean
+        return losses.td_loss(value, *self.link.send(target, decided)), mean
 
     def _in_rewards(self, value: Tensor) -> Tensor:
         return value / self.value_scale.scale.item() + self.value_scale.mean.item()
@@ -253,8 +267,8 @@ class Qmix(Learner):
         return {
             "agents": self.agents.arrays(),
             "mixer": self.mixing.arrays(),
-            "target": self.target.flat.numpy(),
-            "target_mixer": self.target_mixer.flat.numpy(),
+            "target": held(self.target.flat),
+            "target_mixer": held(self.target_mixer.flat),
             "observation_scale": self.policy.normaliser.state_dict(),
             "state_scale": self.state_scale.state_dict(),
             "value_scale": self.value_scale.state_dict() if self.settings.normalise_values else {},

@@ -10,6 +10,7 @@ from sparring.core.code import Importer
 from sparring.core.errors import UserError
 from sparring.games.faults import own_code
 from sparring.learners.qmix.settings import QmixSettings
+from sparring.players.devices import CPU
 
 
 class Sum(nn.Module):
@@ -50,17 +51,24 @@ def _hypernetwork(inputs: int, hidden: int, outputs: int) -> nn.Module:
 class Mixer:
     """The mixer that the settings name. Like a network's, its parameters are views of one row."""
 
-    def __init__(self, settings: QmixSettings, agents: int, state_size: int, seed: int) -> None:
+    def __init__(
+        self,
+        settings: QmixSettings,
+        agents: int,
+        state_size: int,
+        seed: int,
+        device: torch.device = CPU,
+    ) -> None:
         self._mixes = settings.name != "iql"
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.module = _module(settings, agents, state_size).eval()
+            self.module = _module(settings, agents, state_size, device).eval().to(device)
         self.parameters = [p for p in self.module.parameters() if p.requires_grad]
         every = [*self.module.parameters(), *self.module.buffers()]
         frozen = [t for t in every if not t.requires_grad and t.dtype == torch.float32]
         stored = [*self.parameters, *frozen]
         sizes = [tensor.numel() for tensor in stored]
-        self.flat, self.owners = torch.zeros(1, sum(sizes)), [0]
+        self.flat, self.owners = torch.zeros(1, sum(sizes), device=device), [0]
         for parameter, part in zip(stored, self.flat[0].split(sizes), strict=True):
             parameter.data = part.view_as(parameter).copy_(parameter.detach())
 
@@ -75,7 +83,9 @@ class Mixer:
         return functional.pad(row, (0, self.flat.shape[1] - len(row)))[None]
 
 
-def _module(settings: QmixSettings, agents: int, state_size: int) -> nn.Module:
+def _module(
+    settings: QmixSettings, agents: int, state_size: int, device: torch.device
+) -> nn.Module:
     if settings.name != "qmix":
         return Sum()
     if not settings.mixer:
@@ -87,9 +97,9 @@ def _module(settings: QmixSettings, agents: int, state_size: int) -> nn.Module:
             raise UserError(
                 f"{settings.mixer} gave {type(module).__name__}, not a torch.nn.Module."
             )
-        values = torch.zeros(samples, agents, requires_grad=True)
+        values = torch.zeros(samples, agents, device=device, requires_grad=True)
         with torch.enable_grad():
-            joint = module.eval()(values, torch.zeros(samples, state_size))
+            joint = module.eval().to(device)(values, values.new_zeros(samples, state_size))
             if isinstance(joint, Tensor) and joint.requires_grad:
                 joint.sum().backward()
     if not isinstance(joint, Tensor) or joint.shape != (samples,):

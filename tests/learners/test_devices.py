@@ -1,0 +1,298 @@
+"""`run.device`, on the pretend device of conftest.py. None of this has met a real GPU."""
+
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import toys
+from helpers import QUICK, make_camp, same_tree, train
+
+import sparring
+from sparring.core.errors import DivergedError, UserError
+from sparring.core.schedule import Moment
+from sparring.games import load_game
+from sparring.learners.replay import DeviceReplay, Replay
+from sparring.players import recurrent, units
+from sparring.players.snapshot import load_policy
+from sparring.runs.folder import RunFolder
+
+MIXER = f"{Path(__file__).parents[2] / 'examples' / 'attention_mixer.py'}:Attention"
+WORLDS = 8
+OFF_POLICY = {"batch_size": 8, "update_every": 16, "warmup_steps": 32, "replay_size": 50}
+SMALL = {"ppo": {"batch_size": 32, "epochs": 1, "minibatches": 2, "unroll": 2}}
+
+OWN = """
+import torch
+from torch import nn
+from sparring.players.recurrent import Gru
+
+OFFSETS = torch.ones(1)
+
+def features(view):
+    return {"x": view.x, "sign": view.x > 0}
+
+def stuck_on_the_cpu(view):
+    return {"x": view.x + OFFSETS}
+
+class Net(nn.Module):
+    def __init__(self, shape):
+        super().__init__()
+        self.register_buffer("gain", torch.rand(8) + 1, persistent=False)
+        self.first, self.cell = nn.Linear(shape.inputs, 8), Gru(8, 8)
+        self.output, self.memory_size = nn.Linear(8, shape.outputs), 8
+
+    def forward(self, view, memory):
+        return self.output(self.cell(self.first(view.flat()) * self.gain, memory))
+
+class StuckNet(Net):
+    def forward(self, view, memory):
+        return super().forward(view, memory) + OFFSETS
+
+class StuckMixer(nn.Module):
+    def __init__(self, agents, state_size):
+        super().__init__()
+
+    def forward(self, values, states):
+        return values.sum(1) + OFFSETS
+"""
+
+
+def tag():
+    return load_game("simple_tag", continuous_actions=True)
+
+
+def ruled():
+    def no_first_door(view, choice):
+        return {"door": (view.x == 0) & (choice.door == 0)}
+
+    return toys.recall().with_mask_rule("mine", no_first_door)
+
+
+MATD3 = {"twin_critics": True, "target_noise": 0.2, "actor_delay": 2, "smoothness": 0.1}
+OWN_CODE = {"features": "OWN:features", "network": "OWN:Net"}
+CASES = {
+    "maddpg": (tag, "maddpg", {"share_weights": True, "critic": "state", **MATD3}),
+    "priorities": (toys.buttons, "maddpg", {"priority_alpha": 0.6, "reward_bound": 0.6}),
+    "inferred": (toys.unequal, "maddpg", {"infer_policies": True}),
+    "ensembles": (toys.unequal, "ddpg", {"ensemble": 2, "observation_filter": 0.5}),
+    "ppo": (tag, "ppo", {"share_weights": True, "critic": "state", "magnet": 0.1}),
+    "ppo heads": (toys.buttons, "ppo", {"critic": "trunk", "network": "residual"}),
+    "ppo rules": (ruled, "ppo", {"memory": "gru", "follow_rules": 0.5}),
+    "ppo units": (toys.weakest, "ppo", {"network": "units", "memory": "lstm"}),
+    "ppo own": (toys.recall, "ppo", OWN_CODE),
+    "qmix": (toys.sacrifice, "qmix", {"normalise_values": True}),
+    "own mixer": (toys.sacrifice, "qmix", {"mixer": MIXER, "memory": "lstm"}),
+    "vdn units": (toys.weakest, "vdn", {"network": "units", "memory": "none"}),
+    "iql own": (toys.recall, "iql", OWN_CODE),
+}
+
+
+@pytest.fixture
+def camp_on(tmp_path):
+    (code := tmp_path / "own.py").write_text(OWN)
+
+    def make(device, game, learner, own, settings=None):
+        own = {k: v.replace("OWN", str(code)) if isinstance(v, str) else v for k, v in own.items()}
+        own = {**SMALL.get(learner, OFF_POLICY), **own}
+        given = {"run.device": device, **(settings or {})}
+        return make_camp(game(), learner, worlds=WORLDS, settings=given, **own)
+
+    return make
+
+
+def leaves(tree, path=""):
+    if not isinstance(tree, dict | list):
+        return {path: tree}
+    children = tree.items() if isinstance(tree, dict) else enumerate(tree)
+    return {k: v for name, child in children for k, v in leaves(child, f"{path}/{name}").items()}
+
+
+def assert_close(ours, theirs):
+    ours, theirs = leaves(ours), leaves(theirs)
+    assert ours.keys() == theirs.keys()
+    for key, value in ours.items():
+        assert type(value) is type(theirs[key]), key
+        if isinstance(value, np.ndarray | float):
+            np.testing.assert_allclose(value, theirs[key], 1e-3, 1e-4, err_msg=key, strict=True)
+        else:
+            assert value == theirs[key], key
+
+
+def all_of(camp):
+    """Checkpoints with their figures, what actors get, and what snapshots hold."""
+    frozen = [camp.frozen(side) for side in camp.sides]
+    return deepcopy(
+        {
+            "states": [learner.state_dict() for learner in camp.learners],
+            "acting": [[one.policy_arrays(), one.world_arrays()] for one in camp.learners],
+            "frozen": [[policy.arrays(policy.members.start), policy.extras] for policy in frozen],
+        }
+    )
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_device_learns_what_the_cpu_does(case, camp_on, pretend, monkeypatch):
+    on_cpu = camp_on("cpu", *CASES[case])
+    start = on_cpu.learners[0].policy.network.flat.clone()
+    with monkeypatch.context() as plain:
+        # A score that all units share has a gradient of 0, and Adam magnifies a kernel's rounding.
+        for module in (recurrent, units):
+            plain.setattr(module, "may_fuse", lambda *_: False)
+        train(on_cpu, 12 * WORLDS)
+    assert (on_cpu.learners[0].policy.network.flat - start).abs().max() > 1e-3
+    with pretend:
+        camp = train(camp_on(pretend.name, *CASES[case]), 12 * WORLDS)
+        reached = all_of(camp)
+    assert_close(reached, all_of(on_cpu))
+    arrays = leaves(camp.learners[0].arrays())
+    trained = [x for key, x in arrays.items() if "moment" in key or "target" in key]
+    assert trained and all(x.is_meta for x in trained)
+
+
+@pytest.mark.parametrize(
+    "rivals", [{"name": "ddpg", "ensemble": 2, **OFF_POLICY}, {"name": "ppo", **SMALL["ppo"]}]
+)
+def test_maddpg_expects_the_same_of_another_sides_learner(rivals, camp_on, pretend):
+    case = toys.follow, "maddpg", {}, {f"learner.sides.rivals.{k}": v for k, v in rivals.items()}
+    with pretend:
+        camp = train(camp_on(pretend.name, *case), 10 * WORLDS)
+        reached = all_of(camp)
+    assert [learner.version > 1 for learner in camp.learners] == [True, True]
+    assert_close(reached, all_of(train(camp_on("cpu", *case), 10 * WORLDS)))
+
+
+@pytest.mark.parametrize("case", ["inferred", "ppo rules", "qmix"])
+def test_a_checkpoint_goes_from_the_cpu_to_a_device_and_back(case, camp_on, pretend):
+    first, last = train(camp_on("cpu", *CASES[case]), 9 * WORLDS), camp_on("cpu", *CASES[case])
+    with pretend:
+        camp = camp_on(pretend.name, *CASES[case])
+        camp.load_state_dict(deepcopy(first.state_dict()))
+        assert same_tree(all_of(camp), all_of(first))
+        saved = train(camp, 7 * WORLDS).state_dict()
+    last.load_state_dict(saved)
+    assert_close(all_of(last), all_of(train(first, 7 * WORLDS)))
+
+
+@pytest.mark.parametrize("case", ["inferred", "ppo heads", "qmix"])
+def test_a_device_starts_from_a_frozen_policy(case, camp_on, pretend):
+    policy = camp_on("cpu", *CASES[case], {"run.seed": 5}).frozen(0)
+    on_cpu = camp_on("cpu", *CASES[case])
+    on_cpu.learners[0].start_from(policy, 0)
+    with pretend:
+        camp = camp_on(pretend.name, *CASES[case])
+        camp.learners[0].start_from(policy, 0)
+        assert same_tree(all_of(camp), all_of(on_cpu))
+
+
+@pytest.mark.parametrize(
+    ("game", "learner", "own", "updates", "sent", "read"),
+    [
+        # The step's rows and its statistics; then places, weights and rewards for each update.
+        (toys.follow, "maddpg", {"update_every": 2}, 4, 2 + 4 * 3, 4 + 1),
+        (toys.follow, "ddpg", {"update_every": 2}, 4, 2 + 4 * 3, 4 + 1),
+        # The closed episodes; then places, two networks' padding and targets for each update.
+        (toys.recall, "qmix", {"update_every": 2}, 4, 1 + 4 * 4, 4 + 1),
+        # The batch, and each epoch's order, however many minibatches there are.
+        (toys.buttons, "ppo", {"epochs": 2, "minibatches": 4}, 1, 1 + 2, 1),
+    ],
+)
+def test_a_steps_transfers_are_few(game, learner, own, updates, sent, read, camp_on, pretend):
+    with pretend:
+        own = own if learner == "ppo" else {**own, "warmup_steps": 6 * WORLDS}
+        camp = train(camp_on(pretend.name, game, learner, own), 7 * WORLDS)
+        version, pretend.sent, pretend.read = camp.learners[0].version, [], []
+        camp.step(Moment(7 * WORLDS))
+    assert camp.learners[0].version - version == updates
+    assert (len(pretend.sent), len(pretend.read)) == (sent, read)
+
+
+def test_a_step_without_an_update_sends_only_its_rows(camp_on, pretend):
+    with pretend:
+        camp = camp_on(pretend.name, toys.follow, "maddpg", {"warmup_steps": 10**6})
+        pretend.sent, pretend.read = [], []
+        train(camp, 3 * WORLDS)
+    assert (pretend.sent, pretend.read) == ([WORLDS * camp.learners[0].replay.width] * 3, [])
+
+
+def test_replay_on_a_device_wraps_round_as_on_the_cpu_and_a_batch_stays_there(pretend):
+    rng, shapes, places = np.random.default_rng(0), {"x": (2,)}, np.array([4, 0, 2, 1, 3, 0])
+    plain, there = Replay(5, shapes), DeviceReplay(5, shapes, torch.device(pretend.name))
+    with pretend:
+        for count in (3, 0, 4, 5, 12, 1):
+            rows = rng.random((count, 2), np.float32)
+            assert (there.add_rows(rows) == plain.add_rows(rows)).all()
+            assert same_tree(there.state_dict(), plain.state_dict())
+        pretend.sent, pretend.read = [], []
+        batch = there.gather(places)["x"]
+        assert (batch.is_meta, pretend.sent, pretend.read) == (True, [len(places)], [])
+        assert torch.equal(batch.cpu(), plain.gather(places)["x"])
+
+
+def test_replay_that_does_not_fit_the_device_says_what_to_lower(camp_on, pretend):
+    pretend.room = 100_000
+    with pretend, pytest.raises(UserError, match=r"does not fit on meta.*learner.replay_size"):
+        train(camp_on(pretend.name, toys.follow, "maddpg", {"replay_size": 100_000}), WORLDS)
+
+
+def test_divergence_on_a_device_is_named_and_never_reaches_the_policy(camp_on, pretend):
+    with pretend:
+        camp = train(camp_on(pretend.name, toys.unequal, "maddpg", {}), 6 * WORLDS)
+        learner = camp.learners[0]
+        before = learner.policy.network.flat.clone()
+        learner.critics[0].network.flat[1].fill_(torch.nan)
+        with pytest.raises(DivergedError, match="the critic loss of picker"):
+            train(camp, 6 * WORLDS)
+    assert torch.equal(learner.policy.network.flat, before)
+
+
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [("features", "stuck_on_the_cpu"), ("network", "StuckNet"), ("mixer", "StuckMixer")],
+)
+def test_own_code_that_needs_the_cpu_fails_when_the_learner_is_made(key, name, camp_on, pretend):
+    case = toys.recall, "qmix", {key: f"OWN:{name}"}
+    with pretend, pytest.raises(UserError, match=rf"(?s)in the {key} .*{name}") as error:
+        camp_on(pretend.name, *case)
+    assert "same device" in str(error.value)
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "gpu", "meta"])
+def test_a_device_that_is_not_here_is_refused_before_the_folder_is_made(device, tmp_path):
+    with pytest.raises(UserError, match=rf"(?s)run.device is {device},.*--set run.device=cpu"):
+        sparring.train("simple_tag", out=tmp_path / "run", settings={"run.device": device})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_from_a_device_opens_and_goes_on_where_that_is_missing(tmp_path, pretend):
+    own = {f"learner.{key}": value for key, value in {**OFF_POLICY, "hidden": [32]}.items()}
+    few = {"run.snapshots": 1, "run.reports": 1, "judge.games": 8, "judge.test_games": 0}
+    settings = {**QUICK, **own, **few, "run.worlds": WORLDS}
+
+    def trained(device):
+        given, out = {**settings, "run.device": device}, tmp_path / device
+        return sparring.train(
+            "two_step", learner="qmix", out=out, steps=64, settings=given, quiet=True
+        ).path
+
+    def weights(path, step):
+        spec = load_game("two_step").spec
+        return load_policy(RunFolder(path).snapshot(step), spec, 0).arrays(0)
+
+    with pretend:
+        path = trained(pretend.name)
+    plain = trained("cpu")
+    assert_close(weights(path, 64), weights(plain, 64))
+    assert not same_tree(weights(path, 64), weights(path, 0))
+
+    sparring.judge(path)
+    sparring.report(path)
+    ours, theirs = (sparring.match("two_step", f"{run}@last", games=4) for run in (path, plain))
+    assert ours["payoffs"] == theirs["payoffs"]
+
+    with pytest.raises(UserError, match=r"--set run.device=cpu"):
+        sparring.resume(path, steps=32, quiet=True)
+    for run in (path, plain):
+        sparring.resume(run, steps=32, settings={"run.device": "cpu"}, quiet=True)
+    assert_close(weights(path, 96), weights(plain, 96))
