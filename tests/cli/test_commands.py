@@ -37,6 +37,12 @@ def test_importing_the_package_does_not_import_pytorch():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
+def test_training_does_not_wait_for_what_it_may_never_need():
+    late = {"ray", "matplotlib", "scipy.optimize", "gymnasium"}
+    code = f"import sys, sparring; sparring.train; print({late} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 def test_every_command_has_a_call_of_the_same_name():
     names = {c.name or c.callback.__name__ for c in app.registered_commands}
     assert len(names) == 14 and all(callable(getattr(sparring, name)) for name in names)

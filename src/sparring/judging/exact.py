@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import linprog
+import scipy
 
 from sparring.core.errors import SparringError, UserError
 from sparring.games.contract import Game
@@ -79,8 +78,8 @@ class ExactGame:
 
     def safest_mixture(self, side: int, tables: Sequence[np.ndarray]) -> np.ndarray:
         """The weights, summing to 1, under which the blend of `tables` is least weak."""
-        gains = sparse.csr_array(self._gains[side] @ self._plans(side, tables))
-        weights = self._maximin(side, gains, sparse.csr_array(np.ones((1, len(tables)))))
+        gains = scipy.sparse.csr_array(self._gains[side] @ self._plans(side, tables))
+        weights = self._maximin(side, gains, scipy.sparse.csr_array(np.ones((1, len(tables)))))
         return weights / weights.sum()
 
     @cached_property
@@ -113,7 +112,9 @@ class ExactGame:
         losses = -(self._gains[side] @ self._plan(side, table))
         return 0.0 - self.decisions[1 - side].best_total(losses)
 
-    def _maximin(self, side: int, gains: sparse.csr_array, flow: sparse.csr_array) -> np.ndarray:
+    def _maximin(
+        self, side: int, gains: "scipy.sparse.csr_array", flow: "scipy.sparse.csr_array"
+    ) -> np.ndarray:
         """The x >= 0 with `flow` x = (1, 0, ..., 0) that maximises min_y y' `gains` x.
 
         y ranges over the other side's plans, F y = (1, 0, ..., 0). By duality the inner minimum
@@ -124,11 +125,11 @@ class ExactGame:
         dual = other.flow()[:, legal].T
         choices, values = flow.shape[1], dual.shape[1]
         scale = abs(gains).max() or 1.0  # The solver's tolerances are absolute.
-        result = linprog(
+        result = scipy.optimize.linprog(
             -_unit(choices + values, choices),
-            A_ub=sparse.hstack([-gains[legal] / scale, dual]),
+            A_ub=scipy.sparse.hstack([-gains[legal] / scale, dual]),
             b_ub=np.zeros(len(legal)),
-            A_eq=sparse.hstack([flow, sparse.csr_array((flow.shape[0], values))]),
+            A_eq=scipy.sparse.hstack([flow, scipy.sparse.csr_array((flow.shape[0], values))]),
             b_eq=_unit(flow.shape[0], 0),
             bounds=[(0, None)] * choices + [(None, None)] * values,
             method="highs",

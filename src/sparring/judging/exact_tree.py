@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from sparring.games.batch import Batch, world_seeds
 from sparring.games.contract import Game
@@ -77,12 +77,12 @@ class Decisions:
             np.add.at(totals, self.entry[level], options.max(1))
         return float(totals[0])
 
-    def flow(self) -> sparse.csr_array:
+    def flow(self) -> "scipy.sparse.csr_array":
         """The matrix F for which plans are exactly the x >= 0 with F x = (1, 0, ..., 0).
 
         The empty sequence has weight 1, and the legal actions at a decision share its entry's.
         """
-        flow = sparse.lil_array((1 + len(self), self.sequences))
+        flow = scipy.sparse.lil_array((1 + len(self), self.sequences))
         decision, action = np.nonzero(self.masks)
         flow[0, 0] = 1.0
         flow[1 + decision, 1 + decision * self.masks.shape[1] + action] = 1.0
@@ -96,7 +96,7 @@ class Decisions:
 @dataclass(frozen=True, eq=False)
 class Tree:
     decisions: tuple[Decisions, ...]
-    payoffs: sparse.csr_array
+    payoffs: "scipy.sparse.csr_array"
     """[first's sequence, second's]: the first side's payoff, weighted by the chance of the deal."""
     deals: list[Deal]
     decision_at: dict[tuple[int, History], np.ndarray]
@@ -147,7 +147,7 @@ def read_tree(game: Game) -> Tree:
     explore((), np.zeros((len(SIDES), len(deals)), int))
     decisions = tuple(Decisions(*map(np.array, zip(*rows, strict=True))) for rows in points)
     payoff, first, second = map(np.concatenate, zip(*endings, strict=True))
-    payoffs = sparse.csr_array((payoff, (first, second)), [d.sequences for d in decisions])
+    payoffs = scipy.sparse.csr_array((payoff, (first, second)), [d.sequences for d in decisions])
     return Tree(decisions, payoffs, deals, decision_at)
 
 

@@ -1,14 +1,15 @@
 """95% intervals."""
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from sparring.rollout.match import Results
 
-Z = float(ndtri(0.975))
+Z = NormalDist().inv_cdf(0.975)
 
 
 def score_interval(scores: np.ndarray) -> list[float]:
@@ -28,7 +29,9 @@ def mean_interval(values: np.ndarray) -> list[float] | None:
     """Student's interval for a mean. One value has none."""
     if len(values) < 2:
         return None
-    reach = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    reach = (
+        scipy.special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    )
     return [float(values.mean() - reach), float(values.mean() + reach)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from sparring.judging.intervals import Z
 
@@ -43,7 +43,7 @@ def ratings(pairings: Sequence[Pairing], anchors: Sequence[int]) -> list[Rating]
 
     strength = np.zeros(count)
     for _ in range(200):
-        chance = expit(strength[:, None] - strength)
+        chance = scipy.special.expit(strength[:, None] - strength)
         spread = games * chance * (1 - chance)
         # Only differences are determined. The constant pins the mean, and cancels in a difference.
         curvature = np.diag(spread.sum(1)) - spread + 1.0

@@ -1,7 +1,7 @@
 """The equilibrium of a zero-sum table."""
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 
 NEGLIGIBLE = 1e-6
 
@@ -12,7 +12,7 @@ def nash_mixture(payoffs: np.ndarray) -> np.ndarray:
     Maximises v subject to x @ payoffs >= v, with x a distribution.
     """
     rows, columns = payoffs.shape
-    solution = linprog(
+    solution = scipy.optimize.linprog(
         c=np.r_[np.zeros(rows), -1.0],
         A_ub=np.c_[-payoffs.T, np.ones(columns)],
         b_ub=np.zeros(columns),
