@@ -1,0 +1,229 @@
+"""Time to a fixed skill against peers, from the start of the process, one process at a time.
+
+The peers live in an environment of their own, made from peers/requirements.txt. A contestant whose
+name ends in -warm finds its compiled code on disk, and every other starts with an empty cache.
+Finished runs are kept in --out, and the tables show all of them that match the settings below.
+"""
+
+import argparse
+import compileall
+import hashlib
+import json
+import math
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from common import print_table
+from peers import scoring, stopwatch
+
+import sparring
+
+GAMES = {
+    "ppo_spread": "simple_spread",
+    "maddpg_spread": "simple_spread",
+    "maddpg_tag": "simple_tag",
+}
+
+SPARRING = {
+    "ppo_spread": {"learner.name": "ppo", "steps": 2_500_000},
+    "maddpg_spread": {"learner.name": "maddpg", "steps": 1_000_000},
+    "maddpg_tag": {"learner.name": "maddpg", "steps": 1_000_000},
+}
+"""Changes to the recipes. `steps` is the budget, over which rates are annealed."""
+NO_TESTS = {"judge.test_games": 0}
+"""No contestant spends time on test games."""
+
+# A pair of values is annealed from the first to the second.
+# From JaxMARL's baselines/IPPO/config/ippo_ff_mpe.yaml, and the script that reads it.
+JAX_SHIPPED = {
+    **{"steps": 10_000_000, "worlds": 16, "rollout": 128, "epochs": 4, "minibatches": 4},
+    **{"hidden": [64, 64], "activation": "tanh", "critic": "apart", "share_weights": True},
+    **{"learning_rate": [2.5e-4, 0], "entropy": [0.01, 0.01], "gamma": 0.99, "gae_lambda": 0.95},
+    **{"clip": 0.2, "dual_clip": 0, "clip_values": True, "value_weight": 0.25},
+    **{"max_gradient_norm": 0.5, "normalise": False, "bootstrap": False, "devices": 1},
+}
+JAX_OURS = JAX_SHIPPED | {
+    **{"steps": 2_500_000, "worlds": 512, "rollout": 16, "epochs": 2},
+    **{"activation": "relu", "critic": "trunk", "share_weights": False, "value_weight": 0.5},
+    **{"learning_rate": [3e-3, 1e-4], "entropy": [0.025, 0.002], "gamma": 0.9, "gae_lambda": 0.8},
+    **{"dual_clip": 3, "clip_values": False, "normalise": True, "bootstrap": True},
+}
+# From AgileRL's configs/training/multi_agent/maddpg.yaml, with a population of one.
+AGILERL_SHIPPED = {
+    **{"steps": 2_000_000, "worlds": 16, "update_every": 16, "batch_size": 64, "warmup_steps": 0},
+    **{"actor_rate": [1e-4, 1e-4], "critic_rate": [1e-3, 1e-3], "gamma": 0.95, "tau": 0.001},
+    **{"noise": [0.1, 0.1], "ornstein_uhlenbeck": True, "replay_size": 100_000, "reward": None},
+    **{"share_weights": True, "normalise": False, "max_gradient_norm": 0, "logit_penalty": 0},
+    **{"threads": 1, "hidden": None},
+    "net_config": {
+        "latent_dim": 64,
+        "encoder_config": {"hidden_size": [64]},
+        "head_config": {"hidden_size": [64, 64], "activation": "ReLU"},
+    },
+}
+AGILERL_OURS = AGILERL_SHIPPED | {
+    **{"steps": 1_000_000, "worlds": 256, "update_every": 256, "warmup_steps": 4096},
+    **{"actor_rate": [3e-3, 1e-4], "critic_rate": [3e-3, 1e-4], "tau": 0.02, "batch_size": 512},
+    **{"noise": [0, 0], "ornstein_uhlenbeck": False, "hidden": [64, 64], "net_config": None},
+    **{"share_weights": False, "normalise": True, "max_gradient_norm": 0.5, "logit_penalty": 1e-3},
+}
+AGILERL_OURS_TAG = AGILERL_OURS | {
+    **{"gamma": 0.88, "batch_size": 384, "noise": [0.5, 0.25]},
+    "reward": {"touch": 1, "touched": 0.5, "boundary": 0.4, "stay_close": 0.5, "get_away": 0.2},
+}
+PEERS = {
+    "ppo_spread": {"jax-ours": JAX_OURS, "jax-ours-warm": JAX_OURS, "jax-shipped": JAX_SHIPPED},
+    "maddpg_spread": {"agilerl-ours": AGILERL_OURS, "agilerl-shipped": AGILERL_SHIPPED},
+    "maddpg_tag": {"agilerl-ours": AGILERL_OURS_TAG, "agilerl-shipped": AGILERL_SHIPPED},
+}
+DRIVERS = {"sparring": "sparring_entry.py", "jax": "jax_ppo.py", "agilerl": "agilerl_maddpg.py"}
+OURS = ("sparring-cold", "sparring-warm")
+WARMING_STEPS = 100_000
+
+
+def contestants(part):
+    return dict.fromkeys(OURS, NO_TESTS | SPARRING[part]) | PEERS[part]
+
+
+def digest(settings):
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def race(options, part, name):
+    """Runs those of a contestant's seeds that have no result yet."""
+    usual, game = contestants(part)[name], GAMES[part]
+    changes = {key: value for key, value in options.changes.items() if usual.get(key) != value}
+    if name not in OURS and (unknown := changes.keys() - usual.keys()):
+        sys.exit(f"{name} has no setting {', '.join(unknown)}. It has {', '.join(usual)}.")
+    driver = Path(__file__).parent / "peers" / DRIVERS[name.partition("-")[0]]
+    python, settings = sys.executable if name in OURS else options.peers, usual | changes
+    is_warm = name.endswith("-warm")
+    needs_warming = is_warm
+
+    for seed in range(1, options.seeds + 1):
+        folder = options.out / part / f"{name}-{digest(usual)}" / digest(changes) / f"seed{seed}"
+        if (folder / "result.json").exists() and not options.again:
+            continue
+        if not python:
+            sys.exit(f"{name} needs --peers, the Python that has peers/requirements.txt.")
+        shutil.rmtree(folder, ignore_errors=True)
+        command, job = [python, driver], {"game": game, "seed": seed, "settings": settings}
+        with tempfile.TemporaryDirectory() as scratch:
+            cache = (options.out if is_warm else Path(scratch)).resolve() / "compiled"
+            if needs_warming:
+                short = job | {"settings": settings | {"steps": WARMING_STEPS}}
+                stopwatch.run(command, short, Path(scratch, "run"), cache, math.inf, options.memory)
+                needs_warming = False
+            cost, saved = stopwatch.run(
+                command, job, folder / "run", cache, options.cap, options.memory
+            )
+        result = {"changes": changes, "steps": settings["steps"], **cost, **judged(game, saved)}
+        (folder / "result.json").write_text(json.dumps(result))
+        print(f"{folder}: {outcome(result)}", file=sys.stderr, flush=True)
+
+
+def judged(game, saved):
+    """Scores snapshots up to the first with the skill. The curve is of (step, seconds, score)."""
+    curve, reached = [], None
+    for step, seconds, path in saved:
+        curve.append((step, seconds, scoring.score(game, path)))
+        if curve[-1][2] >= scoring.SKILL[game]:
+            reached = seconds
+            break
+    # Between snapshots, which leaves out the start and the compiling.
+    speed = (saved[-1][0] - saved[0][0]) / (saved[-1][1] - saved[0][1]) if saved[1:] else 0
+    return {"reached": reached, "steps_per_second": speed, "curve": curve}
+
+
+def outcome(result):
+    if result["reached"]:
+        return f"{result['reached']:.1f}"
+    why = {"time": "", "budget": "budget spent, ", "memory": "out of memory, "}[result["ended"]]
+    scores = [score for *_, score in result["curve"]]
+    best = f"best {max(scores):.2f}" if scores else "no snapshot"
+    return f"over {result['seconds']:.0f} ({why}{best})"
+
+
+def median_time(results):
+    """The median, and "over " if runs that never reached the skill make it only a bound."""
+    bound = median(one["reached"] or one["seconds"] for one in results)
+    return bound, "over " * (median(one["reached"] or math.inf for one in results) > bound)
+
+
+def show(out, part):
+    groups = [
+        (name, results)
+        for name, usual in contestants(part).items()
+        for folder in sorted(out.glob(f"{part}/{name}-{digest(usual)}/*"))
+        if (results := [json.loads(f.read_text()) for f in sorted(folder.glob("*/result.json"))])
+    ]
+    # Ratios are to the settings in the table, not to a trial from the command line.
+    ours = {name: median_time(r) for name, r in groups if name in OURS and not r[0]["changes"]}
+    ours = {name: seconds for name, (seconds, over) in ours.items() if not over}
+    rows = []
+    for name, results in groups:
+        (seconds, over), first = median_time(results), results[0]
+        changes = [f"{key}={value}" for key, value in first["changes"].items() if key != "steps"]
+        rows.append(
+            [
+                " ".join([name, *changes]),
+                f"{first['steps']:,}",
+                ", ".join(map(outcome, results)),
+                f"{over}{seconds:.1f}",
+                f"{median(one['steps_per_second'] for one in results):,.0f}",
+                f"{max(one['megabytes'] for one in results):,.0f}",
+                *(f"{over}{seconds / ours[own]:.1f}" if own in ours else "" for own in OURS),
+            ]
+        )
+    header = ["contestant", "budget", "seconds, each seed", "median", "steps per second", "peak MB"]
+    title = f"{part}: time to a score of {scoring.SKILL[GAMES[part]]:g}"
+    print_table(title, [*header, *(f"times {name}" for name in OURS)], rows)
+
+
+def change(text):
+    key, value = text.split("=", 1)
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value
+
+
+def arguments():
+    names = sorted({name for part in GAMES for name in contestants(part)})
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("parts", nargs="*", help=f"Some of {', '.join(GAMES)}. All, if none.")
+    add("--peers", metavar="PYTHON", help="The Python of the peers' environment.")
+    add("--out", type=Path, default=Path("runs/benchmarks/race"))
+    add("--contestants", nargs="+", choices=names, default=names)
+    add("--seeds", type=int, default=3, help="0 runs nothing, and prints what is in --out.")
+    add("--cap", type=float, default=300, help="Seconds that a run may take.")
+    add("--memory", type=float, default=4, help="Gigabytes that a run may take.")
+    add("--steps", type=int, help="The budget of the chosen contestants.")
+    add("--set", type=change, action="append", default=[], metavar="KEY=JSON", help="Likewise.")
+    add("--again", action="store_true", help="Replace finished runs, as for a higher --cap.")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(GAMES):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    if options.peers and not shutil.which(options.peers):
+        parser.error(f"--peers {options.peers} is not a program")
+    options.changes = dict(options.set) | ({"steps": options.steps} if options.steps else {})
+    return options
+
+
+def main():
+    options = arguments()
+    # pip makes bytecode for the peers as it installs them, but not for an editable package.
+    compileall.compile_dir(sparring.__path__[0], quiet=2)
+    for part in options.parts or GAMES:
+        for name in contestants(part):
+            if name in options.contestants:
+                race(options, part, name)
+        show(options.out, part)
+
+
+if __name__ == "__main__":
+    main()
