@@ -64,6 +64,11 @@ class Network:
         self._spread = torch.tensor(owners) if len(set(owners)) < len(owners) else None
         self._hold(torch.zeros(max(owners) + 1, sum(self._sizes)))
 
+    @property
+    def fused(self) -> FusedMlp | None:
+        """Its kernels, if it has no memory and can take them."""
+        return self._fused if may_fuse(self.flat) else None
+
     def initialise(
         self, rng: np.random.Generator, output_gain: float, **extras: float
     ) -> "Network":

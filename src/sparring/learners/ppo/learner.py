@@ -16,10 +16,12 @@ from sparring.learners.optimiser import Optimiser
 from sparring.learners.ppo import losses
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
+from sparring.learners.ppo.shortcut import Shortcut, Table, suits
 from sparring.learners.state import held
 from sparring.players.blueprint import Blueprint
 from sparring.players.building import build_network, build_normaliser, padded
 from sparring.players.critic import Sees, critic_arrays, value_units
+from sparring.players.fused.ppo_kernels import MAX_LOG_RATIO
 from sparring.players.modules import Shape
 from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
@@ -27,7 +29,6 @@ from sparring.players.policy import Policy
 from sparring.rollout.experience import Experience, Frame
 
 Sample = dict[str, Tensor]
-MAX_LOG_RATIO = 20.0
 _FLAGS = ("masks", "free_masks", "acts", "starts")
 _NOTED = ("memory", "actions", "log_prob", "value")
 STATISTICS_SAMPLES = 4096
@@ -83,6 +84,10 @@ class Ppo(Learner):
         self._memory = torch.zeros(self.size, memory, self.rows)
         self._starts = np.ones((self.rows, self.size), bool)
         self._steps: list[dict[str, np.ndarray]] = []
+        self.shortcut = None
+        """Set it to None for the plain path."""
+        if link.is_cpu and suits(self.policy, settings):
+            self.shortcut = Shortcut(self.policy, self._acting_critic, settings)
 
     @property
     def bytes_needed(self) -> float:
@@ -108,6 +113,12 @@ class Ppo(Learner):
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         inputs = self._inputs(frame, slice(None))
         memory, heads = self._memory, self.policy.heads
+        if self.shortcut is not None:
+            self._open_step(frame, {**inputs, "memory": memory})
+            step = self._steps[-1]
+            step["actions"], step["log_prob"], value = self.shortcut.decide(step, self.rng)
+            step["value"] = _in_rewards(value, self.value_scale)
+            return step["actions"]
         log_std = self.policy.network.extra("log_std")
         outputs, value, self._memory = self._evaluate(inputs, memory)
         unit = heads.choose(outputs, inputs["masks"], self.rng, log_std)
@@ -144,8 +155,7 @@ class Ppo(Learner):
         goes_on = step.truncated[:, own] | (full & ~step.over[:, None])
         end_value = np.zeros(ends.shape, np.float32)
         if len(rows := np.flatnonzero(goes_on.any(1))):
-            value = self._evaluate(self._inputs(step.after, rows), self._memory[:, :, rows])[1]
-            end_value[rows] = to_rows(value)[:, :, 0] * goes_on[rows]
+            end_value[rows] = self._value_of(step.after, rows)[:, :, 0] * goes_on[rows]
 
         outcome = {
             "reward": self.bounded(
@@ -166,6 +176,13 @@ class Ppo(Learner):
             self._steps = []
             self.update(batch, now)
 
+    def _value_of(self, frame: Frame, rows: np.ndarray) -> np.ndarray:
+        inputs = self._inputs(frame, rows)
+        if self.shortcut is None:
+            return to_rows(self._evaluate(inputs, self._memory[:, :, rows])[1])
+        made = self.shortcut.decide({name: to_rows(x) for name, x in inputs.items()}, None)
+        return _in_rewards(made[2], self.value_scale)
+
     def update(self, batch: dict[str, np.ndarray], now: Moment) -> None:
         """Fits one batch of [step, world, agent, feature] arrays."""
         settings = self.settings
@@ -182,18 +199,19 @@ class Ppo(Learner):
         columns = {name: batch[name] for name in needed}
         columns |= {"advantage": advantage, "target": target, "decided": decided, "valued": valued}
         by_rows = self.policy.network.reads_rows
-        minibatches = Minibatches(
-            columns, valued[..., 0], self._run_length, by_rows, self.link.device
-        )
         count = round(value_at(settings.minibatches, now))
         passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
         self.count_samples(produced=decided.sum())
-        for index, sample in enumerate(minibatches.passes(passes, count, self.rng)):
-            self.link.later(
-                lambda n: self.count_samples(consumed=n.item()), sample["decided"].sum()
-            )
-            self._fit(sample, now, first=index == 0)
-            self.note(policy_lag=index)
+        if self.shortcut is None or "free_masks" in batch or value_at(settings.magnet, now):
+            cut = Minibatches(columns, valued[..., 0], self._run_length, by_rows, self.link.device)
+            for index, sample in enumerate(cut.passes(passes, count, self.rng)):
+                self._fit(sample, now, first=index == 0)
+                self.note(policy_lag=index)
+        else:
+            table, cut = self.shortcut.table(columns), Minibatches({}, valued[..., 0], 1, True)
+            for index, rows in enumerate(cut.places(passes, count, self.rng)):
+                self._fit_by_shortcut(self.shortcut, table, rows.numpy(), now, first=index == 0)
+                self.note(policy_lag=index)
         self.version += 1
         self.magnet.flat.lerp_(self.actor.network.flat, value_at(settings.magnet_rate, now))
         self.link.pull()
@@ -214,13 +232,11 @@ class Ppo(Learner):
         """The advantages, and the critic's targets in its own normalised units."""
         scale, shape = self.value_scale, decided.shape
         value = batch["value"]
-        arrays = [
-            batch[name] for name in ("reward", "value", "acts", "acts_next", "ends", "end_value")
-        ]
+        names = ("reward", "value", "acts", "acts_next", "ends", "end_value")
         advantage = losses.advantages(
-            *(np.ascontiguousarray(array).reshape(shape[0], -1) for array in arrays),
-            value_at(self.settings.gamma, now),
-            value_at(self.settings.gae_lambda, now),
+            **{name: np.ascontiguousarray(batch[name]).reshape(shape[0], -1) for name in names},
+            gamma=value_at(self.settings.gamma, now),
+            gae_lambda=value_at(self.settings.gae_lambda, now),
         ).reshape(shape)
         returns = advantage + value
         scale.update(_flat(returns), _flat(valued)[:, 0])
@@ -231,8 +247,23 @@ class Ppo(Learner):
             advantage = _standardised(advantage, spread)
         return advantage, _standardised(returns, scale)
 
+    def _fit_by_shortcut(
+        self, shortcut: Shortcut, table: Table, rows: np.ndarray, now: Moment, first: bool
+    ) -> None:
+        found = shortcut.descent(table, rows, now)
+        rate = value_at(self.settings.learning_rate, now)
+        max_norm = value_at(self.settings.max_gradient_norm, now)
+        if self.critic is not None and found.of_critic is not None:
+            self.critic.descend(found.of_critic, found.figures["value_loss"], rate, max_norm)
+        norm = self.actor.descend(found.of_actor, found.loss, rate, max_norm)
+        self.count_samples(consumed=found.decisions)
+        if first:
+            self.note(first_ratio_error=found.most_moved)
+        self.note(**found.figures, policy_gradient=norm, learning_rate=rate)
+
     def _fit(self, sample: Sample, now: Moment, first: bool) -> None:
         settings, heads = self.settings, self._trained.heads
+        self.link.later(lambda n: self.count_samples(consumed=n.item()), sample["decided"].sum())
         for name, column in sample.items():
             sample[name] = column.bool() if name in _FLAGS else column.float()
         log_std = self.actor.network.extra("log_std", self.actor.leaf)
@@ -384,6 +415,10 @@ def _flat(array: np.ndarray) -> Tensor:
 def _standardised(array: np.ndarray, scale: Normaliser) -> np.ndarray:
     """Without the normaliser's clipping, which would bias a rare large return."""
     return (array - scale.mean[:, 0].numpy()) * scale.scale[:, 0].numpy()
+
+
+def _in_rewards(value: np.ndarray, scale: Normaliser) -> np.ndarray:
+    return value / scale.scale[:, 0].numpy() + scale.mean[:, 0].numpy()
 
 
 def _odd(number: int) -> int:

@@ -24,7 +24,6 @@ def straying(log_prob: Tensor, free_log_prob: Tensor) -> Tensor:
     return log_prob - free_log_prob
 
 
-@numba.njit(cache=True)
 def advantages(
     reward: np.ndarray,
     value: np.ndarray,
@@ -45,6 +44,15 @@ def advantages(
     """
     result = np.empty_like(value)
     later = np.zeros(value.shape[1], value.dtype)  # The return from the next step on.
+    _estimate((reward, value, acts, acts_next, ends, end_value), gamma, gae_lambda, later, result)
+    return result
+
+
+@numba.njit(cache=True, _nrt=False)  # With nothing to allocate, it compiles in half the time.
+def _estimate(
+    arrays: tuple, gamma: float, gae_lambda: float, later: np.ndarray, result: np.ndarray
+) -> None:
+    reward, value, acts, acts_next, ends, end_value = arrays
     for t in range(len(value) - 1, -1, -1):
         for i in range(value.shape[1]):
             discount = gamma if acts_next[t, i] else 1.0
@@ -54,4 +62,3 @@ def advantages(
                 later[i] = gamma * (value[t, i] + gae_lambda * result[t, i])
             else:
                 later[i] = reward[t, i] + future
-    return result

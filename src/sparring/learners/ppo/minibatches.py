@@ -46,12 +46,19 @@ class Minibatches:
         self, passes: float, count: int, rng: np.random.Generator
     ) -> Iterator[dict[str, Tensor]]:
         """So many epochs, the last of them in part."""
+        return map(self._sample, self.places(passes, count, rng))
+
+    def places(self, passes: float, count: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        """The same as [agent, sample] numbers of rows, where one past the last row is padding."""
         for done in range(math.ceil(passes)):
             wanted = math.ceil(min(passes - done, 1) * count - 1e-9)
-            yield from islice(self.epoch(count, rng), wanted)
+            yield from islice(self._shuffled(count, rng), wanted)
 
     def epoch(self, count: int, rng: np.random.Generator) -> Iterator[dict[str, Tensor]]:
         """Up to `count` minibatches of [agent, feature, sample], with samples in order of step."""
+        return map(self._sample, self._shuffled(count, rng))
+
+    def _shuffled(self, count: int, rng: np.random.Generator) -> Iterator[Tensor]:
         padding, longest = self._padding, max(map(len, self._runs))
         order = np.full((len(self._runs), longest), padding)
         for row, runs in zip(order, self._runs, strict=True):
@@ -63,8 +70,10 @@ class Minibatches:
             np.minimum(firsts[:, None] + self._offsets, padding).reshape(len(order), -1)
             for firsts in np.array_split(order, min(count, longest), axis=1)
         ]
-        for rows in together(self._device, *map(torch.from_numpy, cuts)):
-            yield dict(zip(self._columns, self._gather(rows), strict=True))
+        yield from together(self._device, *map(torch.from_numpy, cuts))
+
+    def _sample(self, rows: Tensor) -> dict[str, Tensor]:
+        return dict(zip(self._columns, self._gather(rows), strict=True))
 
     def _gather(self, rows: Tensor) -> Sequence[Tensor]:
         if self._table is not None:

@@ -9,18 +9,14 @@ from torch import Tensor
 
 from sparring.core.threads import in_parts
 from sparring.players.fused import mlp_kernels as kernels
-from sparring.players.fused.products import SECONDS_PER_MULTIPLY
+from sparring.players.fused.tiles import TILE, Plan, zeros
 
 _TILES_PER_PART = 16
 
 
 class FusedMlp:
     def __init__(self, widths: Sequence[int], owners: Sequence[int]) -> None:
-        self._widths, self._owners = np.array(widths), np.array(owners)
-        self._units = sum(widths)
-        self._tile_seconds = (
-            float(self._widths[1:] @ self._widths[:-1]) * kernels.TILE * SECONDS_PER_MULTIPLY
-        )
+        self._widths, self.owners, self.plan = widths, np.array(owners), Plan(widths)
 
     def __call__(self, flat: Tensor, inputs: Sequence[Tensor]) -> Tensor:
         if flat.requires_grad or any(x.requires_grad for x in inputs):
@@ -29,21 +25,21 @@ class FusedMlp:
 
     def forward(self, flat: np.ndarray, inputs: Sequence[Tensor]) -> tuple[Tensor, np.ndarray]:
         """The outputs, and every unit's value for `backward`."""
-        agents, samples = len(self._owners), max(x.shape[2] for x in inputs)
-        tiles, first = -(-samples // kernels.TILE), 0
+        agents, samples = len(self.owners), max(x.shape[2] for x in inputs)
+        tiles, first = -(-samples // TILE), 0
         if sum(x.shape[1] for x in inputs) != self._widths[0]:
             raise ValueError(f"This network takes {self._widths[0]} inputs.")
         # From PyTorch, because it starts its memory on a cache line.
-        units = torch.empty(agents, tiles, self._units, kernels.TILE, dtype=torch.float32).numpy()
+        units = torch.empty(agents, tiles, self.plan.units * TILE, dtype=torch.float32).numpy()
         for x in inputs:
             kernels.pack(x.detach().expand(agents, -1, samples).numpy(), units, first)
             first += x.shape[1]
         outputs = np.empty((agents, self._widths[-1], samples), np.float32)
 
         def work(_: int, first: int, last: int) -> None:
-            kernels.forward(first, last, flat, self._owners, self._widths, units, outputs)
+            kernels.forward(first, last, flat, self.owners, self.plan.layers, units, outputs)
 
-        in_parts(work, agents * tiles, agents * tiles * self._tile_seconds)
+        in_parts(work, agents * tiles, agents * tiles * self.plan.tile_seconds)
         return torch.from_numpy(outputs), units
 
     def backward(
@@ -61,16 +57,18 @@ class FusedMlp:
         of_inputs = np.empty((agents, inputs.stop - inputs.start, given.shape[2]), np.float32)
 
         def work(_: int, first: int, last: int) -> None:
-            network = (flat, self._owners, self._widths, units)
+            network = (flat, self.owners, self.plan.layers, units, zeros(self.plan.scratch_size))
             kernels.backward(first, last, *network, given, of_weights, inputs.start, of_inputs)
 
-        in_parts(work, agents * parts, 2 * agents * tiles * self._tile_seconds)
-        if not for_weights:
-            return None, torch.from_numpy(of_inputs)
-        total = np.zeros_like(flat)
-        for owner, own in zip(self._owners, of_weights.sum(1), strict=True):
+        in_parts(work, agents * parts, 2 * agents * tiles * self.plan.tile_seconds)
+        return self.by_owner(of_weights) if for_weights else None, torch.from_numpy(of_inputs)
+
+    def by_owner(self, gradients: np.ndarray) -> Tensor:
+        """The gradient of `flat`, from [agent, part, weight]."""
+        total = np.zeros((self.owners.max() + 1, gradients.shape[2]), np.float32)
+        for owner, own in zip(self.owners, gradients.sum(1), strict=True):
             total[owner] += own
-        return torch.from_numpy(total), torch.from_numpy(of_inputs)
+        return torch.from_numpy(total)
 
 
 class _Differentiable(torch.autograd.Function):

@@ -1,5 +1,7 @@
 """The matrix product, and the other parts that the kernels are made of."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -7,18 +9,41 @@ from sparring.players.fused.vectors import WIDTH, load, multiply_add, store
 
 SECONDS_PER_MULTIPLY = 3e-11
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+compiled = numba.njit(cache=True, **_OPTIONS)
+lean = numba.njit(cache=True, _nrt=False, no_cfunc_wrapper=True, **_OPTIONS)
+"""For a kernel that allocates nothing. It counts no references, and compiles much sooner."""
+inner = numba.njit(
+    cache=True, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **_OPTIONS
+)
+"""The same, for one that only kernels call."""
 
 
 @compiled
 def add_product(
     c: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, a_row: int, a_column: int
 ) -> None:
-    """C += A B for flat arrays, where `shape` is (rows, depth, columns) and A has those strides.
+    """`product`, where `shape` is (rows, depth, columns)."""
+    rows, depth, columns = shape
+    sizes = np.int64(rows), np.int64(depth), np.int64(columns)  # Else each constant compiles anew.
+    product(c, a, b, sizes[0], sizes[1], sizes[2], np.int64(a_row), np.int64(a_column))
+
+
+@inner
+def product(
+    c: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    rows: int,
+    depth: int,
+    columns: int,
+    a_row: int,
+    a_column: int,
+) -> None:
+    """C += A B for flat arrays, where A has those strides.
 
     The columns are a multiple of WIDTH. Four rows go at once; past the end, the last is repeated.
     """
-    rows, depth, columns = shape
     for column in range(0, columns, WIDTH):
         for r0 in range(0, rows, 4):
             r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)

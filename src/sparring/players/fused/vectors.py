@@ -10,6 +10,8 @@ from numba.extending import intrinsic, models, register_model
 WIDTH = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 """Two of an x86 processor's widest registers, or four of ARM's."""
 
+BLOCK = 8
+
 _IR = ir.VectorType(ir.FloatType(), WIDTH)
 
 
@@ -68,3 +70,30 @@ def multiply_add(_: Any, array: Any, index: Any, vector: Any, total: Any) -> Any
         return builder.call(function, [builder.shuffle_vector(first, first, lanes), *arguments[2:]])
 
     return _VECTOR(array, types.intp, _VECTOR, _VECTOR), generate
+
+
+@intrinsic
+def turn_block(
+    _: Any, source: Any, start: Any, stride: Any, target: Any, at: Any, step: Any
+) -> Any:
+    """Transposes BLOCK rows of BLOCK numbers, which lie `stride` apart, into rows `step` apart."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row = ir.VectorType(ir.FloatType(), BLOCK).as_pointer()
+
+        def rows_of(place: int) -> list[Any]:
+            array = context.make_array(signature.args[place])(context, builder, arguments[place])
+            first, apart = arguments[place + 1 : place + 3]
+            starts = [builder.add(first, builder.mul(apart, apart.type(i))) for i in range(BLOCK)]
+            return [builder.bitcast(builder.gep(array.data, [start]), row) for start in starts]
+
+        half, lanes = BLOCK // 2, ir.VectorType(ir.IntType(32), BLOCK)
+        zips = [lanes([at + i // 2 + i % 2 * BLOCK for i in range(BLOCK)]) for at in (0, half)]
+        rows = [builder.load(address, align=4) for address in rows_of(0)]
+        for _ in range(half.bit_length()):  # A perfect shuffle, log2(BLOCK) times, is a transpose.
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(a, b, picks) for a, b in pairs for picks in zips]
+        for address, turned in zip(rows_of(3), rows, strict=True):
+            builder.store(turned, address, align=4)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), generate

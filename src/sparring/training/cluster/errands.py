@@ -58,13 +58,13 @@ class Errand:
         self,
         cluster: Cluster,
         index: int,
-        resources: dict[str, int],
+        resources: dict[str, Any],
         complete: Complete,
         once: dict[str, Any],
     ) -> None:
         self.run, self.host = cluster.runs[index], cluster.hire(**resources)
         self._index, self._complete, self._once, self._losses = index, complete, once, 0
-        self._start()
+        self.job = self._started()
 
     def follow(self) -> bool:
         """Takes in the host's news. True once the run is done."""
@@ -73,7 +73,7 @@ class Errand:
         except LostError as error:
             self._losses += 1
             error.tell(self._losses)
-            self._start()
+            self.job = self._started()
             return False
         unpack(self.run.path, news.written)
         for place in news.removed:
@@ -87,9 +87,9 @@ class Errand:
             self.job = Job(self.host, [], _news, self._index)
         return news.is_done
 
-    def _start(self) -> None:
+    def _started(self) -> Job:
         files = pack(self.run.path, self.run.path)
-        self.job = Job(self.host, [], _begin, self._index, files, self._complete, self._once)
+        return Job(self.host, [], _begin, self._index, files, self._complete, self._once)
 
 
 def _begin(site: Site, index: int, files: Parcel, complete: Complete, once: dict[str, Any]) -> News:

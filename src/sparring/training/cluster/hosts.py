@@ -74,7 +74,7 @@ class Job:
     def __init__(
         self, host: Host, needs: Sequence[Path], function: Callable[..., Any], *arguments: Any
     ) -> None:
-        self._host, self._call = host, (needs, function, *arguments)
+        self._host, self._needs, self._call = host, needs, (function, *arguments)
         self.losses = 0
         self._send()
 
@@ -104,7 +104,7 @@ class Job:
             raise LostError(str(error).strip()) from None
 
     def _send(self) -> None:
-        self._actor, self.reply = self._host.actor, self._host.send(*self._call)
+        self._actor, self.reply = self._host.actor, self._host.send(self._needs, *self._call)
 
 
 class LostError(SparringError):
