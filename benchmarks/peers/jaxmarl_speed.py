@@ -29,8 +29,9 @@ def make(game):
 
 def speed(env, worlds, cores, seconds):
     def step(carried, draws):
-        # Carried results are written at each step. The barrier keeps the unread ones alive.
         seen, state, rewards, dones, _ = jax.vmap(env.step)(draws[0], carried[0], draws[1])
+        rewards = {name: reward.astype(np.float32) for name, reward in rewards.items()}
+        # Carried results are written at each step. The barrier keeps the unread ones alive.
         return jax.lax.optimization_barrier((state, seen, rewards, dones)), None
 
     def start(key):
