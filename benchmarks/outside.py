@@ -15,15 +15,10 @@ PARTICLES = {
     "speaker_listener": "mpe2.simple_speaker_listener_v4:parallel_env",
     "adversary": "mpe2.simple_adversary_v3:parallel_env",
 }
-STEPS = {
-    "ppo": 20_000,
-    "maddpg": 20_000,
-    "ddpg": 20_000,
-    "qmix": 40_000,
-    "vdn": 40_000,
-    "iql": 40_000,
-}
-"""Well short of the default budgets, to save time."""
+LEARNERS = ("ppo", "maddpg", "ddpg", "qmix", "vdn", "iql")
+SHORT = {"speaker_listener": dict.fromkeys(LEARNERS, 20_000)}
+SHORT["adversary"] = dict.fromkeys(LEARNERS, 80_000) | {"ppo": 20_000}
+"""Steps. They are well short of the default budgets, to save time."""
 
 
 def against_random(run, player, games):
@@ -46,7 +41,7 @@ def boards(options, name):
 
 
 def particles(options, name):
-    variants = {one: {"learner.name": one, "run.steps": steps} for one, steps in STEPS.items()}
+    variants = {one: {"learner.name": one, "run.steps": SHORT[name][one]} for one in LEARNERS}
     trained, rows = train_all(options, PARTICLES[name], variants, judged=False), []
     for learner, runs in trained.items():
         found = [against_random(run, f"{run}@last", 200) for run in runs]

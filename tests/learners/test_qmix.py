@@ -187,6 +187,14 @@ def test_a_time_limit_is_not_an_end(ends, value):
     assert train(camp, 640).report()["team"]["learner"]["value"] == pytest.approx(value, rel=0.03)
 
 
+def test_the_scale_of_values_comes_from_real_rewards_alone():
+    own = {**FAST, "gamma": 0.5, "normalise_values": True}
+    (learner,) = train(make_camp(toys.steady(max_steps=3), "qmix", **own), 3000).learners
+    left = np.array([1.75, 1.5, 1])  # The values are all 2, since a time limit is not an end.
+    assert learner.value_scale.mean.item() == pytest.approx(left.mean())
+    assert learner.value_scale.scale.item() == pytest.approx(1 / left.std())
+
+
 def test_memory_solves_what_an_mlp_cannot():
     def reached(memory):
         own = {**FAST, "memory": memory, "last_action": False}

@@ -248,8 +248,11 @@ class Qmix(Learner):
         decided = known & torch.from_numpy(~last)
         mean = self._in_rewards(masked_mean(taken.ravel(), decided.ravel()))
         if settings.normalise_values:
-            scale = self.value_scale
-            scale.update(target.reshape(1, 1, -1), decided.reshape(1, -1))
+            # From real rewards alone. With the networks' own values in them, a larger scale would
+            # raise the values, and those the scale.
+            nothing, scale = np.zeros_like(target.numpy()), self.value_scale
+            left = losses.lambda_returns(reward, nothing, known.numpy(), last, gamma, 1.0)
+            scale.update(torch.from_numpy(left).view(1, 1, -1), decided.reshape(1, -1))
             target = (target - scale.mean.item()) * scale.scale.item()
         return losses.td_loss(value, *self.link.send(target, decided)), mean
 
