@@ -189,7 +189,7 @@ def test_a_time_limit_is_not_an_end(ends, value):
 
 def test_the_scale_of_values_comes_from_real_rewards_alone():
     own = {**FAST, "gamma": 0.5, "normalise_values": True}
-    (learner,) = train(make_camp(toys.steady(max_steps=3), "qmix", **own), 3000).learners
+    (learner,) = train(make_camp(paid_for_a_while(False), "qmix", **own), 3000).learners
     left = np.array([1.75, 1.5, 1])  # The values are all 2, since a time limit is not an end.
     assert learner.value_scale.mean.item() == pytest.approx(left.mean())
     assert learner.value_scale.scale.item() == pytest.approx(1 / left.std())
