@@ -15,6 +15,7 @@ from sparring.learners.maddpg import losses
 from sparring.learners.maddpg.inference import InferredPolicies
 from sparring.learners.maddpg.noise import Noise
 from sparring.learners.maddpg.settings import MaddpgSettings
+from sparring.learners.maddpg.shortcut import Shortcut, suits
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.replay import replay_on
 from sparring.learners.sampling import Sampler
@@ -82,6 +83,10 @@ class Maddpg(Learner):
         self.models = None
         if settings.infer_policies and agents > 1:
             self.models = InferredPolicies(spec, self.seats, architecture, rng, link)
+        self.shortcut = None
+        if suits(self._trained, settings):
+            others = (self.target_policy.network, self.critics[0].network, self.target_critics[0])
+            self.shortcut = Shortcut(self.policy, others, self.observation_scale, self._central)
 
         capacity = max(settings.replay_size, self.rows)
         self.replay = replay_on(device, capacity, self._columns())
@@ -215,16 +220,26 @@ class Maddpg(Learner):
 
         beta = value_at(settings.priority_beta, now)
         places, undoing = self.sampler.draw(count, len(self.replay), beta, self.rng)
-        batch = self.sample(places)
+        shortcut = self._shortcut_at(now)
+        batch = self.sample(places) if shortcut is None else self.replay.gather(places, False)
         weight = batch["alive"]
         importance, scale = self.link.send(torch.from_numpy(undoing), self.reward_scale.scale)
 
-        target = self.target(batch, now)
-        for critic in reversed(self.critics):
-            value = self.value(critic.network, batch, "", batch["actions"][None], critic.leaf)
+        if shortcut is None:
+            target = self.target(batch, now)
+            for critic in reversed(self.critics):
+                value = self.value(critic.network, batch, "", batch["actions"][None], critic.leaf)
+                loss = losses.critic_loss(value, target, weight, importance)
+                norm = critic.step(loss, rate, max_norm)
+            value = value.detach()
+        else:
+            shortcut.lay_out(batch, self.rng)
+            discount = value_at(settings.gamma, now) * (1 - batch["terminated"])
+            gradient, value, target = shortcut.critic_gradient(
+                weight, importance, self._reward(batch, now), discount
+            )
             loss = losses.critic_loss(value, target, weight, importance)
-            norm = critic.step(loss, rate, max_norm)
-        value = value.detach()
+            norm = self.critics[0].descend(gradient, loss, rate, max_norm)
         if settings.priority_alpha:
             (errors,) = self.link.fetch(masked_mean((value - target).abs().T, weight.T))
             self.sampler.prioritise(places, errors.numpy())
@@ -242,14 +257,26 @@ class Maddpg(Learner):
             for critic, slow in zip(self.critics, self.target_critics, strict=True):
                 slow.flat.lerp_(critic.network.flat, tau)
 
+    def _shortcut_at(self, now: Moment) -> Shortcut | None:
+        """Its kernels know neither of these two options, nor another learner's actors."""
+        extras = (value_at(x, now) for x in (self.settings.smoothness, self.settings.target_noise))
+        needs_peers = self._central and self.task.peers.keys() - self.task.sides
+        return None if needs_peers or any(extras) else self.shortcut
+
     def _update_actors(self, batch: Sample, rate: float, max_norm: float, now: Moment) -> None:
         policy, own, leaf = self._trained, self.seats, self.actor.leaf
         weight = batch["alive"] * batch["acts"][own]
+        penalty = value_at(self.settings.logit_penalty, now)
+        if shortcut := self._shortcut_at(now):
+            gradient, loss = shortcut.actor_gradient(weight, penalty, self.rng)
+            norm = self.actor.descend(gradient, loss, rate, max_norm)
+            self.note(actor_loss=loss, actor_gradient=norm)
+            return
         outputs = policy.outputs(batch["own_seen"], batch["variant"], leaf)
         action = policy.heads.relaxed(outputs, batch["masks"][own], self.rng)
         joint = losses.with_own_action(batch["actions"], action, self._is_own)
         value = self.value(self.critics[0].network, batch, "", joint)
-        loss = losses.actor_loss(value, outputs, weight, value_at(self.settings.logit_penalty, now))
+        loss = losses.actor_loss(value, outputs, weight, penalty)
         if smoothness := value_at(self.settings.smoothness, now):
             later = policy.outputs(batch["next_own_seen"], batch["variant"], leaf)
             change = losses.action_change(
@@ -279,12 +306,14 @@ class Maddpg(Learner):
     def target(self, batch: Sample, now: Moment) -> Tensor:
         actions = self.next_actions(batch, now)
         values = [self.value(critic, batch, "next_", actions) for critic in self.target_critics]
+        reward, gamma = self._reward(batch, now), value_at(self.settings.gamma, now)
+        return losses.td_target(reward, batch["terminated"], torch.stack(values).amin(0), gamma)
+
+    def _reward(self, batch: Sample, now: Moment) -> Tensor:
         terms, clock = self.link.fetch(batch["terms"], batch["clock"])
         weights = torch.from_numpy(self.task.weights.at(now, clock.numpy())).T
         earned = self.bounded((terms * weights).sum(1).numpy(), now)
-        (reward,) = self.link.send(torch.from_numpy(earned) * self.reward_scale.scale[:, 0])
-        gamma = value_at(self.settings.gamma, now)
-        return losses.td_target(reward, batch["terminated"], torch.stack(values).amin(0), gamma)
+        return self.link.send(torch.from_numpy(earned) * self.reward_scale.scale[:, 0])[0]
 
     def next_actions(self, batch: Sample, now: Moment) -> Tensor:
         """What each learning agent expects everyone to do next: [learner or 1, agent, ...].
