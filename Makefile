@@ -11,6 +11,7 @@ test: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --dist loadfile
 
 .venv/pyvenv.cfg:

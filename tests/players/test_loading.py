@@ -17,9 +17,9 @@ from sparring.players.snapshot import load_policy, save_snapshot
 from sparring.rollout.match import Arena
 
 
-def test_a_snapshot_has_one_file_for_each_agent(tag_run):
+def test_a_snapshot_has_one_file_for_each_agent_and_the_critics_apart(tag_run):
     names = sorted(file.stem for file in (tag_run.path / "snapshots" / "12800").iterdir())
-    assert names == ["adversary_0", "adversary_1", "adversary_2", "agent_0"]
+    assert names == ["adversary_0", "adversary_1", "adversary_2", "agent_0", "extras"]
 
 
 def test_a_loaded_player_acts_in_mpe2_as_it_does_here_without_noise(tag_run):

@@ -116,12 +116,12 @@ def test_training_from_a_runs_config_repeats_it_on_any_number_of_threads(
     tag_run, tmp_path, no_report
 ):
     def last(path):
-        return [file.read_bytes() for file in sorted(path.glob("snapshots/12800/*"))]
+        return [file.read_bytes() for file in sorted(path.glob("snapshots/12800/**/*.*"))]
 
     options = {"settings": {"run.threads": 0}, "quiet": True}
     again = sparring.train(tag_run.path / "config.toml", out=tmp_path / "again", **options)
     other = sparring.train(tag_run.path, out=tmp_path / "other", seed=1, **options)
-    assert len(last(tag_run.path)) == 4 and last(again.path) == last(tag_run.path)
+    assert len(last(tag_run.path)) == 6 and last(again.path) == last(tag_run.path)
     assert not set(last(other.path)) & set(last(tag_run.path))
 
 
