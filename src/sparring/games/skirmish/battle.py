@@ -32,7 +32,8 @@ def legal(world: Record, me: int, mask: Record) -> None:
 def step(world: Record) -> None:
     for me in range(world.unit_count):
         obey(world, me, world.action[me].order if world.alive[me] else NO_OP)
-    for _ in range(TICKS):
+    # The sum hides the count from the compiler. Unrolled, this compiles slower and runs slower.
+    for _ in range(TICKS + (world.steps < 0)):
         if tick(world) and settle(world):
             break
 
