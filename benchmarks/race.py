@@ -27,12 +27,24 @@ GAMES = {
     "maddpg_tag": "simple_tag",
 }
 
+
+def rate(first, last):
+    return {"learner.learning_rate": {"over": "progress", "points": [[0, first], [1, last]]}}
+
+
 SPARRING = {
-    "ppo_spread": {"learner.name": "ppo", "steps": 2_500_000},
-    "maddpg_spread": {"learner.name": "maddpg", "steps": 1_000_000},
-    "maddpg_tag": {"learner.name": "maddpg", "steps": 1_000_000},
+    "ppo_spread": {
+        **{"learner.name": "ppo", "steps": 400_000, "run.worlds": 256},
+        **{"learner.batch_size": 2048, **rate(6e-3, 1e-3)},
+    },
+    "maddpg_spread": {
+        **{"learner.name": "maddpg", "steps": 800_000},
+        **{"learner.gamma": 0.85, "learner.tau": 0.05, **rate(6e-3, 3e-4)},
+    },
+    "maddpg_tag": {"learner.name": "maddpg", "steps": 1_000_000, "league.name": "latest"},
 }
-"""Changes to the recipes. `steps` is the budget, over which rates are annealed."""
+"""Changes to the recipes, which aim at more skill than the race asks for. They were chosen on other
+seeds. `steps` is the budget, over which rates are annealed."""
 NO_TESTS = {"judge.test_games": 0}
 """No contestant spends time on test games."""
 
@@ -46,9 +58,9 @@ JAX_SHIPPED = {
     **{"max_gradient_norm": 0.5, "normalise": False, "bootstrap": False, "devices": 1},
 }
 JAX_OURS = JAX_SHIPPED | {
-    **{"steps": 2_500_000, "worlds": 512, "rollout": 16, "epochs": 2},
+    **{"steps": 400_000, "worlds": 256, "rollout": 8, "epochs": 2},
     **{"activation": "relu", "critic": "trunk", "share_weights": False, "value_weight": 0.5},
-    **{"learning_rate": [3e-3, 1e-4], "entropy": [0.025, 0.002], "gamma": 0.9, "gae_lambda": 0.8},
+    **{"learning_rate": [6e-3, 1e-3], "entropy": [0.025, 0.002], "gamma": 0.9, "gae_lambda": 0.8},
     **{"dual_clip": 3, "clip_values": False, "normalise": True, "bootstrap": True},
 }
 # From AgileRL's configs/training/multi_agent/maddpg.yaml, with a population of one.
@@ -70,13 +82,17 @@ AGILERL_OURS = AGILERL_SHIPPED | {
     **{"noise": [0, 0], "ornstein_uhlenbeck": False, "hidden": [64, 64], "net_config": None},
     **{"share_weights": False, "normalise": True, "max_gradient_norm": 0.5, "logit_penalty": 1e-3},
 }
+AGILERL_OURS_SPREAD = AGILERL_OURS | {
+    **{"steps": 800_000, "gamma": 0.85, "tau": 0.05},
+    **{"actor_rate": [6e-3, 3e-4], "critic_rate": [6e-3, 3e-4]},
+}
 AGILERL_OURS_TAG = AGILERL_OURS | {
     **{"gamma": 0.88, "batch_size": 384, "noise": [0.5, 0.25]},
     "reward": {"touch": 1, "touched": 0.5, "boundary": 0.4, "stay_close": 0.5, "get_away": 0.2},
 }
 PEERS = {
     "ppo_spread": {"jax-ours": JAX_OURS, "jax-ours-warm": JAX_OURS, "jax-shipped": JAX_SHIPPED},
-    "maddpg_spread": {"agilerl-ours": AGILERL_OURS, "agilerl-shipped": AGILERL_SHIPPED},
+    "maddpg_spread": {"agilerl-ours": AGILERL_OURS_SPREAD, "agilerl-shipped": AGILERL_SHIPPED},
     "maddpg_tag": {"agilerl-ours": AGILERL_OURS_TAG, "agilerl-shipped": AGILERL_SHIPPED},
 }
 DRIVERS = {"sparring": "sparring_entry.py", "jax": "jax_ppo.py", "agilerl": "agilerl_maddpg.py"}
