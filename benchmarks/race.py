@@ -165,8 +165,9 @@ def outcome(result):
 
 def median_time(results):
     """The median, and "over " if runs that never reached the skill make it only a bound."""
-    bound = median(one["reached"] or one["seconds"] for one in results)
-    return bound, "over " * (median(one["reached"] or math.inf for one in results) > bound)
+    if (middle := median(one["reached"] or math.inf for one in results)) < math.inf:
+        return middle, ""
+    return median(one["reached"] or one["seconds"] for one in results), "over "
 
 
 def show(out, part):
