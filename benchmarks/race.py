@@ -28,20 +28,23 @@ GAMES = {
 }
 
 
-def rate(first, last):
-    return {"learner.learning_rate": {"over": "progress", "points": [[0, first], [1, last]]}}
+def falling(name, first, last):
+    return {f"learner.{name}": {"over": "progress", "points": [[0, first], [1, last]]}}
 
 
 SPARRING = {
     "ppo_spread": {
         **{"learner.name": "ppo", "steps": 400_000, "run.worlds": 256},
-        **{"learner.batch_size": 2048, **rate(6e-3, 1e-3)},
+        **{"learner.batch_size": 2048, **falling("learning_rate", 6e-3, 1e-3)},
     },
     "maddpg_spread": {
         **{"learner.name": "maddpg", "steps": 800_000},
-        **{"learner.gamma": 0.85, "learner.tau": 0.05, **rate(6e-3, 3e-4)},
+        **{"learner.gamma": 0.85, "learner.tau": 0.05, **falling("learning_rate", 6e-3, 3e-4)},
     },
-    "maddpg_tag": {"learner.name": "maddpg", "steps": 1_000_000, "league.name": "latest"},
+    "maddpg_tag": {
+        **{"learner.name": "maddpg", "steps": 1_000_000, "league.name": "latest"},
+        **{"learner.tau": 0.05, **falling("noise", 0.8, 0.4)},
+    },
 }
 """Changes to the recipes, which aim at more skill than the race asks for. They were chosen on other
 seeds. `steps` is the budget, over which rates are annealed."""
@@ -87,7 +90,7 @@ AGILERL_OURS_SPREAD = AGILERL_OURS | {
     **{"actor_rate": [6e-3, 3e-4], "critic_rate": [6e-3, 3e-4]},
 }
 AGILERL_OURS_TAG = AGILERL_OURS | {
-    **{"gamma": 0.88, "batch_size": 384, "noise": [0.5, 0.25]},
+    **{"gamma": 0.88, "batch_size": 384, "tau": 0.05, "noise": [0.8, 0.4]},
     "reward": {"touch": 1, "touched": 0.5, "boundary": 0.4, "stay_close": 0.5, "get_away": 0.2},
 }
 PEERS = {
