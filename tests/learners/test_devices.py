@@ -82,7 +82,7 @@ CASES = {
     "ppo rules": (ruled, "ppo", {"memory": "gru", "follow_rules": 0.5}),
     "ppo units": (toys.weakest, "ppo", {"network": "units", "memory": "lstm"}),
     "ppo own": (toys.recall, "ppo", OWN_CODE),
-    "qmix": (toys.sacrifice, "qmix", {"normalise_values": True}),
+    "qmix": (toys.sacrifice, "qmix", {"normalise_values": True, "bound_values": True}),
     "own mixer": (toys.sacrifice, "qmix", {"mixer": MIXER, "memory": "lstm"}),
     "vdn units": (toys.weakest, "vdn", {"network": "units", "memory": "none"}),
     "iql own": (toys.recall, "iql", OWN_CODE),

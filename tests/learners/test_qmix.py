@@ -15,7 +15,7 @@ from sparring.games import Discrete, Term, finish
 from sparring.games.checker import uneven_terms
 from sparring.games.registry import load_game
 from sparring.learners.qmix.episodes import EpisodeReplay
-from sparring.learners.qmix.losses import lambda_returns
+from sparring.learners.qmix.losses import lambda_returns, possible
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
 
@@ -193,6 +193,22 @@ def test_the_scale_of_values_comes_from_real_rewards_alone():
     left = np.array([1.75, 1.5, 1])  # The values are all 2, since a time limit is not an end.
     assert learner.value_scale.mean.item() == pytest.approx(left.mean())
     assert learner.value_scale.scale.item() == pytest.approx(1 / left.std())
+
+
+@pytest.mark.parametrize(("runaway", "ahead"), [(1e6, 1 / (1 - 0.5)), (-1e6, 0), (1.5, 1.5)])
+def test_a_target_holds_no_value_that_the_rewards_rule_out(runaway, ahead):
+    own = {**FAST, "gamma": 0.5, "td_lambda": 0, "bound_values": True}
+    (learner,) = train(make_camp(paid_for_a_while(False), "qmix", **own), 1000).learners
+    learner.mixer.flat.zero_()
+    learner.target_mixer.flat.zero_()
+    learner.target_mixer.module.last_bias[-1].bias.data.fill_(runaway)
+    loss, _ = learner.loss(*learner.replay.sample(4, np.random.default_rng(0)), Moment())
+    assert loss.item() == pytest.approx((1 + 0.5 * ahead) ** 2)
+    assert learner.state_dict()["arrays"]["rewards"]["extremes"].tolist() == [0, 1]
+
+
+def test_without_a_discount_no_value_is_ruled_out():
+    assert possible(np.array([-9.0, 9.0]), np.array([0.0, 1.0]), 1.0).tolist() == [-9, 9]
 
 
 def test_memory_solves_what_an_mlp_cannot():

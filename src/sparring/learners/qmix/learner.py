@@ -65,6 +65,8 @@ class Qmix(Learner):
         self._state_size = state_size if settings.name == "qmix" else 0
         self.state_scale = Normaliser(1, self._state_size)
         self.value_scale = Normaliser(1, 1)
+        # The least and the greatest reward so far. They include 0, since an episode may end.
+        self.extremes = np.zeros(2)
         self.policy.extras = {
             "value_scale": self.value_scale.state_dict(),
             "independent": settings.name == "iql",
@@ -242,8 +244,15 @@ class Qmix(Learner):
         earned = self.task.weights.rewards(to_rows(terms[None]), clock.numpy(), now)
         reward = self.bounded(earned, now)[:, 0]
         gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
+        ahead = slow_value.numpy()
+        if settings.bound_values:
+            self.extremes[:] = (
+                reward.min(initial=self.extremes[0]),
+                reward.max(initial=self.extremes[1]),
+            )
+            ahead = losses.possible(ahead, self.extremes, gamma)
         target = torch.from_numpy(
-            losses.lambda_returns(reward, slow_value.numpy(), known.numpy(), last, gamma, td_lambda)
+            losses.lambda_returns(reward, ahead, known.numpy(), last, gamma, td_lambda)
         )
         decided = known & torch.from_numpy(~last)
         mean = self._in_rewards(masked_mean(taken.ravel(), decided.ravel()))
@@ -275,6 +284,7 @@ class Qmix(Learner):
             "observation_scale": self.policy.normaliser.state_dict(),
             "state_scale": self.state_scale.state_dict(),
             "value_scale": self.value_scale.state_dict() if self.settings.normalise_values else {},
+            "rewards": {"extremes": self.extremes} if self.settings.bound_values else {},
             **self.world_arrays(),
             "owed": self._owed,
         }

@@ -32,6 +32,11 @@ def lambda_returns(
     return returns
 
 
+def possible(value: np.ndarray, extremes: np.ndarray, gamma: float) -> np.ndarray:
+    """Values cut off at what the least and the greatest reward add up to, if paid for ever."""
+    return value.clip(*(extremes / (1 - gamma)).astype(value.dtype)) if gamma < 1 else value
+
+
 def td_loss(value: Tensor, target: Tensor, decided: Tensor) -> Tensor:
     """The mean of (Q - G)^2 over the decisions that were made."""
     return (value - target).where(decided, 0.0).square().sum() / decided.sum().clamp(min=1)

@@ -50,6 +50,8 @@ class QmixSettings(NetworkSettings):
     """How far targets rely on real rewards (1) rather than on the next step's value (0)."""
     normalise_values: bool = False
     """The networks give values in units of the returns' running mean and deviation."""
+    bound_values: bool = False
+    """In targets, values are cut off at the extreme rewards so far, over 1 - gamma."""
     double_q: bool = True
     """The live network picks the next action, and the target network values it."""
     batch_size: ScheduledCount = 32.0
