@@ -16,8 +16,8 @@ PARTICLES = {
     "adversary": "mpe2.simple_adversary_v3:parallel_env",
 }
 LEARNERS = ("ppo", "maddpg", "ddpg", "qmix", "vdn", "iql")
-SHORT = {"speaker_listener": dict.fromkeys(LEARNERS, 20_000)}
-SHORT["adversary"] = dict.fromkeys(LEARNERS, 80_000) | {"ppo": 20_000}
+SHORT = {name: dict.fromkeys(LEARNERS, 80_000) | {"ppo": 20_000} for name in PARTICLES}
+SHORT["speaker_listener"] |= {"maddpg": 20_000, "ddpg": 20_000}
 """Steps. They are well short of the default budgets, to save time."""
 
 
