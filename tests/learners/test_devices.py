@@ -293,6 +293,9 @@ def test_a_run_from_a_device_opens_and_goes_on_where_that_is_missing(tmp_path, p
 
     with pytest.raises(UserError, match=r"--set run.device=cpu"):
         sparring.resume(path, steps=32, quiet=True)
+    with pytest.raises(UserError, match=r"--set run.device=cpu"):
+        sparring.resume(f"{path}@last", out=tmp_path / "branch", steps=32, quiet=True)
+    assert not (tmp_path / "branch").exists()
     for run in (path, plain):
         sparring.resume(run, steps=32, settings={"run.device": "cpu"}, quiet=True)
     assert_close(weights(path, 96), weights(plain, 96))

@@ -132,7 +132,10 @@ def resume(
             raise UserError(f"{run} is not of the form DIR@STEP.")
         step = int(which) if which.isdecimal() else max(folder.checkpoint_steps(), default=0)
         load_checkpoint(folder, step)
-        _changed(folder, settings, trust_code)
+        setup, _ = _changed(folder, settings, trust_code)
+        if not settings:  # They passed where the run was made, which may be another computer.
+            checked(setup, is_new=False)
+        _require_cluster(folder.path, settings or {}, [setup])
         folder = branch_run(free_path(out), folder, step)
     return _complete(folder, quiet, trust_code, **more)
 

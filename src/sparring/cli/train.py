@@ -24,11 +24,11 @@ def train(
     sweep: Annotated[
         list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Train each value, and compare.")
     ] = None,
+    pairs: options.Set = None,
+    trust_code: options.TrustCode = False,
     start_from: Annotated[
         str | None, typer.Option("--from", metavar="PLAYER", help="Start from this one's weights.")
     ] = None,
-    pairs: options.Set = None,
-    trust_code: options.TrustCode = False,
 ) -> None:
     """Train, judge the snapshots, and write a report."""
     words.train_and_tell(

@@ -15,7 +15,7 @@ from sparring.rollout.seating import TABLES, Lineup, Seating
 
 
 class Actor(Protocol):
-    """A learner, as the rollout sees it."""
+    """A learner, as the rollout sees it. One whose `reads_states` is false is spared the states."""
 
     @property
     def seats(self) -> slice:
@@ -23,9 +23,6 @@ class Actor(Protocol):
 
     @property
     def version(self) -> int: ...
-
-    @property
-    def reads_states(self) -> bool: ...
 
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         """[world, agent, column] for its own agents, with exploration."""
@@ -63,7 +60,7 @@ class Rollout:
             self._start(np.ones(batch.size, bool), now)
 
         # Frozen players chose at the end of the last step. Learners choose now, after any update.
-        with_states = any(actor.reads_states for actor in actors)
+        with_states = any(getattr(actor, "reads_states", True) for actor in actors)
         before, live = Frame.of(batch, with_states, self.guidance.free_masks), seating.live
         version = np.zeros(live.shape, np.int64)
         for actor in actors:

@@ -8,6 +8,7 @@ import math
 from sparring.games import Record
 from sparring.games.duel import actions, field, heroes
 from sparring.games.duel.actions import ATTACK, BUILDING, CENTRE, ENEMY_HERO, FIRST_MINION
+from sparring.games.duel.units import CRYSTAL, KINDS, TOWER
 from sparring.games.duel.views import SCALE
 
 DECISION = field.FRAMES_PER_DECISION / field.SECOND
@@ -51,7 +52,7 @@ def building_of(view: Record) -> Record:
 
 
 def building_reach(view: Record) -> float:
-    return 0.88 if view.enemy_tower[0].present else 1.2
+    return KINDS[TOWER if view.enemy_tower[0].present else CRYSTAL].reach * SCALE
 
 
 def is_guarded(view: Record, unit: Record) -> bool:

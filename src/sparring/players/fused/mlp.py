@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sparring.core.threads import in_parts
 from sparring.players.fused import mlp_kernels as kernels
-from sparring.players.fused.tiles import TILE, Plan, zeros
+from sparring.players.fused.tiles import TILE, Plan
 
 _TILES_PER_PART = 16
 
@@ -30,14 +30,14 @@ class FusedMlp:
         if sum(x.shape[1] for x in inputs) != self._widths[0]:
             raise ValueError(f"This network takes {self._widths[0]} inputs.")
         # From PyTorch, because it starts its memory on a cache line.
-        units = torch.empty(agents, tiles, self.plan.units * TILE, dtype=torch.float32).numpy()
+        units = torch.empty(agents, tiles, self.plan.units, TILE, dtype=torch.float32).numpy()
         for x in inputs:
             kernels.pack(x.detach().expand(agents, -1, samples).numpy(), units, first)
             first += x.shape[1]
         outputs = np.empty((agents, self._widths[-1], samples), np.float32)
 
         def work(_: int, first: int, last: int) -> None:
-            kernels.forward(first, last, flat, self.owners, self.plan.layers, units, outputs)
+            kernels.forward(first, last, flat, self.owners, self._widths, units, outputs)
 
         in_parts(work, agents * tiles, agents * tiles * self.plan.tile_seconds)
         return torch.from_numpy(outputs), units
@@ -57,7 +57,7 @@ class FusedMlp:
         of_inputs = np.empty((agents, inputs.stop - inputs.start, given.shape[2]), np.float32)
 
         def work(_: int, first: int, last: int) -> None:
-            network = (flat, self.owners, self.plan.layers, units, zeros(self.plan.scratch_size))
+            network = (flat, self.owners, self._widths, units)
             kernels.backward(first, last, *network, given, of_weights, inputs.start, of_inputs)
 
         in_parts(work, agents * parts, 2 * agents * tiles * self.plan.tile_seconds)

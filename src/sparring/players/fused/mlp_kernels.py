@@ -1,18 +1,68 @@
 """A ReLU network's forward and backward pass, tile by tile.
 
-`units` is [agent, tile, unit * TILE + sample], and `layers` is a `Plan`'s.
+`units` is [agent, tile, unit, sample]: the inputs, then each layer's outputs. `widths` lists how
+many units each of those has. The compiled halves take each tile flat, and a `Plan`'s `layers`.
 """
+
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from sparring.players.fused import tiles
 from sparring.players.fused.products import lean
-from sparring.players.fused.tiles import TILE
+from sparring.players.fused.tiles import TILE, Plan, zeros
+
+_plan = cache(Plan)
+
+
+def pack(source: np.ndarray, units: np.ndarray, first_unit: int) -> None:
+    """Copies [agent, feature, sample] into tiles, with zeros after the last sample."""
+    _pack(source, _flat(units), first_unit)
+
+
+def forward(
+    first: int,
+    last: int,
+    weights: np.ndarray,
+    owners: np.ndarray,
+    widths: Sequence[int],
+    units: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    """Fills in `units` and `outputs` for the tiles in [first, last), counted over all agents."""
+    _forward(first, last, weights, owners, _plan(tuple(widths)).layers, _flat(units), outputs)
+
+
+def backward(
+    first: int,
+    last: int,
+    weights: np.ndarray,
+    owners: np.ndarray,
+    widths: Sequence[int],
+    units: np.ndarray,
+    output_gradient: np.ndarray,
+    weight_gradient: np.ndarray,
+    first_input: int,
+    input_gradient: np.ndarray,
+) -> None:
+    """The gradients for the parts in [first, last). Each agent's tiles are cut into equal parts.
+
+    `weight_gradient` is [agent, part, weight], and has no weights if none are wanted.
+    `input_gradient` is [agent, input, sample], for the inputs from `first_input` on.
+    """
+    plan = _plan(tuple(widths))
+    network = (weights, owners, plan.layers, _flat(units), zeros(plan.scratch_size))
+    _backward(first, last, *network, output_gradient, weight_gradient, first_input, input_gradient)
+
+
+def _flat(units: np.ndarray) -> np.ndarray:
+    agents, count, rows, _ = units.shape
+    return units.reshape(agents, count, rows * TILE)
 
 
 @lean
-def pack(source: np.ndarray, units: np.ndarray, first_unit: int) -> None:
-    """Copies [agent, feature, sample] into tiles, with zeros after the last sample."""
+def _pack(source: np.ndarray, units: np.ndarray, first_unit: int) -> None:
     for agent in range(units.shape[0]):
         for tile in range(units.shape[1]):
             count = min(TILE, source.shape[2] - tile * TILE)
@@ -26,7 +76,7 @@ def pack(source: np.ndarray, units: np.ndarray, first_unit: int) -> None:
 
 
 @lean
-def forward(
+def _forward(
     first: int,
     last: int,
     weights: np.ndarray,
@@ -35,7 +85,6 @@ def forward(
     units: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
-    """Fills in `units` and `outputs` for the tiles in [first, last), counted over all agents."""
     for item in range(first, last):
         agent, tile = item // units.shape[1], item % units.shape[1]
         tiles.forward(weights[owners[agent]], layers, units[agent, tile])
@@ -43,7 +92,7 @@ def forward(
 
 
 @lean
-def backward(
+def _backward(
     first: int,
     last: int,
     weights: np.ndarray,
@@ -56,11 +105,6 @@ def backward(
     first_input: int,
     input_gradient: np.ndarray,
 ) -> None:
-    """The gradients for the parts in [first, last). Each agent's tiles are cut into equal parts.
-
-    `weight_gradient` is [agent, part, weight], and has no weights if none are wanted.
-    `input_gradient` is [agent, input, sample], for the inputs from `first_input` on.
-    """
     count, parts, inputs = units.shape[1], weight_gradient.shape[1], input_gradient.shape[1]
     for item in range(first, last):
         agent, part = item // parts, item % parts
