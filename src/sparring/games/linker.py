@@ -23,9 +23,12 @@ import numpy as np
 from sparring.core.errors import GameError
 
 Rule = Callable[..., Any]
+Finish = Callable[[FunctionType, Rule, frozenset[Rule]], Rule]
+"""Turns a rule's copy into what its callers call. The set is of the rules being replaced there."""
 
 _KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
-_compiled: dict[str, Rule] = {}
+_compiled: dict[tuple[str, str, int], Rule] = {}
+"""Programs share the rules that they have in common, so that a game's bots compile those once."""
 
 
 class Program:
@@ -39,33 +42,38 @@ class Program:
 
     def interpreted(self) -> Rule:
         """The entry point as ordinary Python, for debuggers and for the checker."""
-        return self._link(lambda function: function, hashlib.sha256())
+        return self._link(_as_it_is, hashlib.sha256(), self._entry, frozenset())
 
     def compiled(self, signature: object) -> Rule:
         """The entry point under Numba. `signature` stands for the types of its arguments."""
-        digest = hashlib.sha256(Path(__file__).read_bytes() + repr(signature).encode())
-        self._link(lambda function: function, digest)
-        key = digest.hexdigest()[:24]
+        salt = Path(__file__).read_bytes() + repr(signature).encode()
 
-        def jit(function: FunctionType) -> Rule:
-            # Cache files and machine symbols are both named after the function.
-            function.__qualname__ = f"{function.__name__}_{key}"
-            is_entry = function.__code__ is self._entry.__code__
-            return numba.njit(
-                function,
-                cache=is_entry,
-                forceinline=not is_entry,
-                nogil=True,
-                error_model="numpy",
-                no_cfunc_wrapper=True,
-                no_cpython_wrapper=not is_entry,
-            )
+        def identity(rule: Rule, inside: frozenset[Rule]) -> tuple[str, str, int]:
+            """A digest of all that the rule reaches, and the place that its errors will name."""
+            digest, code = hashlib.sha256(salt), rule.__code__
+            self._link(_as_it_is, digest, rule, inside)
+            return digest.hexdigest()[:24], code.co_filename, code.co_firstlineno
 
-        if key not in _compiled:
-            _compiled[key] = self._link(jit, hashlib.sha256())
-        return _compiled[key]
+        def jit(twin: FunctionType, rule: Rule, inside: frozenset[Rule]) -> Rule:
+            if (key := identity(rule, inside)) not in _compiled:
+                # Cache files and machine symbols are both named after the function.
+                twin.__qualname__ = f"{twin.__name__}_{key[0]}"
+                is_entry = twin.__code__ is self._entry.__code__
+                _compiled[key] = numba.njit(
+                    twin,
+                    cache=is_entry,
+                    forceinline=not is_entry,
+                    nogil=True,
+                    error_model="numpy",
+                    no_cfunc_wrapper=True,
+                    no_cpython_wrapper=not is_entry,
+                )
+            return _compiled[key]
 
-    def _link(self, finish: Callable[[FunctionType], Rule], digest: Any) -> Rule:
+        known = _compiled.get(identity(self._entry, frozenset()))
+        return known or self._link(jit, hashlib.sha256(), self._entry, frozenset())
+
+    def _link(self, finish: Finish, digest: Any, start: Rule, within: frozenset[Rule]) -> Rule:
         copies: dict[tuple[Rule, frozenset[Rule]], Rule] = {}
 
         def link(value: Any, names: list[str], inside: frozenset[Rule]) -> Any:
@@ -96,7 +104,7 @@ class Program:
             scope = {"__name__": __name__, "__builtins__": builtins}
             cells = tuple(CellType() for _ in code.co_freevars)
             twin = FunctionType(code, scope, rule.__name__, rule.__defaults__, cells)
-            copies[rule, inside] = finish(twin)
+            copies[rule, inside] = finish(twin, rule, inside)
             names = list(dict.fromkeys(_names(code)))
             for name in names:
                 if name in rule.__globals__:
@@ -104,7 +112,11 @@ class Program:
             for cell, old in zip(cells, rule.__closure__ or (), strict=True):
                 cell.cell_contents = link(old.cell_contents, names, inside)
 
-        return link(self._entry, [], frozenset())
+        return link(start, [], within)
+
+
+def _as_it_is(twin: FunctionType, *_: Any) -> Rule:
+    return twin
 
 
 def with_globals(function: Rule, **values: Any) -> Rule:
