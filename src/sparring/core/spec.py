@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -232,11 +232,16 @@ class GameSpec:
         return self.side_names.index(name)
 
     def to_json(self) -> dict[str, Any]:
-        return TypeAdapter(GameSpec).dump_python(self, mode="json")
+        return _adapter().dump_python(self, mode="json")
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> "GameSpec":
-        return TypeAdapter(GameSpec).validate_python(data)
+        return _adapter().validate_python(data)
+
+
+@cache
+def _adapter() -> TypeAdapter[GameSpec]:
+    return TypeAdapter(GameSpec)
 
 
 def _require_units_to_point_at(agent: Agent) -> None:

@@ -147,7 +147,8 @@ def _is_checkable(annotation: Any) -> bool:
 
 
 class _Options(Settings):
-    model_config = ConfigDict(validate_default=False)
+    # They have no source to hold docstrings, and the search for one is slow.
+    model_config = ConfigDict(validate_default=False, use_attribute_docstrings=False)
 
 
 class _AnyOptions(_Options):
