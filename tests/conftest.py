@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -9,6 +10,7 @@ from sparring.core.threads import limited_to
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+gc.set_threshold(50_000)  # Compiling makes millions of objects, and few are garbage.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,6 +34,13 @@ def tag_run(tmp_path_factory):
 def blank_charts(monkeypatch):
     """Drawing takes most of a short run's time. tests/reporting has the real thing."""
     monkeypatch.setattr("sparring.reporting.page.to_svg", lambda chart: "")
+
+
+@pytest.fixture(autouse=True)
+def few_replays(monkeypatch):
+    """One game of each named match, and none for the heat map."""
+    monkeypatch.setattr("sparring.reporting.replay.EPISODES", 1)
+    monkeypatch.setattr("sparring.reporting.replay.MAX_CELLS", 0)
 
 
 @pytest.fixture

@@ -47,6 +47,11 @@ def blank_charts():
     """Charts are drawn here."""
 
 
+@pytest.fixture
+def few_replays():
+    """And every game is replayed."""
+
+
 @pytest.fixture(scope="session")
 def train(tmp_path_factory):
     """Trains for a moment, and gives the run's folder."""
