@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# Python compiles the few modules that the tests import, which is sooner than pip compiles them all.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test
 
 demo: .venv/.demo
@@ -11,7 +14,6 @@ test: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --dist loadfile
 
 .venv/pyvenv.cfg:
@@ -22,5 +24,5 @@ test: .venv/.test
 	touch $@
 
 .venv/.test: pyproject.toml constraints.txt | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]"
+	$(BIN)/python -m pip install --no-compile -c constraints.txt -e ".[dev]"
 	touch $@

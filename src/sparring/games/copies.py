@@ -57,6 +57,7 @@ class Copies:
         self.idle: list[Copy] = []
         self.lent: dict[tuple[int, int], Copy] = {}
         """By batch and row."""
+        self._seeded: dict[type, bool] = {}
         weakref.finalize(self, _close, self._all)
         if start is not None and first is not None:
             self.supply(start, first)
@@ -68,23 +69,25 @@ class Copies:
 
     def play(self, work: Work, max_steps: int) -> None:
         """A world that has no copy, as after a resume, is truncated."""
+        # As columns, because each attribute of a record takes microseconds to find.
+        steps, clock = work.worlds["steps"], work.worlds["clock"]
+        finished, truncated = work.worlds["finished"], work.worlds["truncated"]
         for i, row in enumerate(work.rows.tolist()):
             world, key = work.worlds[i], (work.batch, row)
             copy = self.lent.get(key)
             if work.seeds is not None:
                 copy = self.lent[key] = copy or self.borrow()
-                takes_seed = bool(inspect.signature(copy.reset).parameters)
-                copy.reset(*((world, int(work.seeds[i])) if takes_seed else ()))
+                copy.reset(*((world, int(work.seeds[i])) if self._takes_seed(copy) else ()))
             elif copy is None:
-                world.truncated = True
+                truncated[i] = True
                 continue
             else:
-                world.steps += 1
-                world.clock += 1
+                steps[i] += 1
+                clock[i] += 1
                 copy.step(world, work.actions[i], work.terms[i])
-                world.truncated |= world.steps >= max_steps and not world.finished
+                truncated[i] |= steps[i] >= max_steps and not finished[i]
             copy.show(work.observations[i], work.masks[i], work.states[i])
-            if world.finished or world.truncated:
+            if finished[i] or truncated[i]:
                 self.idle.append(self.lent.pop(key))
 
     def take_back(self, batch: int, rows: list[int] | None = None) -> None:
@@ -102,6 +105,11 @@ class Copies:
             return self.idle.pop()
         self._all.append(self._start())
         return self._all[-1]
+
+    def _takes_seed(self, copy: Copy) -> bool:
+        if type(copy) not in self._seeded:
+            self._seeded[type(copy)] = bool(inspect.signature(copy.reset).parameters)
+        return self._seeded[type(copy)]
 
 
 def _close(copies: list[Copy]) -> None:
