@@ -1,6 +1,7 @@
 """Mask rules, weights by game time, the bound on rewards, and sample reuse."""
 
 from copy import deepcopy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from pytest import approx
 import sparring
 from sparring.core.errors import UserError
 from sparring.core.schedule import Moment
+from sparring.games import load_game
 from sparring.games.batch import Batch, world_seeds
 from sparring.rollout.rewards import RewardWeights
 from sparring.runs.folder import RunFolder
@@ -152,3 +154,15 @@ def test_the_measured_sample_reuse_is_the_one_that_was_set(learner, reuse):
     own = {"batch_size": 512} if learner == "ppo" else {"warmup_steps": 0, "batch_size": 64}
     camp = train(make_camp(toys.recall(), learner, sample_reuse=reuse, **own), 4096)
     assert camp.report()["team"]["learner"]["sample_reuse"] == approx(reuse, rel=0.15)
+
+
+def test_an_actor_that_does_not_say_whether_it_reads_states_is_given_them():
+    camp = make_camp(load_game("two_step"), "qmix")
+    (learner,), frames = camp.learners, []
+
+    def act(frame, now):
+        frames.append(frame)
+        return learner.act(frame, now)
+
+    camp._rollout.step([SimpleNamespace(seats=learner.seats, version=0, act=act)], Moment())
+    assert frames[0].states[:, 0].tolist() == [[1, 0, 0]] * 64
