@@ -9,14 +9,14 @@ from torch import Tensor
 
 from sparring.core.threads import in_parts
 from sparring.players.fused import mlp_kernels as kernels
-from sparring.players.fused.tiles import TILE, Plan
+from sparring.players.fused.tiles import TILE, plan_of
 
 _TILES_PER_PART = 16
 
 
 class FusedMlp:
     def __init__(self, widths: Sequence[int], owners: Sequence[int]) -> None:
-        self._widths, self.owners, self.plan = widths, np.array(owners), Plan(widths)
+        self._widths, self.owners, self.plan = widths, np.array(owners), plan_of(*widths)
 
     def __call__(self, flat: Tensor, inputs: Sequence[Tensor]) -> Tensor:
         if flat.requires_grad or any(x.requires_grad for x in inputs):

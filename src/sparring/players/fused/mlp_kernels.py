@@ -5,15 +5,12 @@ many units each of those has. The compiled halves take each tile flat, and a `Pl
 """
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
 from sparring.players.fused import tiles
 from sparring.players.fused.products import lean
-from sparring.players.fused.tiles import TILE, Plan, zeros
-
-_plan = cache(Plan)
+from sparring.players.fused.tiles import TILE, plan_of, zeros
 
 
 def pack(source: np.ndarray, units: np.ndarray, first_unit: int) -> None:
@@ -31,7 +28,7 @@ def forward(
     outputs: np.ndarray,
 ) -> None:
     """Fills in `units` and `outputs` for the tiles in [first, last), counted over all agents."""
-    _forward(first, last, weights, owners, _plan(tuple(widths)).layers, _flat(units), outputs)
+    _forward(first, last, weights, owners, plan_of(*widths).layers, _flat(units), outputs)
 
 
 def backward(
@@ -51,7 +48,7 @@ def backward(
     `weight_gradient` is [agent, part, weight], and has no weights if none are wanted.
     `input_gradient` is [agent, input, sample], for the inputs from `first_input` on.
     """
-    plan = _plan(tuple(widths))
+    plan = plan_of(*widths)
     network = (weights, owners, plan.layers, _flat(units), zeros(plan.scratch_size))
     _backward(first, last, *network, output_gradient, weight_gradient, first_input, input_gradient)
 

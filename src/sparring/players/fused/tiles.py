@@ -9,6 +9,7 @@ of slice assignment takes Numba a good part of a second to compile.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -39,6 +40,11 @@ class Plan:
         self.layers = np.array(rows, np.int64)
         self.units, self.scratch_size = sum(widths), sum_at
         self.tile_seconds = weight_at * TILE * SECONDS_PER_MULTIPLY
+
+
+@cache
+def plan_of(*widths: int) -> Plan:
+    return Plan(widths)
 
 
 def _padded(width: int) -> int:
