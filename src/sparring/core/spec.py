@@ -143,7 +143,7 @@ class GameSpec:
     masked: bool = False
     packed_actions: bool = False
     """PettingZoo sees several discrete heads as one number, with the first head varying fastest."""
-    best_by: Literal["outcome", "payoff"] = "outcome"
+    best_by: Literal["auto", "outcome", "payoff"] = "auto"
     state: tuple[Part, ...] = ()
     """The global state. Without it, the state is every agent's observation in a row."""
 

@@ -81,7 +81,7 @@ def false_progress(run: History) -> Found | None:
 
 def _flat_tests(run: History) -> str:
     """The return has risen since the first test games, and they have not improved."""
-    measure = "score" if run.spec.best_by == "outcome" else "payoff"
+    measure = "payoff" if run.spec.best_by == "payoff" else "score"
     tested = [i for i, line in enumerate(run.lines) if line.get("test") and i >= run.changed]
     if len(tested) < 8:
         return ""

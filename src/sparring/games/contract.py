@@ -84,7 +84,7 @@ class Game:
     symmetric: bool = False
     turn_based: bool = False
     packed_actions: bool = False
-    best_by: Literal["outcome", "payoff"] = "outcome"
+    best_by: Literal["auto", "outcome", "payoff"] = "auto"
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Settings by section that this game needs, which lie between a recipe and the user's own."""
     name: str = "game"

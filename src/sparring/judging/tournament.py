@@ -79,7 +79,7 @@ class Tournament:
 
     def merit(self, stage: Round, one: Entrant, others: Sequence[Entrant]) -> float:
         """The mean score or payoff against `others`, whichever the game picks its best by."""
-        by_score = self.field.game.spec.best_by == "outcome" and not self.solo
+        by_score = self.field.game.spec.best_by != "payoff" and not self.solo
         results = self.against(stage, one, others)
         return float(np.mean([r.scores if by_score else r.payoffs[:, 0] for r in results]))
 

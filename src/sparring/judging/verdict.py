@@ -88,7 +88,8 @@ class _Judge:
     def _criterion(self) -> str:
         if self.exact:
             return "exploitability"
-        return "payoff" if self.tournament.solo else self.field.game.spec.best_by
+        by_payoff = self.tournament.solo or self.field.game.spec.best_by == "payoff"
+        return "payoff" if by_payoff else "outcome"
 
     def _report(self, one: Entrant, other: Entrant | None) -> Results:
         return self.tournament.meet(Round.REPORT, one, other)

@@ -103,7 +103,7 @@ def _game(
         symmetric=assumed.symmetric,
         turn_based=isinstance(env, AECEnv),
         legal=elsewhere if any(_codec(agent).masked for agent in agents.values()) else None,
-        best_by="outcome" if assumed.zero_sum else "payoff",
+        best_by="auto" if assumed.zero_sum else "payoff",
         defaults={"judge": {"games": games, "test_games": games // 4}},
     )
     spec, zero_sum = game.spec, bool(assumed.zero_sum)
