@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-WIDTH = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+from sparring.core.target import target_has
+
+WIDTH = 32 if target_has("avx512f") else 16
 """Two of an x86 processor's widest registers, or four of ARM's."""
 
 BLOCK = 8
