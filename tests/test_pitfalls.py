@@ -211,7 +211,8 @@ def run_of(name, out, learner="ppo", **settings):
 
 
 def test_ratings_follow_outcomes_whatever_both_sides_earn(tmp_path):
-    run = run_of("Pair", tmp_path / "run", **{"game.relation": "paid"})
+    own = {"game.relation": "paid", "game.assume.zero_sum": False}
+    run = run_of("Pair", tmp_path / "run", **own)
     assert run.verdict["best_by"] == "payoff"
     for side in run.verdict["sides"].values():
         assert side["best"]["payoff"] > 12 and side["best"]["score"] == 0.5

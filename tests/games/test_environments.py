@@ -25,19 +25,19 @@ def sides_of(game):
 @pytest.mark.parametrize(
     ("name", "options", "sides", "best_by"),
     [
-        ("environments:Pair", {}, {"player_1": ["player_1"], "player_2": ["player_2"]}, "outcome"),
+        ("environments:Pair", {}, {"player_1": ["player_1"], "player_2": ["player_2"]}, "auto"),
         (
             "environments:Pair",
             {"relation": "paid"},
             {"player_1": ["player_1"], "player_2": ["player_2"]},
-            "payoff",
+            "auto",
         ),
         ("environments:Pair", {"relation": "friends"}, {"team": ["speaker", "listener"]}, "payoff"),
         (
             "pettingzoo.classic.tictactoe_v3:raw_env",
             {},
             {"player_1": ["player_1"], "player_2": ["player_2"]},
-            "outcome",
+            "auto",
         ),
         (
             "mpe2.simple_adversary_v3:env",

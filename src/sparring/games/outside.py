@@ -91,7 +91,7 @@ class Crew:
             sum(len(s.rows) for s in shares.values()) > 1,
         )
         self._slow_seconds += seconds if seconds > SLOW_STEP and is_shared else 0
-        can_spread = game.spreads and not game.name.startswith("__main__:")
+        can_spread = game.spreads and ":" in game.name and not game.name.startswith("__main__:")
         if can_spread and not self.workers and self._slow_seconds > PATIENCE:
             self.workers = [Worker(game.name, game.options) for _ in range(allowed() - 1)]
             self._dropped = [[] for _ in self.workers]

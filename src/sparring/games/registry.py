@@ -50,7 +50,7 @@ CHANGES: dict[str, Callable[..., Game]] = {
 
 ASSUME = "assume"
 _ASSUME_HELP = (
-    "What Sparring takes for true of this environment: its sides; whether their returns cancel; "
+    "What Sparring takes for true of this environment: its sides; whether one of them wins; "
     "whether one policy can play both; the longest episode; how far an unbounded action reaches."
 )
 

@@ -16,7 +16,7 @@ from sparring.core.spec import Agent, Side, Term
 from sparring.games.adapters.codec import MASK, Codec
 from sparring.games.adapters.describing import agent_of, describe
 from sparring.games.adapters.environments import EnvironmentCopy
-from sparring.games.adapters.guessing import guess_sides, is_zero_sum, random_play
+from sparring.games.adapters.guessing import guess_sides, has_winners, random_play
 from sparring.games.adapters.spaces import LateMaskError
 from sparring.games.copies import Copies
 from sparring.games.outside import OutsideGame, elsewhere
@@ -28,6 +28,7 @@ JUDGED_STEPS = 2000
 class Assumptions(Settings):
     sides: dict[str, Names] | None = None
     zero_sum: bool | None = None
+    """The two sides compete, and the higher return wins. The returns need not cancel."""
     symmetric: bool = False
     optional_masks: bool = False
     max_steps: Annotated[int, pydantic.Field(ge=1, le=10**9)] = 10_000
@@ -59,23 +60,22 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
     if sides is not None:
         _require_everyone_once(sides, list(agents))
     if sides is None or zero_sum is None:
-        unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
-        with closing(_game(env, start, agents, given.model_copy(update=unsorted), steps)) as game:
-            try:
-                trial = random_play(game)
-            except LateMaskError:
-                return environment_game(
-                    start(), start, given.model_copy(update={"optional_masks": True})
-                )
         first, env = env, start()
         if env.unwrapped is first.unwrapped:
             raise GameError(
                 "The function gave the same environment twice. Sparring plays many copies at once, "
                 "so it must make a new one each time."
             )
+        unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
+        with closing(_game(first, start, agents, given.model_copy(update=unsorted), steps)) as game:
+            try:
+                trial = random_play(game)
+            except LateMaskError:
+                masked = given.model_copy(update={"optional_masks": True})
+                return environment_game(env, start, masked)
         sides = sides or guess_sides(trial, list(agents), in_turns)
         camps = [[list(agents).index(name) for name in camp] for camp in sides.values()]
-        zero_sum = is_zero_sum(trial, camps) if zero_sum is None else zero_sum
+        zero_sum = has_winners(trial, camps) if zero_sum is None else zero_sum
         steps = trial.episode_steps
     if zero_sum and len(sides) != 2:
         raise UserError("game.assume.zero_sum needs two sides. Name them in game.assume.sides.")
@@ -169,9 +169,9 @@ def _notes(game: EnvironmentGame) -> Iterator[str]:
     if len(sides) == 2:
         flag = f"--set game.assume.zero_sum={str(not assumed.zero_sum).lower()}"
         if assumed.zero_sum:
-            yield f"Their returns cancel, so the higher one wins. Otherwise: {flag}."
+            yield f"They compete, so the higher return wins. Otherwise: {flag}."
         else:
-            yield f"Their returns do not cancel, so they are judged by payoff. Otherwise: {flag}."
+            yield f"Nobody wins this game, so they are judged by payoff. Otherwise: {flag}."
         if not assumed.symmetric:
             yield "Each side gets its own policy. For one: --set game.assume.symmetric=true."
     if assumed.optional_masks:

@@ -1,4 +1,8 @@
-"""What random play shows of an outside game: its sides, and whether their returns cancel."""
+"""What random play shows of an outside game: its sides, and whether one of them wins.
+
+Episodes are played as twins, with one seed and different actions. Luck and the order of turns are
+then the same for both, so what differs between them is what the players did.
+"""
 
 import logging
 import re
@@ -12,52 +16,71 @@ from sparring.games.batch import world_seeds
 from sparring.games.contract import Game
 from sparring.games.outside import open_batch
 
-STEPS, EPISODES, SECONDS = 3000, 200, 30.0
+STEPS, EPISODES, SECONDS = 3000, 600, 30.0
 """Random play stops at whichever of these comes first."""
 DEVIATIONS = 4.0
 """A correlation counts if it is this many standard errors from zero."""
+REVERSALS = 5
+"""So many twins in which one side gained and the other lost are no accident."""
+SHAPING = 0.1
+"""In a contest, rewards on the way may lift both sides' returns by this share of their range."""
 
 _log = logging.getLogger("sparring")
 
+Camps = Sequence[Sequence[int]]
+
 
 class Trial(NamedTuple):
-    rewards: np.ndarray
-    """[step, agent]."""
+    gaps: np.ndarray
+    """[step, agent]: how the twins' rewards differed, where the same agents acted in both."""
     returns: np.ndarray
-    """[episode, agent]. If no episode ended, the one that was cut off."""
-
-    @property
-    def episode_steps(self) -> float:
-        return len(self.rewards) / len(self.returns)
+    """[pair, twin, agent]. If no pair ended, the one that was cut off."""
+    pays_on_the_way: bool
+    episode_steps: float
 
 
 def random_play(game: Game) -> Trial:
-    batch, rng = open_batch(game, world_seeds(1, 0)), np.random.default_rng(0)
-    rewards, ends, deadline = list[np.ndarray](), [0], time.monotonic() + SECONDS
-    while len(rewards) < STEPS and len(ends) <= EPISODES and time.monotonic() < deadline:
-        batch.actions[:] = batch.layout.random_actions(slice(None), batch.masks, rng)
-        batch.step()
-        rewards.append(batch.terms[0, :, 0].astype(float))
-        ends += [len(rewards)] * int(batch.over[0])
-        batch.restart()
-    totals = np.cumsum([np.zeros_like(rewards[0]), *rewards], axis=0)
-    return Trial(np.array(rewards), np.diff(totals[ends if ends[1:] else [0, -1]], axis=0))
+    seeds, rng = world_seeds(EPISODES // 2, 0), np.random.default_rng(0)
+    batch, deadline = open_batch(game, seeds[[0, 0]]), time.monotonic() + SECONDS
+    gaps, returns, steps, pays_on_the_way = list[np.ndarray](), list[np.ndarray](), 0, False
+    for pair, seed in enumerate(seeds):
+        if pair:
+            batch.reseed(np.array([seed, seed]))
+        earned = np.zeros(batch.terms.shape[:2])
+        while not batch.over.all() and batch.steps.max() < STEPS and time.monotonic() < deadline:
+            playing, in_step = ~batch.over, (batch.acts[0] == batch.acts[1]).all()
+            batch.actions[playing] = batch.layout.random_actions(
+                slice(None), batch.masks[playing], rng
+            )
+            batch.step()
+            rewards = batch.terms[:, :, 0] * playing[:, None]
+            earned, steps = earned + rewards, steps + int(playing.sum())
+            gaps += [rewards[0] - rewards[1]] * bool(in_step and playing.all())
+            pays_on_the_way |= bool(rewards[~batch.over].any())
+        returns += [earned] * bool(batch.over.all() or not returns)
+        if steps >= STEPS or not batch.over.all():
+            break
+    by_step = np.reshape(gaps, (-1, len(game.spec.agents)))
+    return Trial(by_step, np.array(returns), pays_on_the_way, max(steps, 1) / len(returns) / 2)
 
 
 def guess_sides(trial: Trial, names: Sequence[str], in_turns: bool) -> dict[str, list[str]]:
-    """Two sides if the agents split into two camps whose rewards move against each other.
-
-    It looks at changes from step to step, since the levels of dense rewards drift together.
-    Then it looks at returns, for games that pay only the winner.
-    """
-    changes = np.diff(trial.rewards, axis=0)
-    moves = changes.std(0) > 1e-12 if len(changes) else np.zeros(len(names), bool)
-    second = np.zeros(len(names), bool)
+    """Two sides if the agents split into two camps, of which one loses where the other gains."""
+    moves = (np.ptp(trial.returns, axis=(0, 1)) > 1e-9) | trial.gaps.any(0)
+    second, together = np.zeros(len(names), bool), "team"
     if moves.sum() > 1:
-        second[moves] = _opposed(changes[:, moves])
-        if not second.any() and (trial.returns[:, moves].std(0) > 1e-12).all():
-            second[moves] = _opposed(trial.returns[:, moves])
-    elif len(names) == 2 and in_turns:
+        # Changes from step to step, since the levels of dense rewards drift together.
+        evidence = np.diff(trial.gaps, axis=0), np.diff(trial.returns, axis=1)[:, 0]
+        splits = [_contestants(trial, moves, in_turns), *(_opposed(x) for x in evidence)]
+        second = next((split for split in splits if split.any()), second)
+        if not second.any() and _are_rivals(evidence[1]):
+            together = "everyone"
+            _log.warning(
+                "%s seem to be rivals who do not form two sides. Each learns from its own reward, "
+                "but they are judged as one, by their mean payoff.",
+                ", ".join(names),
+            )
+    elif len(names) == 2 and in_turns and not moves.any():
         second[1] = True
 
     if len(names) > 1 and not moves.all():
@@ -72,25 +95,95 @@ def guess_sides(trial: Trial, names: Sequence[str], in_turns: bool) -> dict[str,
     camps = [
         [n for n, own in zip(names, second, strict=True) if own == (second[0] != i)] for i in (0, 1)
     ]
-    return dict(zip(_side_names(camps), camps, strict=True)) if camps[1] else {"team": camps[0]}
+    return dict(zip(_side_names(camps), camps, strict=True)) if camps[1] else {together: camps[0]}
+
+
+def has_winners(trial: Trial, camps: Camps) -> bool:
+    """Whether two sides are in a contest: no outcome is better than another for both.
+
+    That holds where their returns cancel or have a constant sum, and where a win pays 1 or 3, a
+    loss nothing, and a draw no more than a win.
+    """
+    if len(camps) != 2:
+        return False
+    means = _by_camp(trial, camps).reshape(-1, 2)
+    reach = np.ptp(means, axis=0)
+    if _cancel(trial, camps) or (reach.all() and len(means) > 2 and _cancel(trial, camps, True)):
+        return True
+    lead = means[:, 0] - means[:, 1]
+    if not (reach.all() and lead.min() < 0 < lead.max()):
+        return False
+    both_gain = ((means[:, None] - means) / reach).min(2).max()
+    if trial.pays_on_the_way:
+        return bool(both_gain <= SHAPING and _reversals(trial, camps) >= REVERSALS)
+    return bool(both_gain <= 1e-4)
+
+
+def _by_camp(trial: Trial, camps: Camps) -> np.ndarray:
+    """[pair, twin, camp]: the mean return of each camp's agents."""
+    return np.stack([trial.returns[..., list(camp)].mean(2) for camp in camps], 2)
+
+
+def _cancel(trial: Trial, camps: Camps, but_for_a_constant: bool = False) -> bool:
+    """Whether two camps' returns add up to nothing in every episode, as sums or as means."""
+    means = _by_camp(trial, camps).reshape(-1, 2)
+    means = means - means[0] * but_for_a_constant
+    sums = means * [len(camp) for camp in camps]
+    return any((abs(both.sum(1)) <= 1e-4 * abs(both).max()).all() for both in (sums, means))
+
+
+def _reversals(trial: Trial, camps: Camps) -> int:
+    """In how many pairs one camp earned more with the second twin, and the other less."""
+    return int((np.diff(_by_camp(trial, camps), axis=1).prod(2) < 0).sum())
+
+
+def _contestants(trial: Trial, moves: np.ndarray, in_turns: bool) -> np.ndarray:
+    """Marks one of two camps that are each paid as one and are in a contest, or else none.
+
+    A correlation misses these where most games are drawn, or few were played.
+    """
+    kinds = np.unique(trial.returns.reshape(-1, len(moves)), axis=1, return_inverse=True)[1]
+    camps = [np.flatnonzero(moves & (kinds == kind)).tolist() for kind in np.unique(kinds[moves])]
+    found = has_winners(trial, camps) and (
+        in_turns or _cancel(trial, camps) or _reversals(trial, camps) > 0
+    )
+    return np.isin(np.arange(len(moves)), camps[-1] if found else [])
 
 
 def _opposed(samples: np.ndarray) -> np.ndarray:
-    """Marks one of two camps of columns that clearly move against each other, or else none."""
-    together = np.corrcoef(samples.T)
+    """Marks one of two camps of columns that clearly move against each other, or else none.
+
+    Those who move against each other about as much inside a camp are no camp.
+    """
+    marked, varies = np.zeros(samples.shape[1], bool), samples.any(0)
+    if varies.sum() < 2:
+        return marked
+    together = _correlations(samples[:, varies])
     apart = np.linalg.eigh(together)[1][:, -1] > 0
-    across = together[np.ix_(apart, ~apart)]
+    is_across = apart[:, None] != apart
+    if not is_across.any():
+        return marked
+    across, inside = together[is_across].mean(), together[np.triu(~is_across, 1)]
     clear = -min(DEVIATIONS / np.sqrt(len(samples)), 0.999 if len(samples) > 3 else 2)
-    return apart & bool(across.size and across.mean() < clear)
+    is_divided = inside.size and (
+        inside.mean() < across / 2 or inside.min() < min(across / 2, clear)
+    )
+    marked[varies] = apart & bool(across < clear and not is_divided)
+    return marked
 
 
-def is_zero_sum(trial: Trial, camps: Sequence[Sequence[int]]) -> bool:
-    """Whether the two sides' returns cancelled in every episode, as sums or as means."""
-    if len(camps) != 2:
+def _are_rivals(samples: np.ndarray) -> bool:
+    """Whether three or more columns clearly move against each other, on average."""
+    if (varies := samples.any(0)).sum() < 3:
         return False
-    sums = np.array([trial.returns[:, list(camp)].sum(1) for camp in camps])
-    means = sums / np.array([[len(camp)] for camp in camps])
-    return any((abs(both.sum(0)) <= 1e-4 * abs(both).max()).all() for both in (sums, means))
+    pairs = _correlations(samples[:, varies])[np.triu_indices(varies.sum(), 1)]
+    return bool(pairs.mean() < -DEVIATIONS / np.sqrt(len(samples) * len(pairs)))
+
+
+def _correlations(differences: np.ndarray) -> np.ndarray:
+    """Of columns whose true mean is zero."""
+    units = differences / np.linalg.norm(differences, axis=0)
+    return units.T @ units
 
 
 def _stem(name: str) -> str:
