@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from sparring.api.opening import new_setup
 from sparring.games.contract import Game
 from sparring.games.registry import BUILT_IN, load_game
 from sparring.learners.registry import LEARNERS
+from sparring.runs.code import takes_trust
 from sparring.runs.folder import StrPath
 from sparring.training.printing import to_toml
 from sparring.training.recipes import tuned_for
-from sparring.training.sources import open_game, open_setup
+from sparring.training.sources import open_game
 
 
+@takes_trust
 def config(
     game: StrPath,
     *,
@@ -22,7 +25,7 @@ def config(
 ) -> str:
     """Every setting that `train` would use, as commented TOML to edit and train from."""
     given = {**(settings or {}), **({"learner.name": learner} if learner else {})}
-    setup = open_setup(game, given, trust_code=trust_code)
+    setup = new_setup(game, given, trust_code)
     return to_toml(setup.config, setup.game)
 
 

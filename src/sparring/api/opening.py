@@ -1,27 +1,91 @@
 """What the public calls share: opening runs, and checking plain arguments."""
 
-import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import UserError
 from sparring.core.settings import validated
 from sparring.judging.settings import JudgeSettings
-from sparring.runs.code import changed_originals
+from sparring.runs.files import command_word
 from sparring.runs.folder import RunFolder, StrPath
-from sparring.training.sources import Setup, open_setup
+from sparring.runs.notices import notify
+from sparring.runs.record import Record, known_players, latest_record, missing_files
+from sparring.training.changes import changes_since, edits_in_words, trained_table
+from sparring.training.kept_players import located, with_players
+from sparring.training.printing import inline
+from sparring.training.sources import Setup, chosen_options, open_setup
+from sparring.training.tables import flattened
+from sparring.training.trained_with import options_to_take, origins_of, tell_differences
 
-_log = logging.getLogger("sparring")
+MOST_LISTED = 3
 
 
 def open_run(
     folder: RunFolder, settings: Mapping[str, Any] | None = None, *, trust_code: bool
 ) -> Setup:
-    setup = open_setup(folder.path, settings, trust_code=trust_code)
-    for original in changed_originals(folder):
-        _log.warning("%s has changed. %s goes on using its own copy.", original, folder.path)
+    """For a command that speaks of a run as it was trained, and so must know of edits and gaps."""
+    record = latest_record(folder)
+    setup = open_stored(folder, record, trust_code)
+    trained = trained_table(folder, record, setup.config)
+    for key in changes_since(trained, setup.config, folder):
+        if not key.startswith("judge."):
+            old = flattened(trained).get(key)
+            was = "without it" if old is None else f"with {inline(old)}"
+            notify(f"{key} was edited in {folder.config}. The run has so far trained {was}.")
+    tell_of_gaps(folder, record, setup)
+    if not settings:
+        return setup
+    setup.game.close()
+    return open_setup(folder.path, settings, trust_code=trust_code)
+
+
+def open_stored(folder: RunFolder, record: Record | None, trust_code: bool) -> Setup:
+    try:
+        return open_setup(folder.path, trust_code=trust_code)
+    except UserError as error:
+        error.args = (f"{error}{edits_in_words(folder, record)}",)
+        raise
+
+
+def tell_of_gaps(folder: RunFolder, record: Record | None, setup: Setup) -> None:
+    lost = [*missing_files(folder, known_players(folder, record)).values()]
+    if record and setup.config.league.name == "psro" and not folder.mixture.exists():
+        lost.append(folder.mixture)
+    size = folder.metrics.stat().st_size if folder.metrics.exists() else 0
+    gaps = [path.relative_to(folder.path).as_posix() for path in lost]
+    if len(gaps) > MOST_LISTED + 1:
+        gaps[:-MOST_LISTED] = [f"{len(gaps) - MOST_LISTED} earlier snapshots"]
+    if record and size < record.metrics_bytes:
+        gaps.append(f"part of {folder.metrics.name}")
+    if gaps:
+        advice = f" `sparring resume {command_word(folder.path)}` restores what it can."
+        notify(
+            f"{folder.path} is missing {', '.join(gaps)}. Its figures are of what is left."
+            + (advice if record else "")
+        )
+
+
+def new_setup(source: StrPath, settings: Mapping[str, Any], trust_code: bool) -> Setup:
+    """That of a new run, with the options of the players that it trains against or starts from."""
+    setup = with_located_players(open_setup(source, settings, trust_code=trust_code))
+    config = setup.config
+    origins = origins_of([*config.league.opponents, *filter(None, [config.run.start_from])])
+    if taken := options_to_take(setup.game, origins, chosen_options(source, settings)):
+        usual = {f"game.{option}": value for option, value in setup.game.options.items()}
+        words = [f"{k} = {inline(v)}" for k, v in taken.items() if v != usual.get(k)]
+        notify(f"This run takes {', '.join(words)} from the players that it names.")
+        setup.game.close()
+        setup = with_located_players(
+            open_setup(source, {**taken, **settings}, trust_code=trust_code)
+        )
+    tell_differences(setup.game, [*origins, *origins_of(config.judge.opponents)])
     return setup
+
+
+def with_located_players(setup: Setup) -> Setup:
+    return replace(setup, config=with_players(setup.config, lambda n: located(n, setup.home)))
 
 
 def run_folders(paths: Sequence[StrPath]) -> list[RunFolder]:

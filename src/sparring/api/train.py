@@ -11,16 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from sparring.api.judge import judge_run
-from sparring.api.opening import budget_settings, open_run, whole_number
+from sparring.api.opening import budget_settings, new_setup, whole_number
 from sparring.api.progress import Display, announce
 from sparring.api.report import report
+from sparring.api.resuming import Resumption
 from sparring.core.errors import UserError
 from sparring.reporting import write_report
-from sparring.runs.code import takes_trust
-from sparring.runs.files import read_json, remove
+from sparring.runs.code import checked_elsewhere, takes_trust
+from sparring.runs.files import read_json
 from sparring.runs.folder import RunFolder, StrPath, split_step
-from sparring.training.changes import changes_between
-from sparring.training.checkpoints import latest_checkpoint, load_checkpoint
 from sparring.training.cluster.connection import (
     require_reachable,
     require_trusted_cluster,
@@ -29,12 +28,11 @@ from sparring.training.cluster.connection import (
 from sparring.training.cluster.errands import complete_all
 from sparring.training.cluster.hosts import actors_for
 from sparring.training.cluster.rollout import RemoteRollout
-from sparring.training.folders import branch_run, create_run, free_path, rewrite_config
-from sparring.training.loop import Training
+from sparring.training.folders import branch_run, create_run, free_path
 from sparring.training.machine import tuned
 from sparring.training.preflight import checked
 from sparring.training.printing import inline
-from sparring.training.sources import Setup, open_setup, run_behind
+from sparring.training.sources import Setup, run_behind
 
 MAX_RUNS = 1000
 
@@ -85,7 +83,7 @@ def train(
         given.setdefault("run.minutes", 0)
 
     if seeds is None and not sweep:
-        setup = checked(open_setup(game, given, trust_code=trust_code))
+        setup = checked(new_setup(game, given, trust_code))
         _require_cluster(game, given, [setup])
         path = free_path(out, f"{setup.game.label}-{setup.config.learner.name}")
         return _complete(_created(path, setup), quiet)
@@ -131,11 +129,9 @@ def resume(
         if not (which.isdecimal() or which in ("", "last")):
             raise UserError(f"{run} is not of the form DIR@STEP.")
         step = int(which) if which.isdecimal() else max(folder.checkpoint_steps(), default=0)
-        load_checkpoint(folder, step)
-        setup, _ = _changed(folder, settings, trust_code)
-        if not settings:  # They passed where the run was made, which may be another computer.
-            checked(setup, is_new=False)
-        _require_cluster(folder.path, settings or {}, [setup])
+        resumption = Resumption(folder, settings, trust_code, step)
+        resumption.require_a_branch(more["steps"], more["minutes"])
+        _require_cluster(folder.path, settings or {}, [resumption.setup])
         folder = branch_run(free_path(out), folder, step)
     return _complete(folder, quiet, trust_code, **more)
 
@@ -149,7 +145,8 @@ def _complete(
     minutes: float = 0.0,
     study: Path | None = None,
 ) -> Run:
-    setup, changes = _changed(folder, settings, trust_code)
+    resumption = Resumption(folder, settings, trust_code)
+    setup = resumption.setup
     display = Display(folder, setup, quiet, resume=study or folder.path)
     run = setup.config.run
     with (
@@ -160,16 +157,7 @@ def _complete(
         actors_for(run, [folder]) as cluster,
     ):
         elsewhere = partial(RemoteRollout, cluster) if cluster else None
-        training = Training(setup.game, setup.config, folder, elsewhere)
-        if state := latest_checkpoint(folder):
-            training.load_state_dict(state)
-        del state  # It holds a second copy of the replay buffer.
-        training.budget.extend(steps, minutes)
-        if changes:
-            rewrite_config(folder, setup)
-            training.news["changes"] = changes
-        if not training.budget.is_spent:
-            remove(folder.verdict)  # It would speak for snapshots that it has not seen.
+        training = resumption.training(elsewhere, steps, minutes)
         training.run(display.show)
         del training  # The judge can use the replay buffer's memory.
 
@@ -183,10 +171,10 @@ def _complete(
 
 def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> Study:
     folders = RunFolder.under(path)
-    first = _changed(folders[0], more.get("settings"), trust_code)[0].config.run
+    first = Resumption(folders[0], more.get("settings"), trust_code).setup.config.run
     if first.ray_address:
         for folder in folders[1:]:
-            _changed(folder, more.get("settings"), trust_code)
+            Resumption(folder, more.get("settings"), trust_code)
         for folder in complete_all(folders, first, _complete_on_a_host, more):
             announce(f"Finished {folder.path}", quiet)
         runs = [Run(folder.path, read_json(folder.verdict)) for folder in folders]
@@ -197,7 +185,8 @@ def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> S
 
 
 def _complete_on_a_host(folder: RunFolder, **more: Any) -> None:
-    takes_trust(_complete)(folder, quiet=True, trust_code=True, **more)
+    with checked_elsewhere():
+        _complete(folder, quiet=True, **more)
 
 
 def _created(path: Path, setup: Setup) -> RunFolder:
@@ -216,19 +205,6 @@ def _require_cluster(source: StrPath, given: Mapping[str, Any], setups: Iterable
         if stored and "run.ray_address" not in given:
             require_trusted_cluster(stored, address)
         require_reachable(address)
-
-
-def _changed(
-    folder: RunFolder, settings: Mapping[str, Any] | None, trust_code: bool
-) -> tuple[Setup, dict[str, Any]]:
-    stored = open_run(folder, trust_code=trust_code)
-    if "run.ray_address" not in (settings or {}):
-        require_trusted_cluster(folder, stored.config.run.ray_address)
-    if not settings:
-        return stored, {}
-    setup = checked(open_setup(folder.path, settings, trust_code=trust_code), is_new=False)
-    trust_cluster(folder, setup.config.run.ray_address)
-    return setup, changes_between(stored.config, setup.config)
 
 
 def _variants(
@@ -250,12 +226,12 @@ def _variants(
     setups: dict[str, Setup] = {}
     for number, varied in enumerate(combinations, start=1):
         chosen = {**given, **varied}
-        first = checked(open_setup(game, chosen, trust_code=trust_code)).config.run.seed
+        first = checked(new_setup(game, chosen, trust_code)).config.run.seed
         words = [f"{key.removesuffix('.name')}={inline(value)}" for key, value in varied.items()]
         label = re.sub(r"[^\w.,=-]+", "", ",".join(words))[:80]
         if any(name.startswith(f"{label}-seed") for name in setups):
             label += f"-{number}"
         for seed in range(first, first + seeds):
-            setup = open_setup(game, {**chosen, "run.seed": seed}, trust_code=trust_code)
+            setup = new_setup(game, {**chosen, "run.seed": seed}, trust_code)
             setups[f"{label}-seed{seed}".lstrip("-")] = setup
     return setups

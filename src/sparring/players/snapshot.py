@@ -11,7 +11,7 @@ from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
 from sparring.players.blueprint import Blueprint
 from sparring.players.policy import Policy
-from sparring.runs.code import IN_A_PLAYER, require_trust
+from sparring.runs.code import IN_A_PLAYER, require_trust, tell_of_edits
 from sparring.runs.files import DamagedFileError, atomically, read_tree, write_tree
 from sparring.runs.folder import RunFolder
 
@@ -35,6 +35,8 @@ def snapshot_spec(path: Path) -> GameSpec:
     """The game that a snapshot was trained on."""
     file = min(path.glob("[!.]*.safetensors"), default=None)
     if file is None:
+        if not path.exists():
+            raise UserError(f"{path} is missing. Restore it, or name another snapshot.")
         raise DamagedFileError(path, "it has no networks")
     return GameSpec.from_json(_read(file)["game"])
 
@@ -43,6 +45,17 @@ def snapshot_sides(path: Path, spec: GameSpec) -> list[int]:
     """The sides that have networks of their own in a snapshot of the game `spec`."""
     sides = range(len(spec.sides))
     return [side for side in sides if _file(path, spec, spec.members(side).start).exists()]
+
+
+def snapshot_blueprint(path: Path, spec: GameSpec, side: int) -> Blueprint:
+    return Blueprint.model_validate(_read(_file(path, spec, spec.members(side).start))["blueprint"])
+
+
+def snapshot_code(path: Path) -> set[str]:
+    """The user's code that any of a snapshot's policies runs."""
+    spec = snapshot_spec(path)
+    blueprints = (snapshot_blueprint(path, spec, side) for side in snapshot_sides(path, spec))
+    return {reference for blueprint in blueprints for reference in blueprint.code}
 
 
 def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
@@ -60,6 +73,7 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
     blueprint = Blueprint.model_validate(files[members.start]["blueprint"])
     for reference in blueprint.code:
         require_trust(RunFolder(_run(path)), [reference], use=IN_A_PLAYER)
+        tell_of_edits(RunFolder(_run(path)))
     policy = Policy(trained, members, blueprint.with_files(lambda file: _run(path) / file))
     for agent, arrays in files.items():
         policy.set_arrays(agent, arrays)

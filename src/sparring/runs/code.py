@@ -3,7 +3,8 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
@@ -12,8 +13,9 @@ from typing import ParamSpec, TypeVar
 from platformdirs import user_data_path
 
 from sparring.core.errors import UserError
-from sparring.runs.files import read_json, write_json, write_text
+from sparring.runs.files import DamagedFileError, read_json, write_json, write_text
 from sparring.runs.folder import RunFolder
+from sparring.runs.notices import notify, one_command
 
 ORIGINS = "origins.json"
 IN_A_PLAYER = "player"
@@ -33,22 +35,30 @@ def copy_code(folder: RunFolder, files: Sequence[Path]) -> dict[Path, Path]:
     for file, place in places.items():
         (folder.path / place).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, folder.path / place)
-    origins = {place.as_posix(): str(file) for file, place in places.items()}
+    origins = {place.as_posix(): str(_original_of(file)) for file, place in places.items()}
     write_json(folder.code / ORIGINS, {"files": origins})
     return places
 
 
-def changed_originals(folder: RunFolder) -> list[Path]:
-    """The user's files that still exist, and no longer match the run's copies."""
-    if not (folder.code / ORIGINS).exists():
-        return []
-    origins = read_json(folder.code / ORIGINS)["files"]
-    pairs = [(folder.path / place, Path(original)) for place, original in origins.items()]
-    return [
-        original
-        for copy, original in pairs
-        if original.is_file() and copy.is_file() and original.read_bytes() != copy.read_bytes()
-    ]
+def originals(folder: RunFolder) -> dict[Path, Path]:
+    """Where each of the run's copies came from. The run itself has no need of that."""
+    with suppress(DamagedFileError):
+        origins = read_json(folder.code / ORIGINS).get("files", {})
+        return {folder.path / place: Path(original) for place, original in origins.items()}
+    return {}
+
+
+def tell_of_edits(folder: RunFolder) -> None:
+    """For whatever is about to execute the run's copies."""
+    for copy, original in originals(folder).items():
+        if original.is_file() and copy.is_file() and original.read_bytes() != copy.read_bytes():
+            notify(f"{original} has changed. {folder.path} goes on using its own copy.", original)
+
+
+def _original_of(file: Path) -> Path:
+    """A run that is trained from another has the same originals."""
+    runs = (RunFolder(parent.parent) for parent in file.parents if parent.name == "code")
+    return next((known[file] for run in runs if file in (known := originals(run))), file)
 
 
 def trust(folder: RunFolder, references: Sequence[str], use: str = "") -> None:
@@ -58,23 +68,42 @@ def trust(folder: RunFolder, references: Sequence[str], use: str = "") -> None:
 
 
 def takes_trust(call: Callable[P, R]) -> Callable[P, R]:
-    """Lets a public call's `trust_code` reach every snapshot that is loaded during it."""
+    """Lets a public call's `trust_code` reach every snapshot that is loaded during it.
+
+    The call gives each notice once.
+    """
 
     @wraps(call)
     def trusting(*arguments: P.args, **keywords: P.kwargs) -> R:
         token = _trusting.set(_trusting.get() or bool(keywords.get("trust_code")))
         try:
-            return call(*arguments, **keywords)
+            with one_command():
+                return call(*arguments, **keywords)
         finally:
             _trusting.reset(token)
 
     return trusting
 
 
+@contextmanager
+def checked_elsewhere() -> Iterator[None]:
+    """For runs from a process that has checked them, and has told its user what it found."""
+    token = _trusting.set(True)
+    try:
+        with one_command(muted=True):
+            yield
+    finally:
+        _trusting.reset(token)
+
+
+def is_trusted(folder: RunFolder, references: Sequence[str], use: str = "") -> bool:
+    return _mark(folder, references, use).exists()
+
+
 def require_trust(
     folder: RunFolder, references: Sequence[str], trust_code: bool = False, use: str = ""
 ) -> None:
-    if not (trust_code or _trusting.get()) and not _mark(folder, references, use).exists():
+    if not (trust_code or _trusting.get()) and not is_trusted(folder, references, use):
         raise UserError(
             f"{folder.path} would execute {', '.join(references)}, and you did not train it with "
             "that code. Read the code, then pass --trust-code (trust_code=True in Python)."

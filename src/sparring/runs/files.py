@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Iterator, Mapping
@@ -17,13 +18,22 @@ from sparring.core.errors import SparringError, UserError
 
 FORMAT = 1
 PARTIAL = ".partial"
+_REMADE_BY = {"verdict.json": "judge", "mixture.json": "resume"}
 
 
 class DamagedFileError(UserError):
     """A stored file is not what was written."""
 
     def __init__(self, path: Path, reason: object) -> None:
-        super().__init__(f"{path} is damaged: {reason}.")
+        message = f"{path} is damaged: {str(reason).rstrip('.')}."
+        if command := _REMADE_BY.get(path.name):
+            message += f" To make it again: sparring {command} {command_word(path.parent)}"
+        super().__init__(message)
+
+
+def command_word(path: object) -> str:
+    """A path as the common shells take it."""
+    return str(path) if re.fullmatch(r"[\w@=.:/\\-]+", str(path)) else f'"{path}"'
 
 
 @contextmanager
@@ -51,8 +61,12 @@ def remove(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     with atomically(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.write_bytes(content)
 
 
 def write_json(path: Path, data: Mapping[str, Any]) -> None:
@@ -62,22 +76,36 @@ def write_json(path: Path, data: Mapping[str, Any]) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     try:
         data = json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         raise DamagedFileError(path, error) from None
-    require_known_format(data.get("format"), path)
+    require_known_format(data.get("format") if isinstance(data, dict) else None, path)
+    if path.name in _REMADE_BY and not (isinstance(data.get("sides"), dict) and data["sides"]):
+        raise DamagedFileError(path, "it lists no sides")
     return data
 
 
 def require_known_format(version: object, path: Path) -> None:
-    if version != FORMAT:
+    if version is None:
+        raise DamagedFileError(path, "it has no format version")
+    is_number = isinstance(version, int | float) and not isinstance(version, bool)
+    if is_number and version == FORMAT:
+        return
+    if is_number and isinstance(version, int) and version > FORMAT:
         raise UserError(
             f"{path} has format version {version}, and this Sparring reads version {FORMAT}. "
             "Upgrade Sparring to open it."
         )
+    raise UserError(
+        f"{path}: format cannot be {json.dumps(version, default=str)}: it should be the number "
+        f"{FORMAT}{', without quotes' if isinstance(version, str) else ''}."
+    )
 
 
-def write_tree(path: Path, tree: Mapping[str, Any]) -> None:
-    """Stores nested dicts and lists of arrays and JSON values, as safetensors."""
+def write_tree(path: Path, tree: Mapping[str, Any], note: Mapping[str, Any] | None = None) -> None:
+    """Stores nested dicts and lists of arrays and JSON values, as safetensors.
+
+    The `note` has a checksum of its own, so that it can be read without the arrays.
+    """
     arrays: dict[str, np.ndarray] = {}
 
     def outline(node: Any, key: str) -> Any:
@@ -96,6 +124,8 @@ def write_tree(path: Path, tree: Mapping[str, Any]) -> None:
     # One key, because safetensors writes several in no fixed order, and equal runs should give
     # equal bytes.
     header = {"format": FORMAT, "checksum": _checksum(text, arrays), "tree": text}
+    if note is not None:
+        header |= {"note": (noted := json.dumps(note)), "note_checksum": _checksum(noted, {})}
     with atomically(path) as partial:
         partial.touch()
         usual_mode = partial.stat().st_mode
@@ -103,16 +133,30 @@ def write_tree(path: Path, tree: Mapping[str, Any]) -> None:
         partial.chmod(usual_mode)  # safetensors leaves a file that only its owner can read.
 
 
-def read_tree(path: Path) -> dict[str, Any]:
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     try:
         with safe_open(path, framework="np") as file:
             header = json.loads((file.metadata() or {})["sparring"])
             require_known_format(header["format"], path)
-            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-        if _checksum(header["tree"], arrays) != header["checksum"]:
-            raise DamagedFileError(path, "its checksum does not match")
+            yield file, header
     except (SafetensorError, KeyError, json.JSONDecodeError, OSError) as error:
         raise DamagedFileError(path, error) from None
+
+
+def read_outline(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A stored tree without its arrays, and its note."""
+    with _opened(path) as (_, header):
+        if "note" in header and _checksum(header["note"], {}) != header["note_checksum"]:
+            raise DamagedFileError(path, "its checksum does not match")
+        return json.loads(header["tree"]), json.loads(header.get("note", "{}"))
+
+
+def read_tree(path: Path) -> dict[str, Any]:
+    with _opened(path) as (file, header):
+        arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        if _checksum(header["tree"], arrays) != header["checksum"]:
+            raise DamagedFileError(path, "its checksum does not match")
     return json.loads(
         header["tree"],
         object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node,

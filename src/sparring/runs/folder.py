@@ -1,7 +1,9 @@
 """Where things are in a run folder. Nothing in it names its own path, so it can be moved."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +14,9 @@ from sparring.runs.files import PARTIAL, remove
 
 StrPath = str | os.PathLike[str]
 
+KEPT_NAME = re.compile(r"(?P<folder>players/[\w=,-]*-[0-9a-f]{8})(@\w+)?")
+"""How a run's settings name its own copy of a player from another run."""
+
 
 class RunFolder:
     def __init__(self, path: StrPath) -> None:
@@ -21,6 +26,7 @@ class RunFolder:
         self.metrics = self.path / "metrics.jsonl"
         self.snapshots = self.path / "snapshots"
         self.exploiters = self.path / "exploiters"
+        self.players = self.path / "players"
         self.checkpoints = self.path / "checkpoints"
         self.mixture = self.path / "mixture.json"
         self.verdict = self.path / "verdict.json"
@@ -49,6 +55,12 @@ class RunFolder:
     def snapshot(self, step: int) -> Path:
         return self.snapshots / str(step)
 
+    def frozen(self, name: str) -> Path | None:
+        """Where `@STEP` or `exploiter@STEP` lies. Other names are not of the run's own players."""
+        kind, at, step = name.rpartition("@")
+        place = {"": self.snapshots, "exploiter": self.exploiters}.get(kind)
+        return place / step if place and at and step.isdecimal() else None
+
     def checkpoint(self, step: int) -> Path:
         return self.checkpoints / f"{step}.safetensors"
 
@@ -57,6 +69,14 @@ class RunFolder:
 
     def checkpoint_steps(self) -> list[int]:
         return _steps(self.checkpoints)
+
+    def copy_into(self, path: Path, parts: Iterable[Path]) -> None:
+        """Copies those of these files and folders that the run has, to the same places there."""
+        for part in parts:
+            if part.exists():
+                place = path / part.relative_to(self.path)
+                place.parent.mkdir(parents=True, exist_ok=True)
+                (shutil.copytree if part.is_dir() else shutil.copyfile)(part, place)
 
     def discard_after(self, step: int) -> None:
         """Removes what a killed run wrote after its last checkpoint. Training writes it again."""

@@ -8,8 +8,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from sparring.core.errors import SparringError
-from sparring.runs.files import FORMAT, DamagedFileError, require_known_format
+from sparring.runs.files import FORMAT, require_known_format, write_bytes
 from sparring.runs.folder import RunFolder
+from sparring.runs.notices import notify
+from sparring.runs.record import Record
 
 
 class MetricsLog:
@@ -67,15 +69,47 @@ class MetricsLog:
 
 def read_metrics(folder: RunFolder) -> list[dict[str, Any]]:
     """The complete lines so far. The run may still be writing."""
-    if not folder.metrics.exists():
-        return []
+    lines = [_parsed(text, folder) for text in _stored(folder).split(b"\n")[:-1]]
+    if None in lines:
+        notify(f"{folder.metrics} is damaged at line {lines.index(None) + 1}, which is left out.")
+    return [line for line in lines if line is not None]
+
+
+def mend_metrics(folder: RunFolder, record: Record) -> int:
+    """Makes the file begin as it did at a checkpoint, as far as can be. Returns how far that is."""
+    stored = _stored(folder)
+    if record.metrics is not None:
+        whole = record.metrics.encode()
+    else:
+        lines = [(text, _parsed(text, folder)) for text in stored.splitlines()]
+        whole = b"".join(t + b"\n" for t, line in lines if line and line["step"] <= record.step)
+    if not stored.startswith(whole) or len(whole) != record.metrics_bytes:
+        if len(whole) >= record.metrics_bytes:
+            outcome = "It is whole again."
+        else:
+            outcome = "Some lines are lost, which does not affect training."
+            if stored:
+                aside = folder.metrics.with_suffix(f".damaged-{record.step}.jsonl")
+                write_bytes(aside, stored)
+                outcome += f" The file as it was is {aside.name}."
+        write_bytes(folder.metrics, whole)
+        notify(f"{folder.metrics} was cut or damaged. {outcome}")
+    return len(whole)
+
+
+def _stored(folder: RunFolder) -> bytes:
+    return folder.metrics.read_bytes() if folder.metrics.exists() else b""
+
+
+def _parsed(text: bytes, folder: RunFolder) -> dict[str, Any] | None:
     try:
-        lines = [json.loads(line) for line in folder.metrics.read_bytes().split(b"\n")[:-1]]
-    except ValueError as error:
-        raise DamagedFileError(folder.metrics, error) from None
-    for line in lines:
-        require_known_format(line.get("format"), folder.metrics)
-    return lines
+        line = json.loads(text)
+    except ValueError:
+        return None
+    if not (isinstance(line, dict) and line.keys() >= {"format", "step", "sides"}):
+        return None
+    require_known_format(line["format"], folder.metrics)
+    return line
 
 
 def _numbers(tree: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, float]]:

@@ -58,6 +58,22 @@ class Budget:
         if minutes:
             self.seconds_limit = max(self.seconds_limit, self.seconds) + 60 * minutes
 
+    def raise_to(self, steps: int, minutes: float) -> None:
+        """To that much in all: `minutes`, or `steps` if that is 0."""
+        if minutes:
+            key, new, least = "minutes", minutes, max(self.seconds_limit, self.seconds) / 60
+        else:
+            key, new, least = "steps", steps, max(self.step_limit, self.steps)
+        if new <= least:
+            raise UserError(
+                f"run.{key} can only be raised, and this run's budget already comes to "
+                f"{round(least, 2):,} {key}."
+            )
+        if minutes:
+            self.extend(0, new - least)
+        else:
+            self.extend(int(new - least), 0)
+
     def is_due(self, what: str, count: float) -> bool:
         """True once each time that `count`, which grows with the run, passes a whole number."""
         reached = math.floor(count + 1e-9)

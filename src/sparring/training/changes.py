@@ -1,41 +1,111 @@
-"""Which settings may change when a run resumes."""
+"""Which settings may change when a run resumes, by `--set` or by an edit to its config.toml."""
 
+import json
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import UserError
 from sparring.core.schedule import Schedule
-from sparring.training.config import Config
-from sparring.training.tables import flattened
+from sparring.runs.folder import RunFolder
+from sparring.runs.record import Record
+from sparring.training.config import SECTIONS, Config
+from sparring.training.printing import inline
+from sparring.training.references import map_files
+from sparring.training.tables import Table, flattened, merged, read_table
 
+BUDGET = ("run.steps", "run.minutes")
 _FIXED = ("game.", "league.name", "league.opponents", "league.sides", "league.tables")
 _FREE_IN_RUN = ("threads", "checkpoint_seconds", "gigabytes", "device", "ray_address", "policy_lag")
 
 
-def changes_between(old: Config, new: Config) -> dict[str, Any]:
-    """The new values by dotted key. A change that the stored state could not follow is refused."""
-    before, after = flattened(old.to_table()), flattened(new.to_table())
-    changes = {key: value for key, value in after.items() if before.get(key) != value}
-    for key in changes:
-        if not _can_change(key, new):
-            hint = " Add to the budget with --steps or --minutes." if key.startswith("run.") else ""
+def stored_table(config: Config, folder: RunFolder) -> Table:
+    """The settings as the run's own files hold them."""
+
+    def inside(file: Path) -> Path:
+        return file.relative_to(folder.path) if file.is_relative_to(folder.path) else file
+
+    return json.loads(json.dumps(map_files(config.to_table(), inside)))
+
+
+def trained_table(folder: RunFolder, record: Record | None, stored: Config) -> Table:
+    """The settings in force at a checkpoint. Where it does not say, those of config.toml."""
+    if record is None:
+        return stored_table(stored, folder)
+    if record.settings is not None:
+        return record.settings
+    # config.toml holds minutes, which need not come back from seconds to the last bit.
+    seconds = record.budget["first_seconds"]
+    minutes = stored.run.minutes if 60 * stored.run.minutes == seconds else seconds / 60
+    budget = {"steps": record.budget["first_steps"], "minutes": minutes}
+    return merged(stored_table(stored, folder), {"run": budget})
+
+
+def changes_since(
+    trained: Table, config: Config, folder: RunFolder, given: Collection[str] = ()
+) -> dict[str, Any]:
+    """The new values by dotted key. A change that the stored state could not follow is refused.
+
+    `given` are the keys that come from `--set`, and not from the run's config.toml.
+    """
+    table, file = stored_table(config, folder), read_table(folder.config)
+    for section in SECTIONS:
+        if section not in file:
             raise UserError(
-                f"{key} cannot change in the middle of a run. Reward weights can, and so can the "
-                f"judge's settings, the league's numbers and whatever takes a schedule.{hint}"
+                f"{folder.config} has lost its section [{section}]. Put it back."
+                + _as_they_were(flattened({section: trained[section]}))
             )
-    if _sides_alike(old) != _sides_alike(new):
+    before, after, stated = flattened(trained), flattened(table), {*flattened(file), *given}
+    for key, old in before.items():
+        if key not in stated and after.get(key) != old:
+            raise UserError(
+                f"{folder.config} has lost {key}, which was {inline(old)}. Put it back."
+            )
+    # A key that neither holds is newer than the run.
+    changes = {key: new for key, new in after.items() if key in stated and before.get(key) != new}
+    for key in changes:
+        if not _can_change(key, config):
+            raise refusal(key, before.get(key), None if key in given else folder)
+    if _sides_alike(trained) != _sides_alike(table):
         raise UserError("Sides cannot be set apart, or made alike, in the middle of a run.")
     return changes
+
+
+def refusal(key: str, old: Any, edited: RunFolder | None = None) -> UserError:
+    was = "It was not set" if old is None else f"It was {inline(old)}"
+    back = f": put that back in {edited.config}" if edited else ""
+    return UserError(
+        f"{key} cannot change in the middle of a run. {was}{back}. Reward weights can, and so can "
+        "the budget, the judge's settings, the league's numbers and whatever takes a schedule."
+    )
+
+
+def edits_in_words(folder: RunFolder, record: Record | None) -> str:
+    """To follow an error about a config.toml that does not even open."""
+    if record is None or record.settings is None:
+        return ""
+    try:
+        now = flattened(read_table(folder.config))
+    except UserError:
+        return ""
+    old = {key: value for key, value in flattened(record.settings).items() if now.get(key) != value}
+    return _as_they_were(old)
+
+
+def _as_they_were(values: dict[str, Any]) -> str:
+    lines = [f"\n  {key} = {inline(value)}" for key, value in values.items()]
+    return f"\nThe run was trained with:{''.join(lines)}" if lines else ""
 
 
 def _can_change(key: str, config: Config) -> bool:
     section, *inner, name = key.split(".")
     if section == "run":
-        return name in _FREE_IN_RUN
+        return name in _FREE_IN_RUN or key in BUDGET
     if section == "learner" and inner[-1:] != ["mask_rules"]:
         fields = type(config.learner_of(inner[-1] if inner else "")).model_fields
         return fields[name].annotation == float | Schedule
     return not key.startswith(_FIXED)
 
 
-def _sides_alike(config: Config) -> bool:
-    return all(own == config.learner for own in config.side_learners.values())
+def _sides_alike(table: Table) -> bool:
+    return not any(table["learner"].get("sides", {}).values())

@@ -1,19 +1,16 @@
 """Makes run folders: a new one, or a branch from another's checkpoint."""
 
-import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from sparring.core.errors import UserError
 from sparring.games.registry import ASSUME
-from sparring.players.lookup import SHIPPED, is_script
-from sparring.runs.code import IN_A_PLAYER, copy_code, trust
+from sparring.runs.code import IN_A_PLAYER, copy_code, is_trusted, trust
 from sparring.runs.files import atomically, write_text
 from sparring.runs.folder import RunFolder, StrPath
+from sparring.training.kept_players import keep_player, with_players
 from sparring.training.printing import to_toml
 from sparring.training.references import references, use_of_code
 from sparring.training.sources import Setup, open_game
@@ -36,15 +33,10 @@ def free_path(out: StrPath | None, stem: str = "run") -> Path:
 
 
 def create_run(path: Path, setup: Setup) -> RunFolder:
-    """The folder appears with its settings and its copy of the user's code, or not at all."""
-    config = setup.config
+    """The folder appears with its settings and its copies of code and players, or not at all."""
     with _new_folder(path) as folder:
         places = copy_code(folder, setup.files)
-        league = config.league.model_copy(update={"opponents": _pinned(config.league.opponents)})
-        judge = config.judge.model_copy(update={"opponents": _pinned(config.judge.opponents)})
-        origin = config.run.start_from and _pinned([config.run.start_from])[0]
-        run = config.run.model_copy(update={"start_from": origin})
-        config = replace(config, league=league, judge=judge, run=run)
+        config = with_players(setup.config, lambda name: keep_player(folder, name))
         write_text(folder.config, to_toml(config, setup.game, lambda file: places[file.resolve()]))
         stored = read_table(folder.config)
         trust(folder, references(stored), use_of_code(stored))
@@ -68,11 +60,9 @@ def _require_that_the_copy_works(folder: RunFolder) -> None:
 def branch_run(path: Path, source: RunFolder, step: int) -> RunFolder:
     """A copy of a run as it stood at one of its checkpoints."""
     with _new_folder(path) as folder:
-        for name in ("config", "metrics", "code", "snapshots", "exploiters"):
-            if (part := getattr(source, name)).exists():
-                (shutil.copytree if part.is_dir() else shutil.copyfile)(part, getattr(folder, name))
-        folder.checkpoints.mkdir()
-        shutil.copyfile(source.checkpoint(step), folder.checkpoint(step))
+        parts = [source.config, source.metrics, source.code, source.players]
+        parts += [source.snapshots, source.exploiters, source.checkpoint(step)]
+        source.copy_into(folder.path, parts)
         folder.discard_after(step)
     return RunFolder(path)
 
@@ -80,7 +70,11 @@ def branch_run(path: Path, source: RunFolder, step: int) -> RunFolder:
 def rewrite_config(folder: RunFolder, setup: Setup) -> None:
     """Stores changed settings, with the paths of code still inside the run."""
     text = to_toml(setup.config, setup.game, lambda file: file.relative_to(folder.path))
+    old = read_table(folder.config)
     write_text(folder.config, text)
+    if is_trusted(folder, references(old), use_of_code(old)):
+        new = read_table(folder.config)  # Settings newer than the run have been filled in.
+        trust(folder, references(new), use_of_code(new))
 
 
 @contextmanager
@@ -91,11 +85,3 @@ def _new_folder(path: Path) -> Iterator[RunFolder]:
     with atomically(path) as partial:
         partial.mkdir()
         yield RunFolder(partial)
-
-
-def _pinned(players: list[str]) -> list[str]:
-    """Other runs by absolute path, so that this one resumes from any working directory."""
-    return [
-        name if is_script(name) or name.startswith(SHIPPED) else os.path.abspath(name)  # noqa: PTH100
-        for name in players
-    ]

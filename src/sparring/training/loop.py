@@ -7,22 +7,25 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from sparring.core.errors import DivergedError, SparringError
+from sparring.core.errors import DivergedError, SparringError, UserError
 from sparring.core.schedule import Moment
 from sparring.games.contract import Game
 from sparring.league.leagues import Pfsp, Psro
 from sparring.players.policy import NetworkPlayer
 from sparring.rollout.match import Arena, Results
-from sparring.runs.files import write_json
+from sparring.runs.files import remove, write_json
 from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import MetricsLog
+from sparring.runs.metrics import MetricsLog, mend_metrics
+from sparring.runs.record import Record
 from sparring.training.budget import Budget
 from sparring.training.camp import Camp, Elsewhere
 from sparring.training.checkpoints import save_checkpoint
 from sparring.training.config import Config
 from sparring.training.exploiters import Exploiter
 from sparring.training.heritage import inherit
+from sparring.training.kept_players import located
 from sparring.training.machine import stop_requests
+from sparring.training.recovery import Checkpoint
 from sparring.training.roster import Roster
 from sparring.training.testing import play_tests
 
@@ -53,16 +56,33 @@ class Training:
         self._milestones: list[int] = []
         self._metrics_bytes = 0
         self._newest = ""
+        self._frozen: list[str] = []
+        self._resumed: Record | None = None
+        self._lost_newest = False
+
+    def resume_from(self, checkpoint: Checkpoint) -> None:
+        """Writes nothing: the folder is put in order when training goes on."""
+        try:
+            self.load_state_dict(checkpoint.state)
+        except (KeyError, IndexError, ValueError, TypeError, RuntimeError) as error:
+            if checkpoint.record.settings is not None or isinstance(error, SparringError):
+                raise
+            raise UserError(
+                f"{self.folder.config} does not fit the checkpoint, which is too old to say what "
+                "was edited. Undo any edit to the game, the league, the networks or the worlds."
+            ) from error
+        self._frozen, self._resumed = checkpoint.frozen, checkpoint.record
+        self._lost_newest = checkpoint.lost_newest
 
     def run(self, listener: Listener) -> None:
         """Trains until the budget is spent. On Ctrl-C it saves and raises KeyboardInterrupt."""
         budget, run, league = self.budget, self.config.run, self.config.league
-        self.folder.discard_after(budget.steps if self._newest else -1)
+        self._put_in_order()
         log = MetricsLog(self.folder, self._metrics_bytes, budget.steps)
         with self._telling_what_is_kept(), closing(log), stop_requests() as stop:
             if not self._newest:
                 for learner in self.main.learners if run.start_from else ():
-                    inherit(run.start_from, self.game.spec, learner)
+                    inherit(located(run.start_from, self.folder.path), self.game.spec, learner)
                 self._snapshot()
             self._checkpoint(log)
             saved_at, started_at = budget.seconds, time.monotonic() - budget.seconds
@@ -103,6 +123,21 @@ class Training:
                 "or, for the QMIX family, its first whole episode."
             )
 
+    def _put_in_order(self) -> None:
+        """Makes the folder what it was at the checkpoint."""
+        folder, main, step = self.folder, self.main, self.budget.steps
+        folder.discard_after(step if self._newest else -1)
+        if self._resumed:
+            self._metrics_bytes = mend_metrics(folder, self._resumed)
+        if self._lost_newest:
+            remove(folder.snapshot(step))
+            self.roster.save("", step, map(main.frozen, main.sides))
+            _log.warning("%s was missing or damaged. It is whole again.", folder.snapshot(step))
+        if self._newest and isinstance(main.league, Psro):
+            self._write_mixture(main.league)
+        if not self.budget.is_spent:
+            remove(folder.verdict)  # It would speak for snapshots that it has not seen.
+
     @contextmanager
     def _telling_what_is_kept(self) -> Iterator[None]:
         try:
@@ -133,6 +168,7 @@ class Training:
     def _snapshot(self) -> None:
         main, league = self.main, self.main.league
         self._newest = self.roster.save("", self.budget.steps, map(main.frozen, main.sides))
+        self._frozen.append(self._newest)
         league.add(self._newest, self._meet)
         if isinstance(league, Psro):
             self._write_mixture(league)
@@ -166,6 +202,7 @@ class Training:
         camp, league = exploiter.camp, self.main.league
         step = self.budget.steps + self.config.run.worlds
         name = self.roster.save("exploiter", step, map(camp.frozen, camp.sides))
+        self._frozen.append(name)
         assert isinstance(league, Pfsp)
         league.add_exploiter(name, self._meet)
         self.news["exploiter"] = {"name": name, "score": exploiter.score}
@@ -185,7 +222,8 @@ class Training:
 
     def _checkpoint(self, log: MetricsLog) -> None:
         self._metrics_bytes = log.sync()
-        save_checkpoint(self.folder, self.budget.steps, self.state_dict(), self._milestones)
+        step, state = self.budget.steps, self.state_dict()
+        save_checkpoint(self.folder, step, state, self._milestones, self.config, self._frozen)
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -206,5 +244,3 @@ class Training:
             self.exploiter.camp.load_state_dict(saved["camp"])
         self.news, self._newest = state["news"], state["newest"]
         self._milestones, self._metrics_bytes = state["milestones"], state["metrics_bytes"]
-        if isinstance(self.main.league, Psro):
-            self._write_mixture(self.main.league)

@@ -9,7 +9,8 @@ from sparring.players.base import Player
 from sparring.players.lookup import find_player
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.players.snapshot import load_policy, save_snapshot
-from sparring.runs.folder import RunFolder
+from sparring.runs.folder import KEPT_NAME, RunFolder
+from sparring.training.kept_players import located
 
 PLAYERS_IN_MEMORY = 512
 
@@ -22,20 +23,19 @@ class Roster:
         self.find = lru_cache(PLAYERS_IN_MEMORY)(self._find)
 
     def save(self, kind: str, step: int, policies: Iterable[Policy]) -> str:
-        save_snapshot(_places(self._folder)[kind] / str(step), policies)
-        return f"{kind}@{step}"
+        name = f"{kind}@{step}"
+        place = self._folder.frozen(name)
+        assert place is not None
+        save_snapshot(place, policies)
+        return name
 
     def _find(self, name: str, side: int) -> Player:
-        if place := place_of(self._folder, name):
+        if place := self._folder.frozen(name):
             return NetworkPlayer(load_policy(place, self._game.spec, side))
-        return find_player(name, self._game, side)
+        return find_player(located(name, self._folder.path), self._game, side)
 
 
 def place_of(folder: RunFolder, name: str) -> Path | None:
-    """Where a player lies, if it is one of the run's own."""
-    kind, at, step = name.rpartition("@")
-    return _places(folder)[kind] / step if at and kind in _places(folder) else None
-
-
-def _places(folder: RunFolder) -> dict[str, Path]:
-    return {"": folder.snapshots, "exploiter": folder.exploiters}
+    """Where a player lies, if that is inside the run."""
+    kept = KEPT_NAME.fullmatch(name)
+    return folder.path / kept["folder"] if kept else folder.frozen(name)

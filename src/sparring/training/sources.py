@@ -13,8 +13,8 @@ from sparring.games.contract import Game
 from sparring.games.faults import own_code
 from sparring.games.registry import ASSUME, BUILT_IN, CHANGES, build_game
 from sparring.learners.registry import kind_of
-from sparring.runs.code import require_trust
-from sparring.runs.folder import RunFolder, StrPath
+from sparring.runs.code import require_trust, tell_of_edits
+from sparring.runs.folder import KEPT_NAME, RunFolder, StrPath
 from sparring.training.config import Config, require_sections, resolve
 from sparring.training.recipes import default_learner, recipe
 from sparring.training.references import map_files, references, use_of_code
@@ -29,6 +29,8 @@ class Setup:
     config: Config
     files: list[Path]
     """The user's own Python files that the game and the learners need."""
+    home: Path = Path()
+    """The folder of the settings, where a run keeps its copies of other runs' players."""
 
 
 def open_setup(
@@ -58,7 +60,7 @@ def open_setup(
             base["learner"] = {"name": learner}
         config = resolve(merged(base, given), game)
         _load(references({"learner": config.to_table()["learner"]}), importer)
-        return Setup(game, config, importer.files)
+        return Setup(game, config, importer.files, file.parent if file else Path())
     except UserError as error:
         raise _blame(error, file, overrides) from error.__cause__
 
@@ -78,10 +80,19 @@ def open_game(
         raise _blame(error, file, overrides) from error.__cause__
 
 
+def chosen_options(source: StrPath, settings: Mapping[str, Any] | None) -> set[str] | None:
+    """The game's options that the user has given a value. None stands for all, as a run has."""
+    if run_behind(source):
+        return None
+    return {*_read(source, False)[0]["game"], *_overrides(settings).get("game", ())}
+
+
 def _inherited(table: Table, overrides: Table, file: Path | None, trust_code: bool) -> Table:
     """A run's own settings are whole, so it resumes without the run that it started from."""
     player = merged(table, overrides).get("run", {}).get("start_from")
-    if not player or not isinstance(player, str) or (file is not None and _is_of_a_run(file)):
+    if not player or not isinstance(player, str) or KEPT_NAME.fullmatch(player):
+        return {}
+    if file is not None and _is_of_a_run(file):
         return {}
     from sparring.training.heritage import inherited_settings  # It imports PyTorch.
 
@@ -106,8 +117,9 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
             )
     except UserError as error:
         raise _blame(error, file, {}) from None
-    if path.is_dir() or _is_of_a_run(file):
-        require_trusted_run(RunFolder(file.parent), trust_code)
+    if (path.is_dir() or _is_of_a_run(file)) and (code := references(table)):
+        require_trust(RunFolder(file.parent), code, trust_code, use_of_code(table))
+        tell_of_edits(RunFolder(file.parent))
     return map_files(table, lambda own: file.parent / own), file
 
 
@@ -117,12 +129,6 @@ def run_behind(source: StrPath) -> RunFolder | None:
     if os.fspath(source) not in BUILT_IN and RunFolder(path).exists():
         return RunFolder(path)
     return RunFolder(path.parent) if _is_of_a_run(path) else None
-
-
-def require_trusted_run(run: RunFolder, trust_code: bool) -> None:
-    table = read_table(run.config)
-    if code := references(table):
-        require_trust(run, code, trust_code, use_of_code(table))
 
 
 def _is_of_a_run(file: Path) -> bool:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sparring.core.errors import SparringError
-from sparring.runs.code import takes_trust
+from sparring.runs.code import checked_elsewhere
 from sparring.runs.folder import RunFolder
 from sparring.training.cluster.connection import connected, load_ray
 from sparring.training.cluster.parcels import pack, unpack
@@ -37,17 +37,11 @@ class Site:
     def call(self, parcels: list[Any], function: Callable[..., Any], *arguments: Any) -> Any:
         for run, parcel in load_ray().get(parcels):
             unpack(self.runs[run].path, parcel)
-        with tuned(1):
-            return _trusting(function, self, *arguments, trust_code=True)
+        with tuned(1), checked_elsewhere():
+            return function(self, *arguments)
 
     def leave(self) -> None:
         self.closing.close()
-
-
-@takes_trust
-def _trusting(function: Callable[..., Any], *arguments: Any, trust_code: bool) -> Any:
-    """The process that sent the runs has checked them."""
-    return function(*arguments)
 
 
 class Host:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from sparring.runs.files import atomically
+from sparring.runs.files import write_bytes
 
 Parcel = dict[str, bytes]
 """Contents by relative path, in the order in which to write them."""
@@ -26,5 +26,4 @@ def pack(root: Path, *parts: Path) -> Parcel:
 
 def unpack(root: Path, parcel: Parcel) -> None:
     for place, content in parcel.items():
-        with atomically(root / place) as partial:
-            partial.write_bytes(content)
+        write_bytes(root / place, content)

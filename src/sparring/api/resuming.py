@@ -1,0 +1,138 @@
+"""From a run's folder to its training, as it stood. All is checked before anything is written."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from sparring.api.opening import open_stored, with_located_players
+from sparring.core.errors import UserError
+from sparring.runs.files import DamagedFileError
+from sparring.runs.folder import RunFolder
+from sparring.runs.notices import notify
+from sparring.runs.record import Record, latest_record, missing_files, read_record
+from sparring.training.budget import Budget
+from sparring.training.camp import Elsewhere, named_opponents
+from sparring.training.changes import BUDGET, changes_since, trained_table
+from sparring.training.cluster.connection import require_trusted_cluster, trust_cluster
+from sparring.training.folders import rewrite_config
+from sparring.training.kept_players import is_elsewhere, keep_player
+from sparring.training.loop import Training
+from sparring.training.preflight import checked
+from sparring.training.printing import inline
+from sparring.training.recovery import sound_checkpoint, step_to_resume
+from sparring.training.sources import open_setup
+from sparring.training.tables import flattened, nested
+from sparring.training.testing import opponents_in_tests
+from sparring.training.trained_with import origins_of, tell_differences
+
+
+class Resumption:
+    """A run's settings with `settings` laid over them, and how they differ from a checkpoint's."""
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        settings: Mapping[str, Any] | None,
+        trust_code: bool,
+        step: int | None = None,
+    ) -> None:
+        """Without a `step`, the checkpoint is the last."""
+        self._folder, self._step = folder, step
+        self._given = flattened(nested(settings or {}))
+        record = self._record()
+        self.setup = stored = open_stored(folder, record, trust_code)
+        if "run.ray_address" not in self._given:
+            require_trusted_cluster(folder, stored.config.run.ray_address)
+        if settings:
+            stored.game.close()
+            self.setup = open_setup(folder.path, settings, trust_code=trust_code)
+
+        config, trained = self.setup.config, trained_table(folder, record, stored.config)
+        self._before = flattened(trained)
+        self._changes = changes_since(trained, config, folder, self._given)
+        if self._changes:
+            checked(with_located_players(self.setup), is_new=False)
+        if settings:
+            trust_cluster(folder, config.run.ray_address)
+
+    def require_a_branch(self, steps: int, minutes: float) -> None:
+        """All that `training` checks, before the branch has a folder."""
+        assert self._step is not None
+        record = sound_checkpoint(self._folder, self._step, self.setup.config).record
+        self._add_to(Budget(**record.budget), steps, minutes)
+        if not self._changes:  # They passed where the run was made, which may be another computer.
+            checked(with_located_players(self.setup), is_new=False)
+
+    def training(self, elsewhere: Elsewhere | None, steps: int, minutes: float) -> Training:
+        """For the process that holds the run's lock."""
+        folder, setup = self._folder, self.setup
+        step = step_to_resume(folder)
+        checkpoint = None if step is None else sound_checkpoint(folder, step, setup.config)
+        training = Training(setup.game, setup.config, folder, elsewhere)
+        self._require_opponents(training, has_begun=checkpoint is not None)
+        if checkpoint:
+            training.resume_from(checkpoint)
+            self._add_to(training.budget, steps, minutes)
+            lost = missing_files(folder, checkpoint.frozen)
+            if checkpoint.lost_newest:
+                lost.pop(f"@{step}", None)
+            if lost:
+                listed = ", ".join(
+                    path.relative_to(folder.path).as_posix() for path in lost.values()
+                )
+                notify(f"{folder.path} is missing {listed}, and goes on with what is left.")
+        else:
+            training.budget.extend(steps, minutes)
+        if self._changes:
+            self._adopt_changes(training)
+        return training
+
+    def _record(self) -> Record | None:
+        if self._step is None:
+            return latest_record(self._folder)
+        try:
+            return read_record(self._folder, self._step)
+        except DamagedFileError:  # `require_a_branch` says so, and what to do.
+            return None
+
+    def _add_to(self, budget: Budget, steps: int, minutes: float) -> None:
+        run = self.setup.config.run
+        if edited := [key for key in BUDGET if key in self._changes]:
+            try:
+                if run.minutes and "run.steps" in edited:
+                    raise UserError("run.steps has no effect unless run.minutes is 0.")
+                budget.raise_to(run.steps, run.minutes)
+            except UserError as error:
+                old = ", and ".join(f"{key} was {self._before[key]}" for key in edited)
+                raise UserError(f"{self._folder.config}: {old}. {error}") from None
+        budget.extend(steps, minutes)
+
+    def _require_opponents(self, training: Training, has_begun: bool) -> None:
+        game, config = self.setup.game, self.setup.config
+        for side, names in enumerate(named_opponents(game, config.league)):
+            tested = (
+                opponents_in_tests(game, config.judge, 1 - side) if config.judge.test_games else []
+            )
+            for name in (*names, *tested):
+                training.roster.find(name, side)
+        for name in filter(is_elsewhere, config.league.opponents if has_begun else ()):
+            notify(
+                f"{self._folder.path} keeps no copy of its opponent {name}, so it meets that "
+                "player as it is now."
+            )
+
+    def _adopt_changes(self, training: Training) -> None:
+        folder, config, changes = self._folder, training.config, dict(self._changes)
+        for key in changes.keys() - self._given.keys():
+            old = inline(self._before[key]) if key in self._before else "unset"
+            notify(f"{key} changes from {old} to {inline(changes[key])}, as {folder.config} says.")
+        if "judge.opponents" in changes:
+            tell_differences(self.setup.game, origins_of(config.judge.opponents))
+            changes["judge.opponents"] = kept = [
+                keep_player(folder, name) for name in config.judge.opponents
+            ]
+            judge = config.judge.model_copy(update={"opponents": kept})
+            training.config = replace(config, judge=judge)
+        if self._given or training.config != config:  # Otherwise the user's edit stays as it is.
+            rewrite_config(folder, replace(self.setup, config=training.config))
+        training.news["changes"] = training.news.get("changes", {}) | changes

@@ -1,0 +1,125 @@
+"""Whether a run can go on from a checkpoint. Nothing here writes, so a refusal loses nothing."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sparring.core.errors import UserError
+from sparring.players.snapshot import snapshot_blueprint, snapshot_sides, snapshot_spec
+from sparring.runs.files import DamagedFileError, command_word, read_tree
+from sparring.runs.folder import RunFolder
+from sparring.runs.record import Record, known_players, missing_files, read_record, step_of
+from sparring.training.budget import Budget
+from sparring.training.changes import refusal
+from sparring.training.config import Config
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    state: dict[str, Any]
+    record: Record
+    frozen: list[str]
+    """The snapshots and exploiters up to it, with those that are lost."""
+    lost_newest: bool
+    """The snapshot of its own step is missing or damaged, and its learners are that snapshot."""
+
+
+def step_to_resume(folder: RunFolder) -> int | None:
+    """What a bare resume goes on from, or None if training has not begun.
+
+    Resuming discards all that is later than this, which is right only after a kill.
+    """
+    kept = folder.checkpoint_steps()
+    trained_to = max(map(step_of, known_players(folder, None)), default=0)
+    if trained_to > max(kept, default=0) and (not kept or folder.verdict.exists()):
+        raise UserError(
+            f"{folder.path} cannot resume: its last checkpoint is missing.\n"
+            + _way_on(folder, trained_to, None)
+        )
+    return kept[-1] if kept else None
+
+
+def sound_checkpoint(folder: RunFolder, step: int, config: Config) -> Checkpoint:
+    """The checkpoint, once all that training and judging will read has been checked."""
+    if step not in (kept := folder.checkpoint_steps()):
+        listed = ", ".join(map(str, kept)) or "none"
+        raise UserError(f"{folder.path} has no checkpoint at {step}. It keeps: {listed}.")
+    try:
+        checkpoint = _checked(folder, step, config)
+    except (DamagedFileError, _LostError) as error:
+        raise UserError(f"{error}\n{_way_on(folder, step, config)}") from None
+    if checkpoint.record.settings is None:
+        _require_as_trained(folder, checkpoint, config)
+    return checkpoint
+
+
+class _LostError(UserError):
+    pass
+
+
+def _checked(folder: RunFolder, step: int, config: Config | None) -> Checkpoint:
+    state, record = read_tree(folder.checkpoint(step)), read_record(folder, step)
+    names = [name for name in known_players(folder, record) if step_of(name) <= step]
+    missing = missing_files(folder, names)
+    faults = {name: f"{path} is missing." for name, path in missing.items()}
+    for name in names:
+        if (place := folder.frozen(name)) and place.exists():
+            try:
+                for file in sorted(place.rglob("[!.]*.safetensors")):
+                    read_tree(file)
+            except DamagedFileError as error:
+                faults[name] = str(error)
+
+    league = config and config.league
+    may_be_renewed = not league or (league.name == "psro" and league.restart)
+    is_in_hand = Budget(**record.budget).is_spent or not may_be_renewed
+    lost_newest = is_in_hand and faults.pop(f"@{step}", None) is not None
+    in_play = {*_texts([state["main"]["rollout"], state["exploiter"]])}
+    if not league or league.name != "latest":
+        in_play.update(_texts(state["main"]["league"]["pool"]))
+    for name, fault in faults.items():
+        if name in in_play:
+            raise _LostError(
+                f"{fault} The league still plays against it, so restore it if you can."
+            )
+        if (place := folder.frozen(name)) and place.exists():
+            raise _LostError(f"{fault} Restore it, or delete {place} to go on without it.")
+    return Checkpoint(state, record, names, lost_newest)
+
+
+def _way_on(folder: RunFolder, before: int, config: Config | None) -> str:
+    """A command that has been checked to work."""
+    for step in reversed([step for step in folder.checkpoint_steps() if step < before]):
+        with suppress(DamagedFileError, _LostError):
+            _checked(folder, step, config)
+            return (
+                "To go on from an earlier checkpoint: "
+                f"sparring resume {command_word(f'{folder.path}@{step}')} --out NEW"
+            )
+    return f"To train it again from the start: sparring train {command_word(folder.path)} --out NEW"
+
+
+def _texts(tree: Any) -> Iterator[str]:
+    if isinstance(tree, str):
+        yield tree
+    elif isinstance(tree, Mapping | list):
+        for child in tree.values() if isinstance(tree, Mapping) else tree:
+            yield from _texts(child)
+
+
+def _require_as_trained(folder: RunFolder, checkpoint: Checkpoint, config: Config) -> None:
+    """For a checkpoint that kept no settings: those that its arrays and snapshots give away."""
+    seating = checkpoint.state["main"]["rollout"].get("seating")
+    if seating and len(seating["lineup_of"]) != config.run.worlds:
+        raise refusal("run.worlds", len(seating["lineup_of"]), folder)
+    steps = [step for step in folder.snapshot_steps() if step <= checkpoint.record.step]
+    for snapshot in map(folder.snapshot, steps[: -1 if checkpoint.lost_newest else None][-1:]):
+        spec = snapshot_spec(snapshot)
+        for side in snapshot_sides(snapshot, spec):
+            name, blueprint = spec.side_names[side], snapshot_blueprint(snapshot, spec, side)
+            section = f"learner.sides.{name}" if name in config.side_learners else "learner"
+            old = blueprint.model_dump() | blueprint.architecture.model_dump()
+            for key in ("hidden", "activation", "memory", "ensemble", "last_action"):
+                if getattr(config.learner_of(name), key, old[key]) != old[key]:
+                    raise refusal(f"{section}.{key}", old[key], folder)
