@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from sparring.api.opening import new_setup
 from sparring.games.contract import Game
 from sparring.games.registry import BUILT_IN, load_game
 from sparring.learners.registry import LEARNERS
@@ -12,7 +11,7 @@ from sparring.runs.code import takes_trust
 from sparring.runs.folder import StrPath
 from sparring.training.printing import to_toml
 from sparring.training.recipes import tuned_for
-from sparring.training.sources import open_game
+from sparring.training.sources import open_game, open_setup
 
 
 @takes_trust
@@ -25,7 +24,11 @@ def config(
 ) -> str:
     """Every setting that `train` would use, as commented TOML to edit and train from."""
     given = {**(settings or {}), **({"learner.name": learner} if learner else {})}
-    setup = new_setup(game, given, trust_code)
+    setup = open_setup(game, given, trust_code=trust_code)
+    if setup.config.league.opponents or setup.config.judge.opponents or setup.config.run.start_from:
+        from sparring.api.opening import new_setup  # It imports PyTorch.
+
+        setup = new_setup(game, given, trust_code)
     return to_toml(setup.config, setup.game)
 
 
