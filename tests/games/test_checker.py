@@ -33,6 +33,7 @@ GAP = "world.reward[me].near = -gap"
         ("view.cheese[0], view.cheese[1] =", "view.cheese[:] = 0, ", "IndexError|ValueError"),
         (GAP, "world.reward[me].near = -gap * len(vars(math))", "cannot be compiled"),
         (GAP, "world.reward[me].near = __import__('math').sqrt(gap)", "cannot be compiled"),
+        (GAP, 'print(f"{gap:.2f}")', "cannot be compiled: format spec in f-strings"),
         (GAP, "world.reward[me].near = (", "SyntaxError"),
     ],
 )
@@ -79,7 +80,10 @@ def test_an_edit_in_any_file_takes_effect_on_the_next_run(tmp_path):
         "print(e.step({'a': 0})[1]['a'])"
     )
     rewards = []
-    for base, factor in ((2, 3), (2, 4), (5, 4)):
-        (tmp_path / "prizes.py").write_text(f"BASE = {base}\ndef prize(): return BASE * {factor}\n")
+    for base, factor in ((2, 3), (2, 4), (2, 3)):  # The last is loaded from the disk.
+        (tmp_path / "prizes.py").write_text(
+            f"import numba\nBASE = {base}\ndef prize(): return times(BASE)\n"
+            f"@numba.vectorize\ndef times(x): return x * {factor}\n"
+        )
         rewards.append(float(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)))
-    assert rewards == [6, 8, 20]
+    assert rewards == [6, 8, 6]

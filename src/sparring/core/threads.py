@@ -1,11 +1,12 @@
-"""Spreads compiled work over the cores."""
+"""Spreads compiled work over the cores, and tells work that never ends when to give up."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
+from functools import cache, partial
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,6 +15,7 @@ SECONDS_PER_THREAD = 300e-6
 """With less work than this for each, waking threads costs more than it saves."""
 
 _limit = ContextVar("threads", default=0)
+_stops = ContextVar[tuple[threading.Event, ...]]("stops", default=())
 
 
 @cache
@@ -37,17 +39,49 @@ def allowed() -> int:
     return _limit.get() or cores()
 
 
+@contextmanager
+def stopped_by(event: threading.Event) -> Iterator[None]:
+    """Within this, and on the threads of `in_parts`, `raise_if_stopped` heeds that event."""
+    token = _stops.set((*_stops.get(), event))
+    try:
+        yield
+    finally:
+        _stops.reset(token)
+
+
+def raise_if_stopped() -> None:
+    """For work that has run far too long to call now and then."""
+    if any(event.is_set() for event in _stops.get()):
+        raise KeyboardInterrupt
+
+
 def in_parts(work: Callable[[int, int, int], T], count: int, seconds: float) -> list[T]:
     """Calls `work(part, first, last)` on ranges that cover `count` items, each on its own core.
 
     `seconds` is roughly how long all of it takes. `work` must release the interpreter's lock.
+    If a part fails, the others have ended by the time that its error is raised.
     """
     parts = min(count, int(seconds / SECONDS_PER_THREAD), _limit.get() or count)
     if parts < 2 or (parts := min(parts, cores())) < 2:
         return [work(0, 0, count)]
     ranges = [(i, count * i // parts, count * (i + 1) // parts) for i in range(parts)]
-    others = [_workers().submit(work, *part) for part in ranges[1:]]
-    return [work(*ranges[0]), *(other.result() for other in others)]
+    with stopped_by(failed := threading.Event()):
+        others = [_workers().submit(copy_context().run, partial(work, *r)) for r in ranges[1:]]
+    try:
+        return [work(*ranges[0]), *(_when_done(other).result() for other in others)]
+    except BaseException as error:
+        failed.set()
+        errors = [_when_done(other).exception() for other in others]
+        if isinstance(error, KeyboardInterrupt):  # That of a part says where it was stuck.
+            raise next((e for e in errors if isinstance(e, KeyboardInterrupt)), error) from None
+        raise
+
+
+def _when_done(future: Future[T]) -> Future[T]:
+    while not future.done():
+        with suppress(TimeoutError):  # On Windows, Ctrl-C does not end a wait without a limit.
+            future.exception(timeout=0.2)
+    return future
 
 
 @cache

@@ -1,20 +1,18 @@
 """The batch runner: many worlds of one game, stepped by compiled rules into fixed arrays."""
 
 import time
-import warnings
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError, NumbaExperimentalFeatureWarning, UnsupportedBytecodeError
 
 from sparring.core.errors import GameError
 from sparring.core.layout import layout_of
 from sparring.core.threads import cores, in_parts
 from sparring.games import kernels
 from sparring.games.contract import Bot, Game
-from sparring.games.faults import compile_error, not_finite_error
+from sparring.games.faults import not_finite_error, raised_error, tell_where_stuck
 from sparring.games.linker import Program, Rule, with_globals
-from sparring.games.records import blank, mask_type, record, view_type
+from sparring.games.records import DRAW, blank, mask_type, record, view_type
 from sparring.games.tables import payoff_weights, starting_world, tables_of
 
 _DICE = record(rng=(int, 4))
@@ -107,7 +105,7 @@ class Batch:
             self._scripts[bot] = self._link(entry, [array.dtype for array in records])
         arrays = (floats, ints, view_numbers, self.observations, self.actions)
         members = self.spec.members(side)
-        self._scripts[bot](rows, members.start, members.stop, *records, arrays)
+        self._play(self._scripts[bot], rows, members.start, members.stop, *records, arrays)
 
     def states(self, side: int) -> np.ndarray:
         """The global state as one side sees it: [world, number]."""
@@ -151,23 +149,19 @@ class Batch:
 
     def _link(self, entry: Rule, types: list[np.dtype]) -> Rule:
         program = Program(with_globals(entry, **self._tables), self.game.replaced)
-        function = program.interpreted() if self._interpreted else program.compiled(types)
+        return program.interpreted() if self._interpreted else program.compiled(types)
 
-        def call(*arguments: Any) -> Any:
-            try:
-                if getattr(function, "overloads", True):
-                    return function(*arguments)
-                with warnings.catch_warnings():  # One rule may serve records that start alike.
-                    warnings.simplefilter("ignore", NumbaExperimentalFeatureWarning)
-                    return function(*arguments)
-            except (NumbaError, UnsupportedBytecodeError) as error:
-                raise compile_error(error) from error
-            except Exception as error:
-                if self._interpreted:  # Its traceback leads to the rule's own line.
-                    raise
-                raise GameError(f"A rule of {self.game.name} raised {error!r}.") from error
-
-        return call
+    def _play(self, rules: Rule, *arguments: Any) -> Any:
+        """Calls what runs the rules, and leads from their failure to their line."""
+        try:
+            return rules(*arguments)
+        except KeyboardInterrupt as interrupt:
+            tell_where_stuck(interrupt)
+            raise
+        except Exception as error:
+            if self._interpreted or isinstance(error, GameError):
+                raise
+            raise raised_error(error, f"in a rule of {self.game.label}") from error
 
     def _run(self, restart: bool) -> None:
         moved = np.flatnonzero(self.over) if restart else slice(None)
@@ -184,10 +178,15 @@ class Batch:
             return fault
 
         share = np.count_nonzero(self.over) / self.size if restart else 1.0
-        fault = max(in_parts(work, self.size, share * self._step_seconds))
+        fault = max(self._play(in_parts, work, self.size, share * self._step_seconds))
         if fault != kernels.NO_FAULT:
             seen, terms, states = self.observations, self.terms, self.own_states
-            step = int(self.steps[fault])
+            step, sides = int(self.steps[fault]), len(self.spec.sides)
+            if not DRAW <= self.winner[fault] < sides:
+                raise GameError(
+                    f"At step {step}, world.winner is {self.winner[fault]}. "
+                    f"It is DRAW or the index of a side, from 0 to {sides - 1}."
+                )
             raise not_finite_error(self.spec, seen[fault], terms[fault], states[fault], step)
 
     def _require_legal_actions(self, rows: np.ndarray | slice) -> None:

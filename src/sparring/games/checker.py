@@ -1,6 +1,6 @@
 """Checks a user's game before it trains, by playing it without compiling.
 
-Compiled rules do not check array indices, and a fault in them shows only as bad learning.
+Some faults, such as a bot's illegal action, would otherwise show only as bad learning.
 """
 
 import time
@@ -14,7 +14,6 @@ from sparring.games.batch import Batch, world_seeds
 from sparring.games.contract import Bot, Game
 from sparring.games.faults import own_code
 from sparring.games.outside import OutsideBatch, OutsideGame, open_batch
-from sparring.games.records import DRAW
 
 WORLDS = 4
 MAX_STEPS = 500
@@ -72,7 +71,7 @@ def _play(batch: Batch, steps: int) -> Iterator[list[np.ndarray]]:
                 for world in (0, 1 + side):
                     _check_bot(batch, bots[(step // 8 + world) % len(bots)], side, world)
         batch.step()
-        _check_outcome(batch)
+        _check_masks(batch)
         if step % 16 == 0 and game.draw is not None:
             list(game.draw(batch.worlds[0]))
         outputs = (batch.observations, batch.own_states, batch.masks, batch.terms, batch.winner)
@@ -93,13 +92,7 @@ def _check_bot(batch: Batch, bot: Bot, side: int, world: int) -> None:
             raise GameError(f"{where}, which is outside the bounds {bounds}.")
 
 
-def _check_outcome(batch: Batch) -> None:
-    sides = len(batch.spec.sides)
-    for world in np.flatnonzero((batch.winner < DRAW) | (batch.winner >= sides)):
-        raise GameError(
-            f"At step {batch.steps[world]}, world.winner is {batch.winner[world]}. "
-            f"It is DRAW or the index of a side, from 0 to {sides - 1}."
-        )
+def _check_masks(batch: Batch) -> None:
     if (batch.masks & ~batch.layout.full_mask).any():
         raise GameError("The rule legal allowed a choice that the agent's head does not have.")
 

@@ -150,9 +150,7 @@ class Game:
         """Every function that the game and its bots reach, by name."""
         found: dict[str, list[Rule]] = {}
         for entry in self._entries().values():
-            program = Program(entry, self.replaced)
-            program.interpreted()
-            for rule in program.originals:
+            for rule in Program(entry, self.replaced).originals:
                 if rule not in found.setdefault(rule.__name__, []):
                     found[rule.__name__].append(rule)
         return {name: rules for name, rules in found.items() if not name.startswith("_")}

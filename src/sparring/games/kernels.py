@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from sparring.games.chance import seed_world
-from sparring.games.records import Record
+from sparring.games.records import DRAW, Record
 
 NO_FAULT = -1
 
@@ -67,7 +67,8 @@ def advance(
 ) -> int:
     """Steps the running worlds in [first, last), or restarts those that are over.
 
-    Returns the index of a world that produced a number that is not finite, or NO_FAULT.
+    Returns the index of a world with a number that is not finite or a winner that is no side,
+    or NO_FAULT.
     """
     (floats, ints, view_numbers, state_numbers, start, payoff_weight, max_steps) = arrays[:7]
     (seeds, episodes, over, actions, terms, observations, states, masks) = arrays[7:]
@@ -140,7 +141,7 @@ def advance(
             for i in range(STATE_AT.shape[1]):
                 finite &= abs(states[w, side, i]) < np.float32(math.inf)
 
-        if not finite:
+        if not (finite and DRAW <= world.winner < len(world.payoff)):
             fault = w
     return fault
 

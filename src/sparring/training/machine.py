@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import torch
 
-from sparring.core.threads import limited_to
+from sparring.core.threads import limited_to, stopped_by
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
@@ -36,7 +36,10 @@ def tuned(threads: int) -> Iterator[None]:
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """An event that the first Ctrl-C or SIGTERM sets. A second one has its usual effect."""
+    """An event that the first Ctrl-C or SIGTERM sets. A second one has its usual effect.
+
+    A rule that is stuck in a loop never lets the caller see it, and raises KeyboardInterrupt.
+    """
     requested = threading.Event()
     in_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
@@ -53,6 +56,7 @@ def stop_requests() -> Iterator[threading.Event]:
     for number in numbers:
         signal.signal(number, request)
     try:
-        yield requested
+        with stopped_by(requested):
+            yield requested
     finally:
         restore()
