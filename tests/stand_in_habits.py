@@ -1,8 +1,10 @@
 """Environments that pay, observe, mask or draw their luck in an awkward way."""
 
+import gymnasium
 import numpy as np
 from environments import Tiny
 from gymnasium import spaces
+from pettingzoo import AECEnv
 
 PRIZES = {
     "win": ((1, 0), (0, 0)),
@@ -65,3 +67,94 @@ class Shifts(Tiny):
     def reward(self, agent, actions):
         working = self.possible_agents[self.cue if self.drawn else self.steps % 2]
         return float(agent == working and actions[agent] == self.cue)
+
+
+class Relay(AECEnv):
+    """Three take two turns each. Repeating one's own cue earns 1, and the last move 5 for all.
+
+    All are shown their cue in one array. `books` says how well the rewards are kept. With
+    `retires`, the second leaves after its first turn, and only the selected one has a legal move.
+    """
+
+    possible_agents = ["ann", "bob", "cid"]  # noqa: RUF012
+    SEEN = spaces.Dict(observation=spaces.Box(0, 1, (2,)), action_mask=spaces.MultiBinary(2))
+
+    def __init__(self, books: str = "right", at_once: bool = False, retires: bool = False):
+        self.books, self.retires, self.array = books, retires, np.zeros(2, np.float32)
+        self.metadata, self.render_mode = {"is_parallelizable": at_once}, None
+
+    def observation_space(self, agent):
+        return self.SEEN
+
+    def action_space(self, agent):
+        return spaces.Discrete(2)
+
+    def observe(self, agent):
+        self.array[:] = np.eye(2)[self.cues[agent]]
+        may_move = agent == self.agent_selection or not self.retires
+        return {"observation": self.array, "action_mask": np.int8([may_move] * 2)}
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection = list(self.possible_agents), "ann"
+        self.turns = ["bob", "cid", "ann", *["bob"] * (not self.retires), "cid"]
+        self.cues = dict(
+            zip(self.agents, np.random.default_rng(seed).integers(2, size=3), strict=True)
+        )
+        self.rewards, self._cumulative_rewards = (dict.fromkeys(self.agents, 0) for _ in "12")
+        self.terminations, self.truncations = (dict.fromkeys(self.agents, False) for _ in "12")
+        self.infos, self.purse = {a: {} for a in self.agents}, dict.fromkeys(self.agents, 0)
+
+    def step(self, action):
+        me = self.agent_selection
+        if self.terminations[me]:
+            return self._was_dead_step(action)
+        paid = {a: 5 * (not self.turns) + (a == me and action == self.cues[a]) for a in self.agents}
+        if self.books != "never cleared":
+            self._cumulative_rewards[me] = self.purse[me] = 0
+        for agent, reward in paid.items():
+            self.purse[agent] += reward
+            self._cumulative_rewards[agent] += reward * (self.books not in ("rewards", "purse"))
+        if self.books not in ("last", "purse") and (any(paid.values()) or self.books != "stale"):
+            self.rewards = paid
+        self.terminations = {a: not self.turns or (self.retires and a == me == "bob") for a in paid}
+        self.agent_selection = self.turns.pop(0) if self.turns else "ann"
+        return self._deads_step_first()
+
+
+class OwnLast(Relay):
+    def last(self, observe=True):
+        observation, _, *rest = super().last(observe)
+        return observation, self.purse[self.agent_selection], *rest
+
+
+def relay(books: str = "right", at_once: bool = False, retires: bool = False):
+    return (OwnLast if books == "purse" else Relay)(books, at_once, retires)
+
+
+class Panel(gymnasium.Env):
+    """Its masks are those of `action_space.sample`. It pays for each free part that is not 0."""
+
+    observation_space = spaces.Discrete(1)
+    action_space = spaces.Dict(
+        flags=spaces.MultiBinary([2, 2]),
+        free=spaces.Discrete(2),
+        rest=spaces.Tuple([spaces.Box(0, 1), spaces.MultiDiscrete([3, 2]), spaces.MultiBinary(1)]),
+    )
+    MASK = {  # noqa: RUF012
+        "flags": np.int8([[1, 0], [2, 0]]),
+        "free": None,
+        "rest": (None, (np.int8([0, 0, 1]), np.int8([0, 0])), None),
+    }
+
+    def reset(self, seed=None, options=None):
+        self.mask = None
+        return 0, {"action_mask": None}
+
+    def step(self, action):
+        if self.mask is None:
+            self.mask = self.MASK
+            return 0, 0.0, False, False, {"action_mask": self.mask}
+        allowed, (_, dials, lamp) = self.action_space.sample(self.mask), action["rest"]
+        assert (action["flags"] == allowed["flags"])[self.mask["flags"] != 2].all()
+        assert (dials == allowed["rest"][1]).all()
+        return 0, action["flags"][1, 0] + action["free"] + lamp[0], True, False, {}

@@ -1,6 +1,7 @@
 """The right answer on environments with awkward habits, through the public calls."""
 
 import pytest
+from helpers import QUICK
 from pytest import approx
 
 import sparring
@@ -48,3 +49,42 @@ def test_a_contest_has_winners_whatever_a_win_pays(options, decided):
 def test_sides_and_winners_are_not_invented(name, options, sides):
     game = load_game(f"stand_in_habits:{name}", **options)
     assert ([side.name for side in game.sides], game.best_by) == (sides, "payoff")
+
+
+def trained(name, out, learner="ppo", steps=4096, **options):
+    settings = {**QUICK, "run.snapshots": 1, "judge.games": 16, "judge.test_games": 0}
+    settings |= {"learner.hidden": [16], "learner.learning_rate": 0.01, "run.worlds": 32}
+    settings |= {"learner.batch_size": 256 if learner == "ppo" else 32}
+    settings |= {f"game.{key}": value for key, value in options.items()}
+    game = f"stand_in_habits:{name}"
+    return sparring.train(
+        game, learner=learner, out=out, steps=steps, settings=settings, quiet=True
+    )
+
+
+@pytest.fixture(scope="module")
+def relay_run(tmp_path_factory):
+    return trained("relay", tmp_path_factory.mktemp("relay") / "run", books="last").path
+
+
+TEAM = {"assume": {"sides": {"team": ["ann", "bob", "cid"]}, "zero_sum": False}}
+
+
+@pytest.mark.parametrize("books", ["right", "rewards", "never cleared", "last", "stale", "purse"])
+@pytest.mark.parametrize(("at_once", "retires"), [(False, False), (True, False), (False, True)])
+def test_each_reward_counts_once_wherever_it_is_told(books, at_once, retires):
+    options = {"books": books, "at_once": at_once, "retires": retires, **TEAM}
+    played = match("relay", "random", games=40, **options)
+    right = match("relay", "random", games=40, **{**options, "books": "right"})
+    assert played == right
+    assert right["payoffs"]["team"] == approx(12.5 / 3 if retires else 6, abs=0.2)
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_agents_who_are_shown_one_array_each_learn_their_own_cue(relay_run, at_once):
+    played = match("relay", relay_run, games=40, at_once=at_once)
+    assert played["payoffs"]["team"] == approx(7, abs=0.1)
+
+
+def test_gymnasiums_own_masks_are_obeyed_and_forbid_no_more_than_they_say():
+    assert match("Panel", "random", games=200)["payoffs"]["team"] == approx(1.5, abs=0.2)

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 from pytest import approx
 
+import sparring
 from sparring.core.errors import UserError
 from sparring.games import load_game
 from sparring.games.batch import Batch, world_seeds
@@ -422,3 +423,18 @@ def test_a_person_plays_some_seconds_against_the_shipped_player_in_a_browser():
                 assert picture(page) != first
         finally:
             server.kill()
+
+
+def test_the_action_space_samples_legal_actions_from_the_observations_mask():
+    env, buttons = sparring.pettingzoo_env("duel"), set()
+    observations, _ = env.reset(seed=0)
+    for agent in env.agents:
+        env.action_space(agent).seed(0)
+    for _ in range(150):
+        actions = {
+            a: env.action_space(a).sample(observations[a]["action_mask"]) for a in env.agents
+        }
+        assert all(action in env.action_space(a) for a, action in actions.items())
+        buttons |= {action[0] for action in actions.values()}
+        observations, *_ = env.step(actions)  # It raises at an illegal action.
+    assert len(buttons) > 4

@@ -21,8 +21,8 @@ class Codec:
         self._is_mask_optional = about.get("optional_mask", False)
         self.fields = list(leaves(about["observation"]))
         self.heads = [space for _, space in leaves(self._action)]
-        choices = sum(sum(space.get("choices", ())) for space in self.heads)
-        self.mask_size = about.get("mask_size", choices)
+        self._sizes = _sizes(self._action)
+        self.mask_size = about.get("mask_size", sum(self._sizes))
 
     def numbers(self, observation: Any) -> np.ndarray:
         """The observation in a row. A choice becomes one-hot."""
@@ -55,25 +55,31 @@ class Codec:
 
     def mask(self, observation: Any, info: Mapping[str, Any] | None) -> np.ndarray | None:
         """The masks of the discrete heads in a row, from either argument. None if there is none."""
-        has_own = isinstance(observation, Mapping) and MASK in observation
-        given = observation[MASK] if has_own else (info or {}).get(MASK)
+        given = _holder(observation, info).get(MASK)
         if given is None:
             return None
-        mask = _joined(given, self._action) != 0
+        try:
+            parts = _masks(given, self._action)
+        except KeyError as error:
+            raise ValueError(f"{self.name}'s {MASK} has nothing for {error}.") from None
+        mask = np.concatenate([np.zeros(0, bool), *parts])
         if len(mask) != self.mask_size:
             raise ValueError(f"{self.name}'s {MASK} has {len(mask)} entries, not {self.mask_size}.")
+        if len(parts) > 1 and mask.any() and [*map(len, parts)] == self._sizes:
+            # As in Gymnasium, a head with no choice takes its first, while another has a choice.
+            mask[np.cumsum(self._sizes) - self._sizes] |= [not part.any() for part in parts]
         return mask
 
     def required_mask(self, observation: Any, info: Mapping[str, Any] | None) -> np.ndarray:
-        mask = self.mask(observation, info) if self.masked else None
-        if mask is None and self.masked and not self._is_mask_optional:
+        """A mask that is given as None allows everything."""
+        if self.masked and not self._is_mask_optional and MASK not in _holder(observation, info):
             raise ValueError(f"{self.name} needs an {MASK}, in its observation or its info.")
+        mask = self.mask(observation, info) if self.masked else None
         return np.ones(self.mask_size, bool) if mask is None else mask
 
     def is_stuck(self, mask: np.ndarray) -> bool:
         """Whether a head has no legal choice. Of masks with rows, it sees the first head."""
-        sizes = [size for space in self.heads for size in space.get("choices", ())]
-        sizes = sizes if sum(sizes) == len(mask) else sizes[:1]
+        sizes = self._sizes if sum(self._sizes) == len(mask) else self._sizes[:1]
         return any(
             not mask[end - n : end].any() for n, end in zip(sizes, np.cumsum(sizes), strict=True)
         )
@@ -108,16 +114,37 @@ def name_of(path: tuple) -> str:
     return ".".join(map(str, path)) or "observation"
 
 
-def _joined(mask: Any, space: Space) -> np.ndarray:
+def _sizes(space: Space) -> list[int]:
+    """How many choices each discrete head has."""
+    return [size for _, leaf in leaves(space) for size in leaf.get("choices", ())]
+
+
+def _holder(observation: Any, info: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    """The one of the two that has the mask."""
+    own = observation if isinstance(observation, Mapping) and MASK in observation else {}
+    return own if own.get(MASK) is not None or MASK not in (info or {}) else info or {}
+
+
+def _masks(mask: Any, space: Space) -> list[np.ndarray]:
+    """The pieces of a mask that is flat, or is what Gymnasium's `space.sample` takes."""
+    if mask is None:
+        return [np.ones(size, bool) for size in _sizes(space)]
+    parts, is_listed = space.get("parts", ()), isinstance(mask, list | tuple)
     if isinstance(mask, Mapping):
-        return np.concatenate([_joined(mask.get(key), part) for key, part in space["parts"]])
-    if mask is None or isinstance(mask, np.ndarray):
-        return np.zeros(0) if mask is None else mask.ravel()
-    if isinstance(mask, list | tuple):
-        parts = [part for _, part in space.get("parts", ())]
-        parts = parts if len(parts) == len(mask) else [space] * len(mask)
-        return np.concatenate([np.zeros(0), *map(_joined, mask, parts)])
-    return np.array([mask])
+        return [m for key, part in parts if _sizes(part) for m in _masks(mask[key], part)]
+    if is_listed and len(mask) == len(parts) and not all(map(np.isscalar, mask)):
+        return [m for own, (_, part) in zip(mask, parts, strict=True) for m in _masks(own, part)]
+    pieces = _arrays(mask)
+    if space["kind"] == "multi_binary" and sum(map(len, pieces)) == len(space["choices"]):
+        # 0 and 1 are a flag's only value, and 2 leaves it free.
+        return [np.array([flag != 1, flag != 0]) for flag in np.concatenate(pieces)]
+    return [piece != 0 for piece in pieces]
+
+
+def _arrays(nested: Any) -> list[np.ndarray]:
+    if isinstance(nested, list | tuple) and not all(map(np.isscalar, nested)):
+        return [array for part in nested if part is not None for array in _arrays(part)]
+    return [np.ravel(nested)]
 
 
 def _built(space: Space, values: Iterator[float]) -> Any:

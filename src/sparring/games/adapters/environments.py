@@ -1,16 +1,18 @@
 """Running copies of PettingZoo and Gymnasium environments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium
 import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
-from pettingzoo.utils.conversions import aec_to_parallel
+from pettingzoo.utils.conversions import aec_to_parallel, aec_to_parallel_wrapper
 
 from sparring.core.errors import GameError
 from sparring.core.spec import GameSpec
 from sparring.games.adapters.spaces import NativeSpaces
+from sparring.games.adapters.turns import Ledger, RewardError, Rewards, TurnsAtOnce, numbers
 from sparring.games.records import DRAW, Record
 
 SOLO = "agent"
@@ -48,10 +50,11 @@ def as_pettingzoo(made: object) -> ParallelEnv | AECEnv | None:
     """Turns that only stand for acting at once become that, so that every learner suits them."""
     if isinstance(made, gymnasium.Env):
         return GymAsParallel(made)
-    if isinstance(made, AECEnv):
-        at_once = getattr(made, "metadata", {}).get("is_parallelizable")
-        return aec_to_parallel(made) if at_once else made
-    return made if isinstance(made, ParallelEnv) else None
+    if isinstance(made, AECEnv) and getattr(made, "metadata", {}).get("is_parallelizable"):
+        made = aec_to_parallel(made)  # It finds the original, if that was parallel.
+    if type(made) is aec_to_parallel_wrapper:
+        return TurnsAtOnce(made.aec_env)
+    return made if isinstance(made, ParallelEnv | AECEnv) else None
 
 
 class EnvironmentCopy:
@@ -68,12 +71,13 @@ class EnvironmentCopy:
 
     def reset(self, world: Record, seed: int) -> None:
         self._seen, self._returns[:] = {}, 0
-        started = self.env.reset(seed=seed)
+        started = (env := self.env).reset(seed=seed)
         world.alive[:] = world.acts[:] = False
-        if isinstance(self.env, AECEnv):
-            self._look_in_turn(world, {})
+        if isinstance(env, AECEnv):
+            self._ledger = Ledger(env)
+            self._look(world, env.observe, env.infos, env.agents, {}, env.agent_selection)
         elif isinstance(started, tuple) and len(started) == 2:
-            self._look(world, *started, self.env.agents, {})
+            self._look(world, started[0].get, started[1], env.agents, {})
         else:
             raise GameError("A parallel environment's reset returns observations and infos.")
 
@@ -81,19 +85,14 @@ class EnvironmentCopy:
         chosen = {
             self._ids[i]: self._spaces[i].action_from(actions[i]) for i in world.acts.nonzero()[0]
         }
-        if isinstance(self.env, AECEnv):
-            self.env.step(*chosen.values())
-            self._earn(world, self.env.rewards, terms)
-            self._look_in_turn(world, _endings(self.env.terminations, self.env.truncations))
-        else:
-            result = self.env.step(chosen)
-            if len(result) != 5:
-                raise GameError(
-                    "step returns observations, rewards, terminations, truncations and infos, "
-                    f"and this one returned {len(result)} things."
-                )
-            self._earn(world, result[1], terms)
-            self._look(world, result[0], result[4], self.env.agents, _endings(*result[2:4]))
+        try:
+            if isinstance(self.env, AECEnv):
+                self._take_turn(world, *chosen.values(), terms=terms)
+            else:
+                self._step_at_once(world, chosen, terms)
+        except RewardError as error:
+            raise GameError(f"At step {world.steps}, {error}") from None
+        self._returns += terms[:, 0]
         if self._zero_sum and (
             world.finished or world.truncated or world.steps >= self._spec.max_steps
         ):
@@ -103,8 +102,8 @@ class EnvironmentCopy:
     def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
         observations[:] = 0
         for index, spaces in enumerate(self._spaces):
-            numbers, masks[index] = self._seen.get(index, ((), spaces.full_mask))
-            observations[index, : len(numbers)] = numbers
+            seen, masks[index] = self._seen.get(index, ((), spaces.full_mask))
+            observations[index, : len(seen)] = seen
 
     def render(self) -> np.ndarray | None:
         """The environment's own picture, if it offers one. Its mode is changed only meanwhile."""
@@ -123,33 +122,52 @@ class EnvironmentCopy:
     def close(self) -> None:
         self.env.close()
 
-    def _earn(self, world: Record, rewards: Mapping[Any, Any], terms: np.ndarray) -> None:
-        for agent, reward in rewards.items():
-            if np.size(reward) != 1 or reward is None:
-                raise GameError(f"At step {world.steps}, {agent}'s reward is {reward!r}.")
-            terms[self._place(agent), 0] = np.ravel(reward)[0]
-        self._returns += terms[:, 0]
+    def _step_at_once(self, world: Record, chosen: Mapping[Any, Any], terms: np.ndarray) -> None:
+        result = self.env.step(chosen)
+        if len(result) != 5:
+            raise GameError(
+                "step returns observations, rewards, terminations, truncations and infos, "
+                f"and this one returned {len(result)} things."
+            )
+        self._earn(numbers(result[1]), terms)
+        self._look(world, result[0].get, result[4], self.env.agents, _endings(*result[2:4]))
 
-    def _look_in_turn(self, world: Record, ended: dict[Any, bool]) -> None:
-        """Those who wait are observed too, for their values. Those who are done then leave."""
-        env = self.env
-        observations = {agent: env.observe(agent) for agent in env.agents if not ended.get(agent)}
-        infos = dict(env.infos)
-        while env.agents and env.agent_selection in ended and set(env.agents) - ended.keys():
-            env.step(None)
-        playing = [agent for agent in env.agents if agent not in ended]
-        self._look(world, observations, infos, playing, ended, env.agent_selection)
+    def _take_turn(self, world: Record, action: Any, terms: np.ndarray) -> None:
+        """Those who are done leave first, since the others' masks may depend on whose turn it is.
+
+        After the last move they stay, for the picture, unless leaving is how they are paid.
+        """
+        env, ledger = self.env, self._ledger
+        self._earn(ledger.move(action), terms)
+        ended, infos = _endings(env.terminations, env.truncations), dict(env.infos)
+        last_seen = {a: deepcopy(env.observe(a)) for a in env.agents if ended.get(a) is False}
+        while env.agent_selection in ended.keys() & env.agents and (
+            ledger.has_own_last or set(env.agents) - ended.keys()
+        ):
+            self._earn(ledger.retire(), terms)
+
+        def observe(agent: Any) -> Any:
+            return last_seen.get(agent) if agent in ended else env.observe(agent)
+
+        self._look(world, observe, infos | env.infos, env.agents, ended, env.agent_selection)
+
+    def _earn(self, rewards: Rewards, terms: np.ndarray) -> None:
+        for agent, reward in rewards.items():
+            terms[self._place(agent), 0] += reward
 
     def _look(
         self,
         world: Record,
-        observations: Mapping[Any, Any],
+        observe: Callable[[Any], Any],
         infos: Mapping[Any, Any],
         playing: Sequence[Any],
         ended: dict[Any, bool],
         turn: Any = None,
     ) -> None:
-        """`ended` is True for an agent that terminated, and False for one that was truncated."""
+        """Reads each observation before it asks for the next. Those who wait need one for a value.
+
+        `ended` is True for an agent that terminated, and False for one that was truncated.
+        """
         alive, acts, timed_out = world.alive, world.acts, world.timed_out
         playing = [agent for agent in playing if agent not in ended]
         cut = [a for a, died in ended.items() if not died and not timed_out[self._place(a)]]
@@ -160,10 +178,10 @@ class EnvironmentCopy:
             alive[index], timed_out[index] = True, is_cut and bool(playing)
             acts[index] = not timed_out[index] and turn in (None, agent)
             try:
-                if agent not in observations:
+                if (observation := observe(agent)) is None:
                     raise ValueError(f"{agent} is in the game, and has no observation.")
                 self._seen[index] = self._spaces[index].read(
-                    observations[agent], infos.get(agent), acts[index] and not is_cut
+                    observation, infos.get(agent), acts[index] and not is_cut
                 )
             except GameError:
                 raise

@@ -1,6 +1,7 @@
 """Between one agent's flat rows and the Gymnasium spaces that PettingZoo uses."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,6 +36,37 @@ class Columns:
                 )
 
 
+class _SamplesByFlatMask(spaces.Space):
+    """`sample` also takes the flat mask of an observation, and then draws a legal action.
+
+    Gymnasium's masks have one array for each head, which cannot say that a head's choices depend
+    on the first head's.
+    """
+
+    agent: "AgentSpaces"
+
+    def sample(self, mask: Any = None, *others: Any, **named: Any) -> Any:
+        if isinstance(mask, np.ndarray) and self.agent.is_flat_mask(mask):
+            return self.agent.random_action(mask, self.np_random)
+        return super().sample(mask, *others, **named)
+
+
+class MaskedBox(_SamplesByFlatMask, spaces.Box):
+    pass
+
+
+class MaskedDiscrete(_SamplesByFlatMask, spaces.Discrete):
+    pass
+
+
+class MaskedMultiDiscrete(_SamplesByFlatMask, spaces.MultiDiscrete):
+    pass
+
+
+class MaskedTuple(_SamplesByFlatMask, spaces.Tuple):
+    pass
+
+
 class AgentSpaces:
     """The spaces of one agent, and translation both ways.
 
@@ -45,7 +77,7 @@ class AgentSpaces:
 
     def __init__(self, spec: GameSpec, index: int) -> None:
         agent, layout = spec.agents[index], layout_of(spec)
-        self.name = agent.name
+        self.name, self._layout, self._index = agent.name, layout, index
         self._size = agent.observation_size
         self._masked = spec.masked
         self._full_mask = layout.full_mask[index]
@@ -63,17 +95,21 @@ class AgentSpaces:
                 parts.append(spaces.Box(layout.low[index, numbers], layout.high[index, numbers]))
 
         self._choices = [head.choices for head in agent.action if isinstance(head, Discrete)]
+        masked = spec.masked
         self.action: spaces.Space
         if not self._choices:
-            self.action = spaces.Box(
-                layout.low[index, self._columns], layout.high[index, self._columns]
-            )
+            bounds = layout.low[index, self._columns], layout.high[index, self._columns]
+            self.action = (MaskedBox if masked else spaces.Box)(*bounds)
         elif len(self._choices) < len(parts):
-            self.action = spaces.Tuple(parts)
-        elif len(parts) == 1 or spec.packed_actions:
-            self.action = spaces.Discrete(int(np.prod(self._choices)))
+            self.action = (MaskedTuple if masked else spaces.Tuple)(parts)
+        elif len(parts) == 1:
+            self.action = parts[0]
+        elif spec.packed_actions:
+            self.action = (MaskedDiscrete if masked else spaces.Discrete)(math.prod(self._choices))
         else:
-            self.action = spaces.MultiDiscrete(self._choices)
+            self.action = (MaskedMultiDiscrete if masked else spaces.MultiDiscrete)(self._choices)
+        if isinstance(self.action, _SamplesByFlatMask):
+            self.action.agent = self
 
         self.observation: spaces.Space = spaces.Box(-np.inf, np.inf, (self._size,), np.float32)
         if self._masked:
@@ -89,6 +125,14 @@ class AgentSpaces:
         about = {"name": self.name, "observation": describe(self.observation), "action": action}
         masked = self._masked and bool(self._mask_columns)
         return {**about, "masked": masked, "mask_size": len(self._mask_columns)}
+
+    def is_flat_mask(self, mask: np.ndarray) -> bool:
+        return mask.shape == (len(self._mask_columns),)
+
+    def random_action(self, mask: np.ndarray, rng: np.random.Generator) -> Any:
+        full, agent = self._full_mask.copy(), slice(self._index, self._index + 1)
+        full[self._mask_columns] = mask
+        return self.action_from(self._layout.random_actions(agent, full[None, None], rng)[0, 0])
 
     def observation_from(self, row: np.ndarray, mask: np.ndarray) -> Any:
         seen = row[: self._size].copy()
@@ -127,7 +171,10 @@ class AgentSpaces:
         if isinstance(self.action, spaces.Tuple):
             sizes = [int(np.prod(part.shape or ())) for part in self.action]
             pieces = zip(self.action, np.split(values, np.cumsum(sizes)[:-1]), strict=True)
-            return tuple(int(v[0]) if isinstance(p, spaces.Discrete) else v for p, v in pieces)
+            return tuple(
+                int(v[0]) if isinstance(p, spaces.Discrete) else v.astype(p.dtype)
+                for p, v in pieces
+            )
         return values.astype(self.action.dtype)
 
     def row_from(self, action: Any) -> np.ndarray:
