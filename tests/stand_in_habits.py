@@ -1,7 +1,10 @@
 """Environments that pay, observe, mask or draw their luck in an awkward way."""
 
+import random
+
 import gymnasium
 import numpy as np
+import torch
 from environments import Tiny
 from gymnasium import spaces
 from pettingzoo import AECEnv
@@ -158,3 +161,42 @@ class Panel(gymnasium.Env):
         assert (action["flags"] == allowed["flags"])[self.mask["flags"] != 2].all()
         assert (dials == allowed["rest"][1]).all()
         return 0, action["flags"][1, 0] + action["free"] + lamp[0], True, False, {}
+
+
+MODULE_RNG = np.random.default_rng()
+
+
+class Lottery(gymnasium.Env):
+    """Pays one uniform number at its second step, drawn from anywhere but its seed."""
+
+    observation_space, action_space = spaces.Discrete(1), spaces.Box(0, 1, ())
+
+    def __init__(self, source: str):
+        self.source, self.made_with = source, np.random.random()
+        self.own = {"legacy": np.random.RandomState(4), "nested": [np.random.default_rng(4)]}
+        self.late, hidden = None, np.random.default_rng(4)
+        self.draws = {
+            "np.random": np.random.random,
+            "reseeds np.random": np.random.random,
+            "random": random.random,
+            "torch": lambda: torch.rand(()).item(),
+            "legacy": lambda: self.own["legacy"].random(),
+            "nested": lambda: self.own["nested"][0].random(),
+            "first seed only": lambda: self.late.random(),
+            "np_random": lambda: self.np_random.random(),
+            "space": lambda: self.action_space.sample(),
+            "module": lambda: MODULE_RNG.random(),
+            "construction": lambda: self.made_with,
+            "hidden": lambda: hidden.random(),
+            "system": random.SystemRandom().random,
+        }
+
+    def reset(self, seed=None, options=None):
+        self.steps, self.late = 0, self.late or random.Random(seed)
+        if self.source == "reseeds np.random":
+            np.random.seed(seed)
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        return 0, self.draws[self.source]() * (self.steps == 2), self.steps == 2, False, {}

@@ -1,11 +1,15 @@
 """The right answer on environments with awkward habits, through the public calls."""
 
+import random
+
 import pytest
+import torch
 from helpers import QUICK
 from pytest import approx
 
 import sparring
 from sparring.games import load_game
+from sparring.games.adapters.from_pettingzoo import EnvironmentGame
 
 pytestmark = pytest.mark.usefixtures("one_process")
 
@@ -88,3 +92,38 @@ def test_agents_who_are_shown_one_array_each_learn_their_own_cue(relay_run, at_o
 
 def test_gymnasiums_own_masks_are_obeyed_and_forbid_no_more_than_they_say():
     assert match("Panel", "random", games=200)["payoffs"]["team"] == approx(1.5, abs=0.2)
+
+
+SOLO = {"assume": {"sides": {"team": ["agent"]}, "zero_sum": False}}
+GENERATORS = ["np.random", "reseeds np.random", "random", "torch", "legacy", "nested"]
+GENERATORS += ["first seed only", "np_random", "space", "module", "construction"]
+
+
+def lottery(source, games, seed=0):
+    played = match("Lottery", "random", games=games, seed=seed, source=source, **SOLO)
+    return played["payoffs"]["team"]
+
+
+@pytest.mark.parametrize("source", GENERATORS)
+def test_games_follow_from_their_seeds_whichever_generator_is_drawn_from(source, monkeypatch):
+    together = lottery(source, 12)
+    monkeypatch.setattr(EnvironmentGame, "worlds_at_once", 5)
+    assert lottery(source, 12) == together != lottery(source, 12, seed=1)
+
+
+@pytest.mark.parametrize("source", ["legacy", "construction", "hidden", "system"])
+def test_games_are_independent_though_the_seed_is_ignored(source, caplog):
+    assert lottery(source, 64) == approx(0.5, abs=0.2)  # The first number from 4 is over 0.9.
+    assert ("ignores its seed" in caplog.text) == (source in ("hidden", "system"))
+
+
+def test_the_programs_own_generators_are_left_as_they_were():
+    before = random.getstate(), torch.get_rng_state()
+    lottery("random", 4), lottery("torch", 4)
+    assert random.getstate() == before[0] and torch.equal(torch.get_rng_state(), before[1])
+
+
+def test_a_run_says_which_generators_it_seeds():
+    notes = load_game("stand_in_habits:Lottery", source="legacy", **SOLO).notes
+    assert "It draws from env.own.legacy, so Sparring seeds that for each episode." in notes
+    assert "draws" not in " ".join(load_game("environments:Lever").notes)

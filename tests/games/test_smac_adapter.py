@@ -49,12 +49,14 @@ def test_without_battles_the_payoff_is_the_return():
     assert payoffs.mean() == pytest.approx(4 / 3, abs=0.15)
 
 
-def test_a_match_starts_few_copies_and_all_are_closed():
+def test_a_match_starts_one_copy_and_closes_it():
     gc.collect()
     before, arena = len(stand_in_smac.OPEN), Arena(stand_in())
     for games in (50, 7):
         arena.match([RandomPlayer()], games, 0)
-    assert len(stand_in_smac.OPEN) - before == 4
+    assert (
+        len(stand_in_smac.OPEN) - before == 1
+    )  # Copies take no seed, so they may share their luck.
     del arena
     gc.collect()
     assert len(stand_in_smac.OPEN) == before

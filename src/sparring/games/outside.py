@@ -20,7 +20,15 @@ from sparring.games.linker import Rule
 from sparring.games.tables import payoff_weights, starting_world
 from sparring.games.workers import Worker
 
-__all__ = ["Copies", "Copy", "OutsideBatch", "OutsideGame", "elsewhere", "open_batch"]
+__all__ = [
+    "Copies",
+    "Copy",
+    "OutsideBatch",
+    "OutsideGame",
+    "UnseededGame",
+    "elsewhere",
+    "open_batch",
+]
 
 SLOW_STEP, PATIENCE = 2e-3, 2.0
 """Workers start once steps that took longer than the first have taken the second, in seconds."""
@@ -60,6 +68,12 @@ class OutsideGame(Game):
     def close(self) -> None:
         self.crew.dismiss()
         self.copies.close()
+
+
+class UnseededGame(OutsideGame):
+    """Its copies take no seed and may all have the same luck, so one plays every judged game."""
+
+    worlds_at_once = 1
 
 
 class Crew:
@@ -160,9 +174,8 @@ class OutsideBatch(Batch):
     def _work(self, rows: np.ndarray, restart: bool) -> Work:
         keys = zip(self._seeds[rows].tolist(), self._episodes[rows].tolist(), strict=True)
         seeds = np.array([_seed(key) for key in keys]) if restart else None
-        return Work(
-            self._number, rows, seeds, self.actions[rows], *(x[rows] for x in self._results)
-        )
+        arrays = (array[rows] for array in (self.actions, *self._results))
+        return Work(self._number, rows, seeds, not self._episodes[rows].any(), *arrays)
 
 
 def _seed(key: tuple[int, int]) -> int:

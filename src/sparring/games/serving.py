@@ -1,5 +1,6 @@
 """The program of a worker process: it makes the game, then plays the worlds that it is sent."""
 
+import logging
 import os
 import pickle
 import signal
@@ -15,6 +16,7 @@ from sparring.games.registry import build_game
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which saves first.
+    logging.getLogger("sparring").setLevel(logging.ERROR)  # The parent has given the warnings.
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The game may print.
 

@@ -44,13 +44,14 @@ class Codec:
                 parts.append(value.ravel())
                 continue
             for one, start, count in zip(
-                value.ravel(), space["start"], space["choices"], strict=True
+                value.ravel().tolist(), space["start"], space["choices"], strict=True
             ):
-                parts.append(np.arange(start, start + count) == one)
-                if not parts[-1].any():
+                if not (one.is_integer() and start <= one < start + count):
                     raise self._fault(
                         path, f"is {one:g}, not one of {start} to {start + count - 1}"
                     )
+                parts.append(np.zeros(count, np.float32))
+                parts[-1][int(one) - start] = 1
         return np.concatenate(parts, dtype=np.float32)
 
     def mask(self, observation: Any, info: Mapping[str, Any] | None) -> np.ndarray | None:
@@ -154,12 +155,12 @@ def _built(space: Space, values: Iterator[float]) -> Any:
     if space["kind"] == "packed":  # Several choices as one number, with the first varying fastest.
         chosen = tuple(int(next(values)) for _ in space["choices"])
         return int(np.ravel_multi_index(chosen, space["choices"], order="F"))
+    if space["kind"] == "discrete":
+        return int(next(values)) + space["start"][0]
     taken = np.array([next(values) for _ in range(math.prod(space["shape"]))])
     if "low" in space:
         taken = taken.clip(space["low"], space["high"])
         taken = taken if np.issubdtype(space["dtype"], np.floating) else taken.round()
     else:
         taken = taken + space["start"]
-    if space["kind"] == "discrete":
-        return int(taken[0])
     return taken.astype(space["dtype"]).reshape(space["shape"])

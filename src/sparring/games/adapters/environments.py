@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -53,12 +53,15 @@ def as_pettingzoo(made: object) -> ParallelEnv | AECEnv | None:
     if isinstance(made, AECEnv) and getattr(made, "metadata", {}).get("is_parallelizable"):
         made = aec_to_parallel(made)  # It finds the original, if that was parallel.
     if type(made) is aec_to_parallel_wrapper:
-        return TurnsAtOnce(made.aec_env)
+        return TurnsAtOnce(cast(Any, made).aec_env)
     return made if isinstance(made, ParallelEnv | AECEnv) else None
 
 
 class EnvironmentCopy:
-    """Keeps what each agent last saw, as numbers: the environment may reuse its own arrays."""
+    """Keeps what each agent last saw, as numbers: the environment may reuse its own arrays.
+
+    A world's fields are read by index, which is several times quicker than by attribute.
+    """
 
     def __init__(self, env: ParallelEnv | AECEnv, spec: GameSpec, zero_sum: bool) -> None:
         self.env, self._spec, self._zero_sum = env, spec, zero_sum
@@ -68,11 +71,13 @@ class EnvironmentCopy:
         self._spaces = [NativeSpaces(spec, index) for index in range(len(self._ids))]
         self._seen: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._returns = np.zeros(len(self._ids))
+        self.roots = {"env": env.unwrapped, "wrapper": env}
+        self.roots |= {f"action_space({agent})": env.action_space(agent) for agent in self._ids}
 
     def reset(self, world: Record, seed: int) -> None:
         self._seen, self._returns[:] = {}, 0
         started = (env := self.env).reset(seed=seed)
-        world.alive[:] = world.acts[:] = False
+        world["alive"][:] = world["acts"][:] = False
         if isinstance(env, AECEnv):
             self._ledger = Ledger(env)
             self._look(world, env.observe, env.infos, env.agents, {}, env.agent_selection)
@@ -83,21 +88,22 @@ class EnvironmentCopy:
 
     def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:
         chosen = {
-            self._ids[i]: self._spaces[i].action_from(actions[i]) for i in world.acts.nonzero()[0]
+            self._ids[i]: self._spaces[i].action_from(actions[i])
+            for i in world["acts"].nonzero()[0]
         }
         try:
             if isinstance(self.env, AECEnv):
-                self._take_turn(world, *chosen.values(), terms=terms)
+                self._take_turn(world, chosen.popitem()[1], terms)
             else:
                 self._step_at_once(world, chosen, terms)
         except RewardError as error:
             raise GameError(f"At step {world.steps}, {error}") from None
         self._returns += terms[:, 0]
         if self._zero_sum and (
-            world.finished or world.truncated or world.steps >= self._spec.max_steps
+            world["finished"] or world["truncated"] or world["steps"] >= self._spec.max_steps
         ):
             lead = np.subtract(*(self._returns[self._spec.members(side)].mean() for side in (0, 1)))
-            world.winner = DRAW if abs(lead) < 1e-9 else int(lead < 0)
+            world["winner"] = DRAW if abs(lead) < 1e-9 else int(lead < 0)
 
     def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
         observations[:] = 0
@@ -168,7 +174,7 @@ class EnvironmentCopy:
 
         `ended` is True for an agent that terminated, and False for one that was truncated.
         """
-        alive, acts, timed_out = world.alive, world.acts, world.timed_out
+        alive, acts, timed_out = world["alive"], world["acts"], world["timed_out"]
         playing = [agent for agent in playing if agent not in ended]
         cut = [a for a, died in ended.items() if not died and not timed_out[self._place(a)]]
         alive[:], acts[:] = timed_out, False
@@ -188,7 +194,7 @@ class EnvironmentCopy:
             except ValueError as error:
                 raise GameError(f"At step {world.steps}, {error}") from None
         if not playing:
-            world.truncated, world.finished = bool(cut), not cut
+            world["truncated"], world["finished"] = bool(cut), not cut
 
     def _place(self, agent: Any) -> int:
         if agent not in self._index:

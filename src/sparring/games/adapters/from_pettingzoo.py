@@ -1,8 +1,9 @@
 """A PettingZoo or Gymnasium environment as a game. See docs/outside-games.md."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -17,12 +18,16 @@ from sparring.games.adapters.codec import MASK, Codec
 from sparring.games.adapters.describing import agent_of, describe
 from sparring.games.adapters.environments import EnvironmentCopy
 from sparring.games.adapters.guessing import guess_sides, has_winners, random_play
+from sparring.games.adapters.repeating import Seeding, find_seeding
 from sparring.games.adapters.spaces import LateMaskError
 from sparring.games.copies import Copies
+from sparring.games.luck import seeded
 from sparring.games.outside import OutsideGame, elsewhere
 
 JUDGED_STEPS = 2000
 """About this many steps are played for each pair that the judge compares."""
+
+_log = logging.getLogger("sparring")
 
 
 class Assumptions(Settings):
@@ -43,6 +48,7 @@ class EnvironmentGame(OutsideGame):
     start: Callable[[], Any]
     """Makes the environment itself."""
     assumed: Assumptions
+    seeding: Seeding
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -53,34 +59,46 @@ class EnvironmentGame(OutsideGame):
         return list(_notes(self))
 
 
+class SerialEnvironmentGame(EnvironmentGame):
+    """Its copies all have the same luck, so one of them plays every judged game."""
+
+    worlds_at_once = 1
+
+
 def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> EnvironmentGame:
     """`env` is a first copy, and `start` makes more. Random play fills in what is not `given`."""
     agents = _agents(env, given)
     in_turns, sides, zero_sum, steps = isinstance(env, AECEnv), given.sides, given.zero_sum, 25.0
     if sides is not None:
         _require_everyone_once(sides, list(agents))
-    if sides is None or zero_sum is None:
-        first, env = env, start()
-        if env.unwrapped is first.unwrapped:
-            raise GameError(
-                "The function gave the same environment twice. Sparring plays many copies at once, "
-                "so it must make a new one each time."
-            )
-        unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
-        with closing(_game(first, start, agents, given.model_copy(update=unsorted), steps)) as game:
-            try:
-                trial = random_play(game)
-            except LateMaskError:
-                masked = given.model_copy(update={"optional_masks": True})
-                return environment_game(env, start, masked)
+    first, env, seeding = env, _started(start()), Seeding()
+    if env.unwrapped is first.unwrapped:
+        raise GameError(
+            "The function gave the same environment twice. Sparring plays many copies at once, "
+            "so it must make a new one each time."
+        )
+    unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
+    plain = given.model_copy(update=unsorted)
+    with closing(_game(first, start, agents, plain, seeding, steps)) as game:
+        with suppress(GameError):  # Play will name the fault. A stored run must still open.
+            seeding = find_seeding(game)
+        game.copies.renews = seeding.kind == "copies differ"
+        try:
+            trial = random_play(game) if sides is None or zero_sum is None else None
+        except LateMaskError:
+            return environment_game(env, start, given.model_copy(update={"optional_masks": True}))
+    if seeding.warning:
+        _log.warning(seeding.warning)
+    if trial is not None:
         sides = sides or guess_sides(trial, list(agents), in_turns)
         camps = [[list(agents).index(name) for name in camp] for camp in sides.values()]
         zero_sum = has_winners(trial, camps) if zero_sum is None else zero_sum
         steps = trial.episode_steps
+    assert sides is not None
     if zero_sum and len(sides) != 2:
         raise UserError("game.assume.zero_sum needs two sides. Name them in game.assume.sides.")
     assumed = given.model_copy(update={"sides": sides, "zero_sum": zero_sum})
-    return _game(env, start, agents, assumed, steps)
+    return _game(env, start, agents, assumed, seeding, steps)
 
 
 def _game(
@@ -88,15 +106,17 @@ def _game(
     start: Callable[[], Any],
     agents: Mapping[str, Agent],
     assumed: Assumptions,
+    seeding: Seeding,
     episode_steps: float,
 ) -> EnvironmentGame:
     assert assumed.sides is not None
     games = int(min(max(JUDGED_STEPS / episode_steps, 16), 400))
-    game = EnvironmentGame(
+    game = (SerialEnvironmentGame if seeding.kind == "in step" else EnvironmentGame)(
         about="An outside environment.",
         copies=(copies := Copies()),
         start=start,
         assumed=assumed,
+        seeding=seeding,
         sides=[Side(side, [agents[name] for name in own]) for side, own in assumed.sides.items()],
         terms=[Term("reward", 1.0, "The environment's own reward.")],
         max_steps=assumed.max_steps,
@@ -108,9 +128,19 @@ def _game(
     )
     spec, zero_sum = game.spec, bool(assumed.zero_sum)
     copies.supply(
-        lambda: EnvironmentCopy(start(), spec, zero_sum), EnvironmentCopy(env, spec, zero_sum)
+        lambda: EnvironmentCopy(_started(start()), spec, zero_sum),
+        EnvironmentCopy(env, spec, zero_sum),
     )
+    copies.search(seeding.reach)
+    copies.renews = seeding.kind == "copies differ"
     return game
+
+
+def _started(env: Any) -> Any:
+    """Like the first, each copy is reset once before it plays. That may create its generators."""
+    with seeded(0):
+        env.reset(seed=0)
+    return env
 
 
 def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
@@ -118,7 +148,8 @@ def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
         raise GameError(
             "Sparring needs the environment's possible_agents, which lists every agent."
         )
-    started = env.reset(seed=0)
+    with seeded(0):
+        started = env.reset(seed=0)
     if isinstance(env, AECEnv):
         infos = {env.agent_selection: env.infos.get(env.agent_selection)}
     else:
@@ -174,6 +205,7 @@ def _notes(game: EnvironmentGame) -> Iterator[str]:
             yield f"Nobody wins this game, so they are judged by payoff. Otherwise: {flag}."
         if not assumed.symmetric:
             yield "Each side gets its own policy. For one: --set game.assume.symmetric=true."
+    yield from game.seeding.notes()
     if assumed.optional_masks:
         yield "Where a step has no mask, every action is legal: game.assume.optional_masks."
     yield f"An episode is cut short at {assumed.max_steps:,} steps: game.assume.max_steps."

@@ -13,7 +13,7 @@ from sparring.core.errors import GameError
 from sparring.core.spec import Agent, Discrete, Field, Side, Term
 from sparring.games.contract import finish
 from sparring.games.copies import Copies
-from sparring.games.outside import OutsideGame, elsewhere
+from sparring.games.outside import OutsideGame, UnseededGame, elsewhere
 from sparring.games.records import DRAW, Record
 
 HEADS = {"button": 12, "move_x": 16, "move_z": 16, "skill_x": 16, "skill_z": 16, "target": 8}
@@ -48,7 +48,7 @@ def hok_game(match: HokMatch, start: Callable[[], HokMatch]) -> OutsideGame:
         buttons = tuple(button for button, row in enumerate(counts) if row[index])
         heads.append(Discrete(name, size, name == "target", buttons))
     seen = [Field("observation", len(states[0]["observation"]))]
-    return OutsideGame(
+    return UnseededGame(
         about="Honor of Kings, one against one.",
         copies=Copies(lambda: _HokCopy(start()), first),
         sides=[Side(name, [Agent(name, seen, heads)]) for name in SIDES],

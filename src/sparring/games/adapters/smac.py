@@ -8,7 +8,7 @@ import numpy as np
 from sparring.core.errors import GameError
 from sparring.core.spec import Agent, Discrete, Field, Side, Term
 from sparring.games.copies import Copies
-from sparring.games.outside import OutsideGame, elsewhere
+from sparring.games.outside import OutsideGame, UnseededGame, elsewhere
 from sparring.games.records import Record
 
 METHODS = ("reset", "step", "get_obs", "get_state", "get_avail_actions", "get_env_info", "close")
@@ -36,7 +36,7 @@ def smac_game(env: Any, start: Callable[[], Any]) -> OutsideGame:
     terms = [Term("reward", 1.0, "The environment's own reward.", shared=True, shaping=battles)]
     terms += [Term("won", 1.0, "The battle is won.", shared=True)] * battles
     body = [Field("observation", seen)], [Discrete("action", actions)]
-    return OutsideGame(
+    return UnseededGame(
         about="An environment with SMAC's interface.",
         copies=copies,
         sides=[Side("team", [Agent(f"agent_{i}", *body) for i in range(agents)])],

@@ -22,7 +22,9 @@ def numbers(rewards: Mapping[Any, Any]) -> Rewards:
     paid = {}
     for agent, reward in rewards.items():
         try:
-            paid[agent] = float(reward if np.isscalar(reward) else np.asarray(reward).item())
+            paid[agent] = float(
+                reward if isinstance(reward, int | float) else np.asarray(reward).item()
+            )
         except (TypeError, ValueError):
             raise RewardError(f"{agent}'s reward is {reward!r}.") from None
     return paid
