@@ -30,10 +30,15 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     if not choices:
         return " There is none to choose from."
+    section = name.rfind(".") + 1  # One that all share would make them look alike.
+    if not all(c.startswith(name[:section]) and c[section:].isidentifier() for c in choices):
+        section = 0
+    typed = name[section:].casefold()
     likeness, nearest = max(
-        (difflib.SequenceMatcher(None, choice.casefold(), name.casefold()).ratio(), choice)
+        (difflib.SequenceMatcher(None, choice[section:].casefold(), typed).ratio(), choice)
         for choice in choices
     )
     if likeness >= 0.7 or len(choices) == 1:
         return f" Did you mean {nearest}?"
-    return f" Did you mean {nearest}? The choices are {', '.join(choices)}."
+    listed = ", ".join(choice[section:] for choice in choices)
+    return f" Did you mean {nearest}? The choices are {listed}."

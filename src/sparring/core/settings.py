@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from sparring.core.errors import UserError, suggestion
+from sparring.core.synonyms import meant_by
 
 
 class Settings(BaseModel):
@@ -41,7 +42,9 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], section: str) -
     key = f"{section}.{name}".rstrip(".")
     if problem["type"] == "extra_forbidden":
         known = [f"{section}.{field}" for field in model.model_fields]
-        return f"{key} is not a setting.{suggestion(key, known)}"
+        # The names of a game's options and terms are its author's, and mean what they like.
+        meant = meant_by(name, known, synonyms=section.split(".")[0] not in ("game", "reward"))
+        return f"{key} is not a setting.{suggestion(key, [meant] if meant else known)}"
     if problem["type"] == "missing":
         return f"{key} needs a value."
     if problem["type"] == "literal_error":

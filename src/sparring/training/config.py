@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, create_model
 from sparring.core.errors import UserError, suggestion, unknown
 from sparring.core.schedule import Schedule, ScheduledWeight
 from sparring.core.settings import Settings, validated
+from sparring.core.synonyms import meant_by
 from sparring.games.contract import Game
 from sparring.judging.settings import JudgeSettings
 from sparring.league.settings import LeagueSettings
@@ -89,8 +90,9 @@ class Config:
 def require_sections(table: Table) -> None:
     for name, section in table.items():
         if name not in SECTIONS:
-            known = [*SECTIONS, *_all_keys()]
-            nearest = [key for key in known if key.endswith(f".{name}")] or SECTIONS
+            meant = None if isinstance(section, Mapping) else meant_by(name, _all_keys())
+            nearest = [key for key in _all_keys() if key.endswith(f".{name}")]
+            nearest = nearest or ([meant] if meant else list(SECTIONS))
             raise UserError(f"{name} is not a section of the settings.{suggestion(name, nearest)}")
         if not isinstance(section, Mapping):
             raise UserError(f"{name} is a section. Did you mean {name}.name or another key in it?")
