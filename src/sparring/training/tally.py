@@ -56,7 +56,7 @@ class Tally:
         figures = {
             "episodes": games,
             "episode_steps": steps / games,
-            "weighted_episode_steps": lengths_squared / steps,
+            "weighted_episode_steps": lengths_squared / max(steps, 1),
             "return": terms.sum() / games,
             "payoff": payoff / games,
             "terms": dict(zip(names, terms / games, strict=True)),
