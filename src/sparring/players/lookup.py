@@ -11,6 +11,7 @@ from sparring.players.policy import NetworkPlayer
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
 from sparring.runs.files import read_json
 from sparring.runs.folder import RunFolder, split_step
+from sparring.runs.record import require_last_snapshot
 
 RANDOM = "random"
 BOT = "bot:"
@@ -68,7 +69,7 @@ def run_of(name: str, others: list[str] | None = None) -> tuple[RunFolder, str]:
 
 def trained_sides(folder: RunFolder) -> tuple[GameSpec, list[int]]:
     """The game that a run was trained on, and the sides that its snapshots can take."""
-    (last,) = map(folder.snapshot, mixture_of(folder, "last", 0))
+    last = folder.snapshot(_steps_of(folder)[-1])
     spec = snapshot_spec(last)
     return spec, [0, 1] if spec.symmetric else snapshot_sides(last, spec)
 
@@ -91,10 +92,9 @@ def mixture_player(
 
 def mixture_of(folder: RunFolder, which: str, side: int) -> dict[int, float]:
     """The steps of the snapshots that DIR@WHICH stands for, each with its probability."""
-    steps = folder.snapshot_steps()
-    if not steps:
-        raise UserError(f"{folder.path} has no snapshot yet.")
+    steps = _steps_of(folder)
     if which == "last":
+        require_last_snapshot(folder)
         return {steps[-1]: 1.0}
     if which.isdecimal():
         if int(which) not in steps:
@@ -124,6 +124,12 @@ def _of_side(stored: dict[str, Any], side: int, key: str = "") -> dict[int, floa
     if chosen is None:
         raise UserError(f"This run did not train the side {name}.")
     return {int(step): weight for step, weight in chosen["snapshots"].items()}
+
+
+def _steps_of(folder: RunFolder) -> list[int]:
+    if not (steps := folder.snapshot_steps()):
+        raise UserError(f"{folder.path} has no snapshot yet.")
+    return steps
 
 
 def _all_scripts(game: Game) -> list[str]:

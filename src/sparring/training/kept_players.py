@@ -17,7 +17,6 @@ from sparring.players.snapshot import snapshot_code
 from sparring.runs.code import IN_A_PLAYER, require_trust, trust
 from sparring.runs.files import atomically, read_json
 from sparring.runs.folder import KEPT_NAME, RunFolder
-from sparring.runs.record import require_last_snapshot
 from sparring.training.config import Config
 
 
@@ -38,8 +37,8 @@ def located(name: str, home: Path) -> str:
         return name
     if not RunFolder(place := home / kept["folder"]).exists():
         raise UserError(
-            f"{place} is missing: it is a run's copy of a player from another run. Restore it. "
-            "Or train a new run, with another player in its place."
+            f"{place} is missing. It is a run's copy of a player from another run, and lies beside "
+            "that run's config.toml. Restore it, or name another player in a new run."
         )
     return os.fspath(home / name)
 
@@ -54,8 +53,6 @@ def keep_player(folder: RunFolder, name: str) -> str:
     if not is_elsewhere(name):
         return name
     source, which = run_of(name)
-    if which == "last":
-        require_last_snapshot(source)
     mixtures = [mixture_of(source, which, side) for side in trained_sides(source)[1]]
     steps = sorted(set[int]().union(*mixtures))
     which = str(steps[0]) if which == "last" else which
