@@ -12,11 +12,16 @@ from sparring.runs.files import command_word
 from sparring.runs.folder import RunFolder, StrPath
 from sparring.runs.notices import notify
 from sparring.runs.record import Record, known_players, latest_record, missing_files
-from sparring.training.changes import changes_since, edits_in_words, trained_table
+from sparring.training.changes import (
+    changes_since,
+    offering_to_undo,
+    require_openable,
+    trained_table,
+)
 from sparring.training.kept_players import located, with_players
 from sparring.training.printing import inline
 from sparring.training.sources import Setup, chosen_options, open_setup
-from sparring.training.tables import flattened
+from sparring.training.tables import Table, flattened
 from sparring.training.trained_with import options_to_take, origins_of, tell_differences
 
 MOST_LISTED = 3
@@ -27,9 +32,8 @@ def open_run(
 ) -> Setup:
     """For a command that speaks of a run as it was trained, and so must know of edits and gaps."""
     record = latest_record(folder)
-    setup = open_stored(folder, record, trust_code)
-    trained = trained_table(folder, record, setup.config)
-    for key in changes_since(trained, setup.config, folder):
+    setup, trained, edits = open_stored(folder, record, trust_code)
+    for key in edits:
         if not key.startswith("judge."):
             old = flattened(trained).get(key)
             was = "without it" if old is None else f"with {inline(old)}"
@@ -41,12 +45,15 @@ def open_run(
     return open_setup(folder.path, settings, trust_code=trust_code)
 
 
-def open_stored(folder: RunFolder, record: Record | None, trust_code: bool) -> Setup:
-    try:
-        return open_setup(folder.path, trust_code=trust_code)
-    except UserError as error:
-        error.args = (f"{error}{edits_in_words(folder, record)}",)
-        raise
+def open_stored(
+    folder: RunFolder, record: Record | None, trust_code: bool
+) -> tuple[Setup, Table, dict[str, Any]]:
+    """What config.toml says, what the run trained with, and the edits that it could follow."""
+    with offering_to_undo(folder, record):
+        require_openable(folder, record)
+        setup = open_setup(folder.path, trust_code=trust_code)
+        trained = trained_table(folder, record, setup.config)
+        return setup, trained, changes_since(trained, setup.config, folder)
 
 
 def tell_of_gaps(folder: RunFolder, record: Record | None, setup: Setup) -> None:

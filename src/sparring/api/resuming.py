@@ -7,13 +7,14 @@ from typing import Any
 from sparring.api.opening import open_stored, with_located_players
 from sparring.core.errors import UserError
 from sparring.runs.files import DamagedFileError
-from sparring.runs.folder import RunFolder
+from sparring.runs.folder import RunFolder, split_step
 from sparring.runs.notices import notify
 from sparring.runs.record import Record, latest_record, missing_files, read_record
 from sparring.training.budget import Budget
 from sparring.training.camp import Elsewhere, named_opponents
-from sparring.training.changes import BUDGET, changes_since, trained_table
+from sparring.training.changes import BUDGET, changes_since
 from sparring.training.cluster.connection import require_trusted_cluster, trust_cluster
+from sparring.training.config import Config
 from sparring.training.folders import rewrite_config
 from sparring.training.kept_players import is_elsewhere, keep_player
 from sparring.training.loop import Training
@@ -39,21 +40,18 @@ class Resumption:
         """Without a `step`, the checkpoint is the last."""
         self._folder, self._step = folder, step
         self._given = flattened(nested(settings or {}))
-        record = self._record()
-        self.setup = stored = open_stored(folder, record, trust_code)
-        if "run.ray_address" not in self._given:
-            require_trusted_cluster(folder, stored.config.run.ray_address)
-        if settings:
-            stored.game.close()
-            self.setup = open_setup(folder.path, settings, trust_code=trust_code)
-
-        config, trained = self.setup.config, trained_table(folder, record, stored.config)
+        self.setup, trained, self._changes = open_stored(folder, self._record(), trust_code)
         self._before = flattened(trained)
-        self._changes = changes_since(trained, config, folder, self._given)
+        if "run.ray_address" not in self._given:
+            require_trusted_cluster(folder, self.setup.config.run.ray_address)
+        if settings:
+            self.setup.game.close()
+            self.setup = open_setup(folder.path, settings, trust_code=trust_code)
+            self._changes = changes_since(trained, self.setup.config, folder, self._given)
         if self._changes:
             checked(with_located_players(self.setup), is_new=False)
         if settings:
-            trust_cluster(folder, config.run.ray_address)
+            trust_cluster(folder, self.setup.config.run.ray_address)
 
     def require_a_branch(self, steps: int, minutes: float) -> None:
         """All that `training` checks, before the branch has a folder."""
@@ -68,7 +66,7 @@ class Resumption:
         folder, setup = self._folder, self.setup
         step = step_to_resume(folder)
         checkpoint = None if step is None else sound_checkpoint(folder, step, setup.config)
-        training = Training(setup.game, setup.config, folder, elsewhere)
+        training = Training(setup.game, self._with_kept_opponents(), folder, elsewhere)
         self._require_opponents(training, has_begun=checkpoint is not None)
         if checkpoint:
             training.resume_from(checkpoint)
@@ -101,25 +99,35 @@ class Resumption:
             try:
                 if run.minutes and "run.steps" in edited:
                     raise UserError("run.steps has no effect unless run.minutes is 0.")
-                budget.raise_to(run.steps, run.minutes)
+                budget.set_to(run.steps, run.minutes)
             except UserError as error:
                 old = ", and ".join(f"{key} was {self._before[key]}" for key in edited)
-                raise UserError(f"{self._folder.config}: {old}. {error}") from None
+                where = "" if self._given.keys() >= {*edited} else f" in {self._folder.config}"
+                raise UserError(f"{error} Before the change{where}, {old}.") from None
         budget.extend(steps, minutes)
 
     def _require_opponents(self, training: Training, has_begun: bool) -> None:
-        game, config = self.setup.game, self.setup.config
+        game, config, path = training.game, training.config, self._folder.path
         for side, names in enumerate(named_opponents(game, config.league)):
-            tested = (
-                opponents_in_tests(game, config.judge, 1 - side) if config.judge.test_games else []
-            )
-            for name in (*names, *tested):
+            tested = opponents_in_tests(game, config.judge, 1 - side)
+            for name in (*names, *(tested if config.judge.test_games else ())):
+                if is_elsewhere(name) and not RunFolder(split_step(name)[0]).exists():
+                    raise UserError(
+                        f"{path} keeps no copy of its opponent {name}, which is gone. "
+                        "Put that run back at that path, or link to it from there."
+                    )
                 training.roster.find(name, side)
         for name in filter(is_elsewhere, config.league.opponents if has_begun else ()):
-            notify(
-                f"{self._folder.path} keeps no copy of its opponent {name}, so it meets that "
-                "player as it is now."
-            )
+            notify(f"{path} keeps no copy of its opponent {name}, and meets it as it is now.")
+
+    def _with_kept_opponents(self) -> Config:
+        """Those of the test games are the only ones that can change."""
+        config = self.setup.config
+        if "judge.opponents" not in self._changes:
+            return config
+        tell_differences(self.setup.game, origins_of(config.judge.opponents))
+        kept = [keep_player(self._folder, name) for name in config.judge.opponents]
+        return replace(config, judge=config.judge.model_copy(update={"opponents": kept}))
 
     def _adopt_changes(self, training: Training) -> None:
         folder, config, changes = self._folder, training.config, dict(self._changes)
@@ -127,12 +135,7 @@ class Resumption:
             old = inline(self._before[key]) if key in self._before else "unset"
             notify(f"{key} changes from {old} to {inline(changes[key])}, as {folder.config} says.")
         if "judge.opponents" in changes:
-            tell_differences(self.setup.game, origins_of(config.judge.opponents))
-            changes["judge.opponents"] = kept = [
-                keep_player(folder, name) for name in config.judge.opponents
-            ]
-            judge = config.judge.model_copy(update={"opponents": kept})
-            training.config = replace(config, judge=judge)
-        if self._given or training.config != config:  # Otherwise the user's edit stays as it is.
-            rewrite_config(folder, replace(self.setup, config=training.config))
+            changes["judge.opponents"] = config.judge.opponents
+        if self._given or config != self.setup.config:  # Otherwise the user's edit stays as it is.
+            rewrite_config(folder, replace(self.setup, config=config))
         training.news["changes"] = training.news.get("changes", {}) | changes

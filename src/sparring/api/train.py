@@ -28,7 +28,7 @@ from sparring.training.cluster.connection import (
 from sparring.training.cluster.errands import complete_all
 from sparring.training.cluster.hosts import actors_for
 from sparring.training.cluster.rollout import RemoteRollout
-from sparring.training.folders import branch_run, create_run, free_path
+from sparring.training.folders import branch_run, create_run, free_path, restore_config
 from sparring.training.machine import tuned
 from sparring.training.preflight import checked
 from sparring.training.printing import inline
@@ -119,6 +119,8 @@ def resume(
         "steps": int(steps or 0),
         "minutes": minutes or 0.0,
     }
+    for place in (Path(path), *Path(path).glob("[!.]*/")):
+        restore_config(RunFolder(place))
     if not RunFolder(path).exists() and RunFolder.under(Path(path)) and not (which or out):
         return _complete_study(Path(path), quiet, trust_code, **more)
 

@@ -12,7 +12,7 @@ from sparring.core.spec import GameSpec
 from sparring.players.blueprint import Blueprint
 from sparring.players.policy import Policy
 from sparring.runs.code import IN_A_PLAYER, require_trust, tell_of_edits
-from sparring.runs.files import DamagedFileError, atomically, read_tree, write_tree
+from sparring.runs.files import DamagedFileError, atomically, command_word, read_tree, write_tree
 from sparring.runs.folder import RunFolder
 
 EXTRAS = "extras"
@@ -36,7 +36,7 @@ def snapshot_spec(path: Path) -> GameSpec:
     file = min(path.glob("[!.]*.safetensors"), default=None)
     if file is None:
         if not path.exists():
-            raise UserError(f"{path} is missing. Restore it, or name another snapshot.")
+            raise UserError(f"{path} is missing.{_advice(path)}")
         raise DamagedFileError(path, "it has no networks")
     return GameSpec.from_json(_read(file)["game"])
 
@@ -64,6 +64,9 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
     _require_fit(path, trained, spec, side)
     present = snapshot_sides(path, trained)
     if side not in present:
+        own = _file(path, trained, trained.members(side).start)
+        if any((other / own.name).exists() for other in path.parent.iterdir()):
+            raise UserError(f"{own} is missing.{_advice(own)}")
         if not (trained.symmetric and present):
             raise UserError(f"{path} has no network for the side {spec.side_names[side]}.")
         side = present[0]
@@ -89,10 +92,22 @@ def load_extras(path: Path, policy: Policy, required: bool = True) -> dict[str, 
 def _read(file: Path, keys: tuple[str, ...] = ("game", "blueprint")) -> dict[str, Any]:
     if file.exists() and file.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{file} is larger than a snapshot's file may be, which is 2 GB.")
-    tree = read_tree(file)
+    try:
+        tree = read_tree(file)
+    except DamagedFileError as error:
+        error.args = (f"{error}{_advice(file)}",)
+        raise
     if not tree.keys() >= set(keys):
         raise DamagedFileError(file, "it is not part of a snapshot")
     return tree
+
+
+def _advice(lost: Path) -> str:
+    """About a snapshot, or a file in one."""
+    run = next((RunFolder(at) for at in lost.parents[1:4] if RunFolder(at).exists()), None)
+    if run is None or not run.checkpoint_steps():
+        return " Restore it, or name another snapshot."
+    return f" `sparring resume {command_word(run.path)}` makes it again, or says what to do."
 
 
 def _run(snapshot: Path) -> Path:

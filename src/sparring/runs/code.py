@@ -12,6 +12,7 @@ from typing import ParamSpec, TypeVar
 
 from platformdirs import user_data_path
 
+from sparring.core.code import split_reference
 from sparring.core.errors import UserError
 from sparring.runs.files import DamagedFileError, read_json, write_json, write_text
 from sparring.runs.folder import RunFolder
@@ -35,17 +36,38 @@ def copy_code(folder: RunFolder, files: Sequence[Path]) -> dict[Path, Path]:
     for file, place in places.items():
         (folder.path / place).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, folder.path / place)
-    origins = {place.as_posix(): str(_original_of(file)) for file, place in places.items()}
-    write_json(folder.code / ORIGINS, {"files": origins})
+    origins = {place.as_posix(): _original_of(file) for file, place in places.items()}
+    nearby = {}
+    for name, original in origins.items():
+        with suppress(ValueError):  # It is on another drive.
+            nearby[name] = Path(os.path.relpath(original, folder.path.resolve())).as_posix()
+    files_then = {name: str(original) for name, original in origins.items()}
+    write_json(folder.code / ORIGINS, {"files": files_then, "nearby": nearby})
     return places
 
 
 def originals(folder: RunFolder) -> dict[Path, Path]:
-    """Where each of the run's copies came from. The run itself has no need of that."""
+    """Where each of the run's copies came from, or lies now if it was moved with the run."""
+    found = {}
     with suppress(DamagedFileError):
-        origins = read_json(folder.code / ORIGINS).get("files", {})
-        return {folder.path / place: Path(original) for place, original in origins.items()}
-    return {}
+        origins = read_json(folder.code / ORIGINS)
+        for place, original in origins.get("files", {}).items():
+            near = (folder.path / origins.get("nearby", {}).get(place, original)).resolve()
+            found[folder.path / place] = near if near.is_file() else Path(original)
+    return found
+
+
+def require_copies(folder: RunFolder, references: Iterable[str]) -> None:
+    """Before the check of trust, to which a lost file looks like a stranger's code."""
+    known = originals(folder)
+    sources = [(split_reference(reference) or ("",))[0] for reference in references]
+    named = [folder.path / source for source in sources if source.endswith(".py")]
+    for copy in (*known, *named):
+        if not copy.is_file():
+            original = known.get(copy, "the file that it was trained with")
+            raise UserError(
+                f"{copy} is missing. It was the run's copy of {original}: copy it back."
+            )
 
 
 def tell_of_edits(folder: RunFolder) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sparring.core.errors import UserError, suggestion
-from sparring.runs.files import PARTIAL, remove
+from sparring.runs.files import PARTIAL, command_word, remove
 
 StrPath = str | os.PathLike[str]
 
@@ -37,6 +37,8 @@ class RunFolder:
         folder = cls(path)
         if not folder.exists():
             hint = suggestion(str(path), near) if (near := folder.neighbours()) else ""
+            if folder.checkpoint_steps():
+                hint = f" Restore that, or see if `sparring resume {command_word(path)}` can."
             raise UserError(f"{path} is not a run folder: it has no config.toml.{hint}")
         return folder
 

@@ -58,21 +58,17 @@ class Budget:
         if minutes:
             self.seconds_limit = max(self.seconds_limit, self.seconds) + 60 * minutes
 
-    def raise_to(self, steps: int, minutes: float) -> None:
+    def set_to(self, steps: int, minutes: float) -> None:
         """To that much in all: `minutes`, or `steps` if that is 0."""
-        if minutes:
-            key, new, least = "minutes", minutes, max(self.seconds_limit, self.seconds) / 60
-        else:
-            key, new, least = "steps", steps, max(self.step_limit, self.steps)
-        if new <= least:
-            raise UserError(
-                f"run.{key} can only be raised, and this run's budget already comes to "
-                f"{round(least, 2):,} {key}."
-            )
-        if minutes:
-            self.extend(0, new - least)
-        else:
-            self.extend(int(new - least), 0)
+        new, used, limit = (
+            (60 * minutes, self.seconds, self.seconds_limit)
+            if minutes
+            else (steps, self.steps, self.step_limit)
+        )
+        if new <= used and not (self.is_spent and 0 < limit <= new):
+            spent = f"{used / 60:,.2f} minutes" if minutes else f"{used:,} steps"
+            raise UserError(f"The budget must be more than the {spent} that the run has trained.")
+        self.step_limit, self.seconds_limit = (0, new) if minutes else (steps, 0.0)
 
     def is_due(self, what: str, count: float) -> bool:
         """True once each time that `count`, which grows with the run, passes a whole number."""

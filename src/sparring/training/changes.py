@@ -1,12 +1,14 @@
 """Which settings may change when a run resumes, by `--set` or by an edit to its config.toml."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import UserError
 from sparring.core.schedule import Schedule
+from sparring.runs.files import command_word
 from sparring.runs.folder import RunFolder
 from sparring.runs.record import Record
 from sparring.training.config import SECTIONS, Config
@@ -16,7 +18,10 @@ from sparring.training.tables import Table, flattened, merged, read_table
 
 BUDGET = ("run.steps", "run.minutes")
 _FIXED = ("game.", "league.name", "league.opponents", "league.sides", "league.tables")
-_FREE_IN_RUN = ("threads", "checkpoint_seconds", "gigabytes", "device", "ray_address", "policy_lag")
+_FREE_IN_RUN = (
+    *("threads", "checkpoint_seconds", "gigabytes", "device", "ray_address", "policy_lag"),
+    *("snapshots", "reports"),
+)
 
 
 def stored_table(config: Config, folder: RunFolder) -> Table:
@@ -41,6 +46,21 @@ def trained_table(folder: RunFolder, record: Record | None, stored: Config) -> T
     return merged(stored_table(stored, folder), {"run": budget})
 
 
+def require_openable(folder: RunFolder, record: Record | None) -> None:
+    """The edits to refuse before the game is built, which they would change or make untrusted."""
+    if record is None:
+        return
+    file = read_table(folder.config)
+    if record.settings is None:  # So nothing tells whether the defaults would do.
+        for section in sorted(SECTIONS - file.keys()):
+            raise UserError(f"{folder.config} has lost its section [{section}]. Put it back.")
+        return
+    before = flattened(record.settings)
+    for key, new in flattened(file).items():
+        if key.startswith("game.") and before.get(key) != new:
+            raise refusal(key, before.get(key), folder)
+
+
 def changes_since(
     trained: Table, config: Config, folder: RunFolder, given: Collection[str] = ()
 ) -> dict[str, Any]:
@@ -49,18 +69,9 @@ def changes_since(
     `given` are the keys that come from `--set`, and not from the run's config.toml.
     """
     table, file = stored_table(config, folder), read_table(folder.config)
-    for section in SECTIONS:
-        if section not in file:
-            raise UserError(
-                f"{folder.config} has lost its section [{section}]. Put it back."
-                + _as_they_were(flattened({section: trained[section]}))
-            )
     before, after, stated = flattened(trained), flattened(table), {*flattened(file), *given}
-    for key, old in before.items():
-        if key not in stated and after.get(key) != old:
-            raise UserError(
-                f"{folder.config} has lost {key}, which was {inline(old)}. Put it back."
-            )
+    if lost := [key for key, old in before.items() if key not in stated and after.get(key) != old]:
+        raise UserError(f"{folder.config} has lost {', '.join(lost)}.")
     # A key that neither holds is newer than the run.
     changes = {key: new for key, new in after.items() if key in stated and before.get(key) != new}
     for key in changes:
@@ -80,21 +91,30 @@ def refusal(key: str, old: Any, edited: RunFolder | None = None) -> UserError:
     )
 
 
-def edits_in_words(folder: RunFolder, record: Record | None) -> str:
-    """To follow an error about a config.toml that does not even open."""
-    if record is None or record.settings is None:
-        return ""
+@contextmanager
+def offering_to_undo(folder: RunFolder, record: Record | None) -> Iterator[None]:
+    """An error about an edited config.toml then says what was there, and how to get it back."""
     try:
-        now = flattened(read_table(folder.config))
+        yield
+    except UserError as error:
+        if record and record.settings and (edits := _edits(folder, record.settings)) is not None:
+            lines = [f"\n  {key} = {inline(value)}" for key, value in edits.items()]
+            error.args = (
+                str(error)
+                + (f"\nThe run was trained with:{''.join(lines)}" if lines else "")
+                + f"\nTo undo all edits, delete {folder.config}. "
+                f"`sparring resume {command_word(folder.path)}` then writes it again.",
+            )
+        raise
+
+
+def _edits(folder: RunFolder, trained: Table) -> dict[str, Any] | None:
+    """The values that config.toml no longer holds. None if it is as it was."""
+    try:
+        before, now = flattened(trained), flattened(read_table(folder.config))
     except UserError:
-        return ""
-    old = {key: value for key, value in flattened(record.settings).items() if now.get(key) != value}
-    return _as_they_were(old)
-
-
-def _as_they_were(values: dict[str, Any]) -> str:
-    lines = [f"\n  {key} = {inline(value)}" for key, value in values.items()]
-    return f"\nThe run was trained with:{''.join(lines)}" if lines else ""
+        return {}
+    return None if now == before else {k: v for k, v in before.items() if now.get(k) != v}
 
 
 def _can_change(key: str, config: Config) -> bool:

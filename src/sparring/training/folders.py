@@ -10,8 +10,10 @@ from sparring.games.registry import ASSUME
 from sparring.runs.code import IN_A_PLAYER, copy_code, is_trusted, trust
 from sparring.runs.files import atomically, write_text
 from sparring.runs.folder import RunFolder, StrPath
+from sparring.runs.notices import notify
+from sparring.runs.record import latest_record
 from sparring.training.kept_players import keep_player, with_players
-from sparring.training.printing import to_toml
+from sparring.training.printing import table_to_toml, to_toml
 from sparring.training.references import references, use_of_code
 from sparring.training.sources import Setup, open_game
 from sparring.training.tables import read_table
@@ -75,6 +77,13 @@ def rewrite_config(folder: RunFolder, setup: Setup) -> None:
     if is_trusted(folder, references(old), use_of_code(old)):
         new = read_table(folder.config)  # Settings newer than the run have been filled in.
         trust(folder, references(new), use_of_code(new))
+
+
+def restore_config(folder: RunFolder) -> None:
+    """If it is missing, from the last checkpoint."""
+    if not folder.config.exists() and (record := latest_record(folder)) and record.settings:
+        write_text(folder.config, table_to_toml(record.settings))
+        notify(f"{folder.config} was missing. It now holds the settings of step {record.step:,}.")
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from sparring.rollout.match import Arena, Results
 from sparring.runs.files import remove, write_json
 from sparring.runs.folder import RunFolder
 from sparring.runs.metrics import MetricsLog, mend_metrics
+from sparring.runs.notices import notify
 from sparring.runs.record import Record
 from sparring.training.budget import Budget
 from sparring.training.camp import Camp, Elsewhere
@@ -132,11 +133,9 @@ class Training:
         if self._lost_newest:
             remove(folder.snapshot(step))
             self.roster.save("", step, map(main.frozen, main.sides))
-            _log.warning("%s was missing or damaged. It is whole again.", folder.snapshot(step))
+            notify(f"{folder.snapshot(step)} was missing or damaged. It is whole again.")
         if self._newest and isinstance(main.league, Psro):
             self._write_mixture(main.league)
-        if not self.budget.is_spent:
-            remove(folder.verdict)  # It would speak for snapshots that it has not seen.
 
     @contextmanager
     def _telling_what_is_kept(self) -> Iterator[None]:
@@ -167,6 +166,7 @@ class Training:
 
     def _snapshot(self) -> None:
         main, league = self.main, self.main.league
+        remove(self.folder.verdict)  # It would speak for a snapshot that it has not seen.
         self._newest = self.roster.save("", self.budget.steps, map(main.frozen, main.sides))
         self._frozen.append(self._newest)
         league.add(self._newest, self._meet)

@@ -24,10 +24,17 @@ def to_toml(config: Config, game: Game, place: Callable[[Path], Path] = Path) ->
             for name in ("learner", "league", "judge", "run")
         },
     }
+    return table_to_toml(map_files(config.to_table(), place), helps)
+
+
+def table_to_toml(
+    table: Mapping[str, Any], helps: Mapping[str, Mapping[str, str]] | None = None
+) -> str:
     lines = [f"format = {FORMAT}"]
-    for section, values in map_files(config.to_table(), place).items():
+    for section, stored in table.items():
+        values = dict(stored)
         sides = values.pop("sides", {}) if section == "learner" else {}
-        lines += ["", f"[{section}]", *_entries(values, helps[section])]
+        lines += ["", f"[{section}]", *_entries(values, helps[section] if helps else {})]
         for side, own in sides.items():
             lines += ["", f"[learner.sides.{_key(side)}]", *_entries(own, {})]
     return "\n".join(lines) + "\n"

@@ -13,7 +13,7 @@ from sparring.games.contract import Game
 from sparring.games.faults import own_code
 from sparring.games.registry import ASSUME, BUILT_IN, CHANGES, build_game
 from sparring.learners.registry import kind_of
-from sparring.runs.code import require_trust, tell_of_edits
+from sparring.runs.code import require_copies, require_trust, tell_of_edits
 from sparring.runs.folder import KEPT_NAME, RunFolder, StrPath
 from sparring.training.config import Config, require_sections, resolve
 from sparring.training.recipes import default_learner, recipe
@@ -118,8 +118,10 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
     except UserError as error:
         raise _blame(error, file, {}) from None
     if (path.is_dir() or _is_of_a_run(file)) and (code := references(table)):
-        require_trust(RunFolder(file.parent), code, trust_code, use_of_code(table))
-        tell_of_edits(RunFolder(file.parent))
+        run = RunFolder(file.parent)
+        require_copies(run, code)
+        require_trust(run, code, trust_code, use_of_code(table))
+        tell_of_edits(run)
     return map_files(table, lambda own: file.parent / own), file
 
 
