@@ -200,3 +200,16 @@ class Lottery(gymnasium.Env):
     def step(self, action):
         self.steps += 1
         return 0, self.draws[self.source]() * (self.steps == 2), self.steps == 2, False, {}
+
+
+class Gauge(Tiny):
+    """The cue is the second of three numbers, at any offset and scale. The others mean nothing."""
+
+    def __init__(self, offset: float = 0.0, scale: float = 1.0):
+        self.offset, self.scale = offset, scale
+
+    def observation_space(self, agent):
+        return spaces.Box(-np.inf, np.inf, (3,), np.float64)
+
+    def see(self, agent):
+        return np.array([self.rng.random(), self.offset + self.scale * self.cue, 0.3])

@@ -1,7 +1,10 @@
 """The right answer on environments with awkward habits, through the public calls."""
 
 import random
+import subprocess
+import sys
 
+import numpy as np
 import pytest
 import torch
 from helpers import QUICK
@@ -55,10 +58,11 @@ def test_sides_and_winners_are_not_invented(name, options, sides):
     assert ([side.name for side in game.sides], game.best_by) == (sides, "payoff")
 
 
-def trained(name, out, learner="ppo", steps=4096, **options):
+def trained(name, out, learner="ppo", steps=3072, **options):
     settings = {**QUICK, "run.snapshots": 1, "judge.games": 16, "judge.test_games": 0}
     settings |= {"learner.hidden": [16], "learner.learning_rate": 0.01, "run.worlds": 32}
     settings |= {"learner.batch_size": 256 if learner == "ppo" else 32}
+    settings |= {} if learner == "ppo" else {"learner.warmup_steps": 64, "learner.update_every": 32}
     settings |= {f"game.{key}": value for key, value in options.items()}
     game = f"stand_in_habits:{name}"
     return sparring.train(
@@ -127,3 +131,29 @@ def test_a_run_says_which_generators_it_seeds():
     notes = load_game("stand_in_habits:Lottery", source="legacy", **SOLO).notes
     assert "It draws from env.own.legacy, so Sparring seeds that for each episode." in notes
     assert "draws" not in " ".join(load_game("environments:Lever").notes)
+
+
+@pytest.mark.parametrize(
+    ("learner", "offset", "scale"),
+    [("ppo", 0.0, 1e-9), ("maddpg", 1.0, 1e-9), ("iql", 0.0, 1e-6)],
+)
+def test_observations_of_any_scale_are_learned(learner, offset, scale, tmp_path):
+    run = trained("Gauge", tmp_path / "run", learner, offset=offset, scale=scale)
+    player, cues = sparring.load(f"{run.path}@last", greedy=True), [0, 1] * 5
+    seen = [np.array([i / 10, offset + scale * cue, 0.3]) for i, cue in enumerate(cues)]
+    assert [player.act({"solo": one})["solo"] for one in seen] == cues
+
+
+def test_a_unix_time_is_learned_and_read_alike_wherever_the_player_goes(tmp_path):
+    run = trained("Gauge", tmp_path / "run", offset=1.7e9).path
+    for offsets in (None, [["solo", 1, 1.7e9 - 7]]):
+        settings = {"game.assume.offsets": offsets} if offsets else {}
+        assert sparring.match(run, run, games=50, settings=settings)["payoffs"]["team"] > 0.95
+    exported = sparring.export(run, tmp_path / "player")
+    script = (
+        "from player import Player; act = Player(greedy=True).act;"
+        "print([act({'solo': [0.5, 1.7e9 + cue, 0.3]})['solo'] for cue in (0, 1)])"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], cwd=exported).strip() == b"[0, 1]"
+    )

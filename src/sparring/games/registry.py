@@ -51,7 +51,8 @@ CHANGES: dict[str, Callable[..., Game]] = {
 ASSUME = "assume"
 _ASSUME_HELP = (
     "What Sparring takes for true of this environment: its sides; whether one of them wins; "
-    "whether one policy can play both; the longest episode; how far an unbounded action reaches."
+    "whether one policy can play both; the longest episode; how far an unbounded action reaches; "
+    "what is subtracted from large observed numbers."
 )
 
 
@@ -85,7 +86,7 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
         resolved = checked.model_dump(mode="json", exclude_none=True)
     else:  # The defaults of an outside function may be anything, so they stay its own.
         resolved = checked.model_dump(mode="json", include=set(own), exclude_none=True)
-        resolved[ASSUME] = assumed.model_dump()
+        resolved[ASSUME] = assumed.model_dump(mode="json")
         helps |= {**dict.fromkeys(own.keys() - helps.keys(), ""), ASSUME: _ASSUME_HELP}
     return replace(game, name=name, options={**resolved, **changes}, option_help=helps)
 

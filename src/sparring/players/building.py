@@ -26,7 +26,7 @@ def build_network(
 
 def build_normaliser(design: Architecture, agents: int, parts: Sequence[Part]) -> Normaliser:
     shared = shared_statistics(parts) if design.is_module else None
-    return Normaliser(agents, sum(part.size for part in parts), shared)
+    return Normaliser(agents, sum(part.size for part in parts), shared, any_scale=True)
 
 
 def padded(parts: Sequence[Part], width: int) -> tuple[Part, ...]:

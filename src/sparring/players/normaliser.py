@@ -10,6 +10,8 @@ from sparring.players.devices import CPU, together
 
 CLIP = 10.0
 VARIANCE_FLOOR = 1e-4
+RESOLUTION, LEAST_VARIANCE = 1e-13, 1e-30
+"""A variance below this share of the squared mean, or below the second, may be rounding alone."""
 ADOPTED_SAMPLES = 1e6
 
 
@@ -19,9 +21,14 @@ class Normaliser:
     The statistics lie on the CPU, wherever the samples do.
     """
 
-    def __init__(self, agents: int, features: int, shared: Tensor | None = None) -> None:
-        """Features that have the same number in `shared` pool their statistics."""
-        self._shared = shared
+    def __init__(
+        self, agents: int, features: int, shared: Tensor | None = None, *, any_scale: bool = False
+    ) -> None:
+        """Features that have the same number in `shared` pool their statistics.
+
+        With `any_scale`, as for observations, the floor is only for features that do not vary.
+        """
+        self._shared, self._any_scale = shared, any_scale
         self.mean = torch.zeros(agents, features, 1)
         self.scale = torch.ones(agents, features, 1)
         """One over the standard deviation."""
@@ -56,13 +63,16 @@ class Normaliser:
             sums = torch.zeros_like(sums).index_add_(2, self._shared, sums)[:, :, self._shared]
         count = sums[0]
         mean, square = sums[1:] / count.clamp(min=1)
-        variance = (square - mean.square()).clamp_(min=VARIANCE_FLOOR)
+        variance = square - mean.square()
+        varies = (variance > RESOLUTION * square + LEAST_VARIANCE) & self._any_scale
+        variance = variance.where(varies, variance.clamp(min=VARIANCE_FLOOR))
         self.mean.copy_(mean)
         self.scale.copy_(torch.where(count > 1, variance.rsqrt_(), 1.0))
 
     def adopt(self, agent: int, mean: Tensor, scale: Tensor) -> None:
         """Takes over an agent's statistics, as if it had seen many samples that gave them."""
         self.mean[agent], self.scale[agent] = mean, scale
+        mean, scale = mean.double(), scale.double()
         moments = torch.stack([torch.ones_like(mean), mean, mean.square() + scale**-2])
         self._sums[:, agent] = ADOPTED_SAMPLES * moments
 

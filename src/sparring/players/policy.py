@@ -69,6 +69,8 @@ class Policy:
 
         self.extras: dict[str, Any] = {}
         """Arrays that a snapshot keeps beside the networks that act, such as a mixer's."""
+        self.shift: np.ndarray | None = None
+        """[agent, number], in a game whose observations have other offsets than it trained with."""
         self.heads = Heads(spec, agents)
         first, design = spec.agents[members.start], blueprint.architecture
         self._features = None
@@ -118,6 +120,8 @@ class Policy:
 
         `draw` picks the sub-policy where an episode starts: at random, or that very one.
         """
+        if self.shift is not None:
+            observations = (observations + torch.from_numpy(self.shift)[:, :, None]).float()
         variant, filtered, kept = torch.zeros(acts.shape, device=acts.device), observations, []
         if self._marked:
             started = memory[:, 0] > 0
@@ -206,7 +210,10 @@ class Policy:
             own = members.start - self.members.start + index
             rows = self.network.owners[own :: self.size]
             self.network.flat[rows] = other.network.flat[index :: other.size]
-            self.normaliser.adopt(own, other.normaliser.mean[index], other.normaliser.scale[index])
+            mean = other.normaliser.mean[index]
+            if other.shift is not None and not self.blueprint.features:
+                mean = (mean - torch.from_numpy(other.shift[index, :, None])).float()
+            self.normaliser.adopt(own, mean, other.normaliser.scale[index])
 
     def frozen(self, side: int) -> "Policy":
         """A copy for one side, which later training does not change."""

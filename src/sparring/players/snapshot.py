@@ -9,6 +9,7 @@ from urllib.parse import quote
 from sparring.core.errors import UserError
 from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
+from sparring.games.adapters.offsets import shift_between
 from sparring.players.blueprint import Blueprint
 from sparring.players.policy import Policy
 from sparring.runs.code import IN_A_PLAYER, require_trust, tell_of_edits
@@ -62,7 +63,7 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
     """A snapshot's policy for one side of the game `spec`, which it must fit."""
     trained = snapshot_spec(path)
     _require_fit(path, trained, spec, side)
-    present = snapshot_sides(path, trained)
+    present, shift = snapshot_sides(path, trained), shift_between(spec, trained, side)
     if side not in present:
         own = _file(path, trained, trained.members(side).start)
         if any((other / own.name).exists() for other in path.parent.iterdir()):
@@ -80,6 +81,7 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
     policy = Policy(trained, members, blueprint.with_files(lambda file: _run(path) / file))
     for agent, arrays in files.items():
         policy.set_arrays(agent, arrays)
+    policy.shift = shift
     return policy
 
 

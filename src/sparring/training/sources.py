@@ -122,6 +122,8 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
         require_copies(run, code)
         require_trust(run, code, trust_code, use_of_code(table))
         tell_of_edits(run)
+        if isinstance(assumed := table["game"].get(ASSUME), dict):
+            assumed.setdefault("offsets", [])  # A run that names none has trained without.
     return map_files(table, lambda own: file.parent / own), file
 
 
@@ -157,6 +159,8 @@ def _without_replaced(table: Table, settings: Mapping[str, Any] | None) -> Table
         key.startswith(f"{ASSUME}.sides") for key in whole
     ):
         game[ASSUME] = {k: v for k, v in game[ASSUME].items() if k not in ("sides", "zero_sum")}
+    if isinstance(game.get(ASSUME), Mapping) and any(not k.startswith(ASSUME) for k in whole):
+        game[ASSUME] = {k: v for k, v in game[ASSUME].items() if k != "offsets"}
     return {**table, "game": game}
 
 

@@ -30,7 +30,11 @@ class Origin(NamedTuple):
 
     @property
     def options(self) -> Table:
-        return {k: v for k, v in self.table["game"].items() if k != "name" and k not in CHANGES}
+        """Without the observations' offsets: a snapshot has its own, and plays with any."""
+        own = {k: v for k, v in self.table["game"].items() if k != "name" and k not in CHANGES}
+        if isinstance(own.get(ASSUME), dict):
+            own[ASSUME] = {k: v for k, v in own[ASSUME].items() if k != "offsets"}
+        return own
 
 
 def origins_of(players: Iterable[str]) -> list[Origin]:

@@ -14,17 +14,29 @@ Space = Mapping[str, Any]
 
 
 class Codec:
-    """`about` has the agent's `name`, its `observation` and `action` spaces, and `masked`."""
+    """`about` has the agent's `name`, its `observation` and `action` spaces, and `masked`.
+
+    It may have `offsets`: places in the row of observed numbers, and what to subtract there.
+    """
 
     def __init__(self, about: Mapping[str, Any]) -> None:
         self.name, self.masked, self._action = about["name"], about["masked"], about["action"]
         self._is_mask_optional = about.get("optional_mask", False)
+        self._offsets = np.reshape(about.get("offsets", ()), (-1, 2)).T
         self.fields = list(leaves(about["observation"]))
         self.heads = [space for _, space in leaves(self._action)]
         self._sizes = _sizes(self._action)
         self.mask_size = about.get("mask_size", sum(self._sizes))
 
     def numbers(self, observation: Any) -> np.ndarray:
+        """The observation as a policy takes it: in 32 bits, less the offsets."""
+        if not self._offsets.size:
+            return self.row(observation, np.float32)
+        row, (places, offsets) = self.row(observation, np.float64), self._offsets
+        row[places.astype(int)] -= offsets
+        return row.astype(np.float32)
+
+    def row(self, observation: Any, dtype: type[np.floating]) -> np.ndarray:
         """The observation in a row. A choice becomes one-hot."""
         parts = []
         for path, space in self.fields:
@@ -32,7 +44,7 @@ class Codec:
                 value = observation
                 for key in path:
                     value = value[key]
-                value = np.asarray(value, np.float32)
+                value = np.asarray(value, np.float64 if "choices" in space else dtype)
             except (KeyError, IndexError, TypeError, ValueError):
                 raise self._fault(path, "is missing, or is not made of numbers") from None
             shape = tuple(space["shape"])
@@ -52,7 +64,7 @@ class Codec:
                     )
                 parts.append(np.zeros(count, np.float32))
                 parts[-1][int(one) - start] = 1
-        return np.concatenate(parts, dtype=np.float32)
+        return np.concatenate(parts, dtype=dtype)
 
     def mask(self, observation: Any, info: Mapping[str, Any] | None) -> np.ndarray | None:
         """The masks of the discrete heads in a row, from either argument. None if there is none."""

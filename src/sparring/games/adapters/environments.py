@@ -11,6 +11,7 @@ from pettingzoo.utils.conversions import aec_to_parallel, aec_to_parallel_wrappe
 
 from sparring.core.errors import GameError
 from sparring.core.spec import GameSpec
+from sparring.games.adapters.offsets import Ranges
 from sparring.games.adapters.spaces import NativeSpaces
 from sparring.games.adapters.turns import Ledger, RewardError, Rewards, TurnsAtOnce, numbers
 from sparring.games.records import DRAW, Record
@@ -63,7 +64,11 @@ class EnvironmentCopy:
     A world's fields are read by index, which is several times quicker than by attribute.
     """
 
-    def __init__(self, env: ParallelEnv | AECEnv, spec: GameSpec, zero_sum: bool) -> None:
+    def __init__(
+        self, env: ParallelEnv | AECEnv, spec: GameSpec, zero_sum: bool, ranges: Ranges | None
+    ) -> None:
+        """`ranges` is told all that is observed."""
+        self._ranges = ranges
         self.env, self._spec, self._zero_sum = env, spec, zero_sum
         own = {str(agent): agent for agent in env.possible_agents}
         self._ids = [own[agent.name] for agent in spec.agents]
@@ -189,6 +194,8 @@ class EnvironmentCopy:
                 self._seen[index] = self._spaces[index].read(
                     observation, infos.get(agent), acts[index] and not is_cut
                 )
+                if self._ranges is not None:
+                    self._ranges.add(str(agent), self._spaces[index].exact(observation))
             except GameError:
                 raise
             except ValueError as error:

@@ -18,6 +18,7 @@ from sparring.games.adapters.codec import MASK, Codec
 from sparring.games.adapters.describing import agent_of, describe
 from sparring.games.adapters.environments import EnvironmentCopy
 from sparring.games.adapters.guessing import guess_sides, has_winners, random_play
+from sparring.games.adapters.offsets import Offset, Ranges
 from sparring.games.adapters.repeating import Seeding, find_seeding
 from sparring.games.adapters.spaces import LateMaskError
 from sparring.games.copies import Copies
@@ -38,6 +39,7 @@ class Assumptions(Settings):
     optional_masks: bool = False
     max_steps: Annotated[int, pydantic.Field(ge=1, le=10**9)] = 10_000
     reach: Annotated[float, pydantic.Field(gt=0, le=1e9)] = 3.0
+    offsets: list[Offset] | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,7 +73,7 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
     in_turns, sides, zero_sum, steps = isinstance(env, AECEnv), given.sides, given.zero_sum, 25.0
     if sides is not None:
         _require_everyone_once(sides, list(agents))
-    first, env, seeding = env, _started(start()), Seeding()
+    first, env, seeding, ranges = env, _started(start()), Seeding(), Ranges()
     if env.unwrapped is first.unwrapped:
         raise GameError(
             "The function gave the same environment twice. Sparring plays many copies at once, "
@@ -79,7 +81,7 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
         )
     unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
     plain = given.model_copy(update=unsorted)
-    with closing(_game(first, start, agents, plain, seeding, steps)) as game:
+    with closing(_game(first, start, agents, plain, seeding, steps, ranges)) as game:
         with suppress(GameError):  # Play will name the fault. A stored run must still open.
             seeding = find_seeding(game)
         game.copies.renews = seeding.kind == "copies differ"
@@ -97,8 +99,9 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
     assert sides is not None
     if zero_sum and len(sides) != 2:
         raise UserError("game.assume.zero_sum needs two sides. Name them in game.assume.sides.")
-    assumed = given.model_copy(update={"sides": sides, "zero_sum": zero_sum})
-    return _game(env, start, agents, assumed, seeding, steps)
+    offsets = ranges.offsets() if given.offsets is None else given.offsets
+    assumed = given.model_copy(update={"sides": sides, "zero_sum": zero_sum, "offsets": offsets})
+    return _game(env, start, _with_offsets(agents, offsets), assumed, seeding, steps)
 
 
 def _game(
@@ -108,6 +111,7 @@ def _game(
     assumed: Assumptions,
     seeding: Seeding,
     episode_steps: float,
+    ranges: Ranges | None = None,
 ) -> EnvironmentGame:
     assert assumed.sides is not None
     games = int(min(max(JUDGED_STEPS / episode_steps, 16), 400))
@@ -128,8 +132,8 @@ def _game(
     )
     spec, zero_sum = game.spec, bool(assumed.zero_sum)
     copies.supply(
-        lambda: EnvironmentCopy(_started(start()), spec, zero_sum),
-        EnvironmentCopy(env, spec, zero_sum),
+        lambda: EnvironmentCopy(_started(start()), spec, zero_sum, ranges),
+        EnvironmentCopy(env, spec, zero_sum, ranges),
     )
     copies.search(seeding.reach)
     copies.renews = seeding.kind == "copies differ"
@@ -175,6 +179,19 @@ def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
     return agents
 
 
+def _with_offsets(agents: Mapping[str, Agent], offsets: list[Offset]) -> dict[str, Agent]:
+    own: dict[str, list[tuple[int, float]]] = {}
+    for name, place, offset in offsets:
+        if name not in agents or not 0 <= place < agents[name].observation_size:
+            raise UserError(
+                f"game.assume.offsets names number {place} of {name}, which this game does not "
+                "have. Take that setting out, and the offsets are found again."
+            )
+        own.setdefault(name, []).append((place, offset))
+    shifted = {n: agent_of({**json.loads(agents[n].spaces), "offsets": own[n]}) for n in own}
+    return {**agents, **shifted}
+
+
 def _codec(agent: Agent) -> Codec:
     return Codec(json.loads(agent.spaces))
 
@@ -205,6 +222,8 @@ def _notes(game: EnvironmentGame) -> Iterator[str]:
             yield f"Nobody wins this game, so they are judged by payoff. Otherwise: {flag}."
         if not assumed.symmetric:
             yield "Each side gets its own policy. For one: --set game.assume.symmetric=true."
+    if assumed.offsets:
+        yield "An offset is subtracted from large numbers that vary little: game.assume.offsets."
     yield from game.seeding.notes()
     if assumed.optional_masks:
         yield "Where a step has no mask, every action is legal: game.assume.optional_masks."

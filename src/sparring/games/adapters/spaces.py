@@ -221,6 +221,9 @@ class NativeSpaces:
             )
         return self._codec.numbers(observation), mask
 
+    def exact(self, observation: Any) -> np.ndarray:
+        return self._codec.row(observation, np.float64)
+
     def rows_from(self, observation: Any, info: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
         try:
             return self.read(observation, info, acts=True)

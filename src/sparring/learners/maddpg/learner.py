@@ -49,8 +49,8 @@ class Maddpg(Learner):
         self._own_places = link.send(*is_own.nonzero(as_tuple=True))
         self._own_sides = torch.tensor(spec.side_of[self.seats]).to(device)
 
-        self.observation_scale = Normaliser(agents, width)
-        self.state_scale = Normaliser(len(spec.sides), self._state_size)
+        self.observation_scale = Normaliser(agents, width, any_scale=True)
+        self.state_scale = Normaliser(len(spec.sides), self._state_size, any_scale=True)
         self.reward_scale = Normaliser(self.size, 1)
 
         architecture = Architecture(hidden=settings.hidden, activation=settings.activation)

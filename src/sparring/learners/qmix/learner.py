@@ -63,7 +63,7 @@ class Qmix(Learner):
         mixer_on_cpu = self.mixer.flat.cpu()
         link.pair(mixer_on_cpu, self.mixer.flat)
         self._state_size = state_size if settings.name == "qmix" else 0
-        self.state_scale = Normaliser(1, self._state_size)
+        self.state_scale = Normaliser(1, self._state_size, any_scale=True)
         self.value_scale = Normaliser(1, 1)
         # The least and the greatest reward so far. They include 0, since an episode may end.
         self.extremes = np.zeros(2)

@@ -1,0 +1,52 @@
+"""Offsets for observed numbers that lie far from zero for how little they vary.
+
+Networks take 32-bit numbers, in which a Unix time moves in steps of 128 seconds. An offset is
+subtracted first, in 64 bits. It belongs to the agent's spaces, so each snapshot knows its own.
+"""
+
+import json
+
+import numpy as np
+
+from sparring.core.spec import GameSpec
+
+RATIO = 1e4
+"""A number gets an offset if it is this many times its range. 32 bits leave about 1,000 levels."""
+WHOLE = 2**24
+"""One that was not seen to vary gets an offset from here on, where 32 bits skip whole numbers."""
+
+Offset = tuple[str, int, float]
+"""An agent, a place in its row of numbers, and what is subtracted there."""
+
+
+class Ranges:
+    """The least and the greatest of each number that each agent has seen."""
+
+    def __init__(self) -> None:
+        self._bounds: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+
+    def add(self, agent: str, numbers: np.ndarray) -> None:
+        low, high = self._bounds.get(agent, (numbers, numbers))
+        self._bounds[agent] = np.minimum(low, numbers), np.maximum(high, numbers)
+
+    def offsets(self) -> list[Offset]:
+        """Agents who see about the same in a place get one offset: one policy may play both."""
+        found, taken = list[Offset](), dict[int, float]()
+        for agent, (low, high) in self._bounds.items():
+            limit = np.where(high > low, RATIO * (high - low), WHOLE)
+            for place in np.flatnonzero(abs(low) > limit).tolist():
+                if abs(taken.get(place, np.inf) - low[place]) > limit[place] / RATIO * 100:
+                    taken[place] = float(low[place])
+                found.append((agent, place, taken[place]))
+        return found
+
+
+def shift_between(played: GameSpec, trained: GameSpec, side: int) -> np.ndarray | None:
+    """[agent, number]: what to add to a side's observations for a policy with other offsets."""
+    members = played.members(side)
+    shift = np.zeros((members.stop - members.start, played.observation_width))
+    for sign, spec in ((1, played), (-1, trained)):
+        for row, agent in zip(shift, spec.sides[side].agents, strict=True):
+            for place, offset in json.loads(agent.spaces or "{}").get("offsets", ()):
+                row[place] += sign * offset
+    return shift if shift.any() else None
