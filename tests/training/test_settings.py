@@ -123,10 +123,13 @@ def test_a_file_lies_over_the_recipe_however_windows_saved_it(tmp_path):
         (b'[game]\nname = "simple_tag"\n[learner]\ngama = 1', r"my.toml: learner.gama is not a"),
         (b"[learner]\ngamma = 1", "my.toml: game.name is missing"),
         (b"[game]\nname = simple_tag", r"my.toml is not valid TOML.*line 2"),
+        ('[game]\nname =\xa0"rps"'.encode(), r"The line is 'name =\\xa0"),
+        (b'[game]\nname = ""', "game.name is missing"),
+        (b'format = "1"', "should be the number 1, without quotes"),
         ('[game]\nname = "rps"'.encode("utf-16"), "not UTF-8"),
         (b"#" * 1_000_001, "larger than a settings file may be"),
     ],
-    ids=["misspelt", "no game", "no quotes", "utf-16", "huge"],
+    ids=["misspelt", "no game", "no quotes", "nbsp", "empty", "format", "utf-16", "huge"],
 )
 def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "my.toml").write_bytes(content)

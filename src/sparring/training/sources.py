@@ -111,7 +111,7 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
     table = read_table(file)
     try:
         require_sections(table)
-        if not isinstance(table.get("game", {}).get("name"), str):
+        if not (isinstance(name := table.get("game", {}).get("name"), str) and name.strip()):
             raise UserError(
                 'game.name is missing. Add [game] and name = "simple_tag", for example.'
             )

@@ -1,5 +1,6 @@
 """Settings as users write them: TOML files, KEY=VALUE pairs, and one laid over another."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -12,21 +13,29 @@ from sparring.runs.files import FORMAT, require_known_format
 Table = dict[str, Any]
 
 MAX_FILE_BYTES = 1_000_000
+MAX_QUOTED = 200
 
 
 def read_table(path: Path) -> Table:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UserError(f"{path} is larger than a settings file may be, which is 1 MB.")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it with that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}.") from None
+        raise UserError(f"{path} is not valid TOML: {error}.{_line_of(error, text)}") from None
     require_known_format(table.pop("format", FORMAT), path)
     return table
+
+
+def _line_of(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """Quoted so that what cannot be seen, such as a no-break space, shows as an escape."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    return f" The line is {line[:MAX_QUOTED]!r}." if line.strip() else ""
 
 
 def parse_pairs(pairs: Iterable[str], parse: Callable[[str], Any] | None = None) -> dict[str, Any]:
