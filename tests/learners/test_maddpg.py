@@ -49,7 +49,7 @@ def pushes(camp, games=200):
 
 def test_losses_on_paper():
     one = torch.tensor
-    assert losses.td_target(one([1.0, 1.0]), one([0.0, 1.0]), one([10.0, 10.0]), 0.9).tolist() == [
+    assert losses.td_target(one([1.0, 1.0]), one([0.9, 0.0]), one([10.0, 10.0])).tolist() == [
         10,
         1,
     ]

@@ -32,9 +32,10 @@ def test_the_gradients_and_the_figures_are_autograds(case):
         for network in (learner.policy.network, learner.critics[0].network):
             network.flat += torch.from_numpy(rng.normal(0, 0.1, network.flat.shape))
         rows = learner.replay.gather(np.arange(640))
-        for flag in ("acts", "next_acts", "live", "alive", "terminated"):
+        for flag in ("acts", "next_acts", "live", "valued", "terminated"):
             rows[flag] = torch.from_numpy(rng.random(rows[flag].shape) < 0.7)
         rows["observations"][:, 0, ::7] = 100
+        rows["timer"][:, ::5], rows["next_timer"][:, ::3] = -3, -4
         learner.replay.written = 0
         columns = {key: x.movedim(-1, 0).numpy() for key, x in rows.items()}
         learner.replay.add(columns, np.ones(640, bool))

@@ -17,16 +17,15 @@ def figures(camp):
     return next(iter(camp.report().values()))["learner"]
 
 
-def gae(reward, value, ends, end_value, acts=None, goes_next=True, gamma=0.9, gae_lambda=0.5):
+def gae(reward, value, ends, end_value, acts=None, discount=None, gae_lambda=0.5):
     acts = [True] * len(reward) if acts is None else acts
-    floats = (np.array(x, np.float32)[:, None] for x in (reward, value, end_value))
-    (reward, value, end_value), (acts, ends) = (
+    discount = discount or [0.9] * len(reward)
+    floats = (np.array(x, np.float32)[:, None] for x in (reward, value, end_value, discount))
+    (reward, value, end_value, discount), (acts, ends) = (
         floats,
         (np.array(x, bool)[:, None] for x in (acts, ends)),
     )
-    return advantages(
-        reward, value, acts, np.full_like(acts, goes_next), ends, end_value, gamma, gae_lambda
-    )[:, 0].tolist()
+    return advantages(reward, value, acts, discount, ends, end_value, gae_lambda)[:, 0].tolist()
 
 
 @pytest.mark.parametrize(
@@ -55,12 +54,14 @@ def test_gae_bootstraps_at_a_time_limit_and_not_at_an_ending():
 
 
 def test_rewards_while_waiting_go_to_the_last_decision_with_one_discount():
-    result = gae([0, 2, 3, 1], [1, 99, 99, 4], [0, 0, 0, 1], [0] * 4, acts=[1, 0, 0, 1])
+    result = gae(
+        [0, 2, 3, 1], [1, 99, 99, 4], [0, 0, 0, 1], [0] * 4, [1, 0, 0, 1], [1, 1, 0.9, 0.9]
+    )
     assert result[0] == approx((0 + 2 + 3) + 0.9 * (4 + 0.5 * (1 - 4)) - 1)
 
 
 def test_a_batch_that_ends_while_an_agent_waits_does_not_discount_twice():
-    assert gae([0, 2], [1, 99], [0, 1], [0, 5], acts=[1, 0], goes_next=False)[0] == approx(
+    assert gae([0, 2], [1, 99], [0, 1], [0, 5], acts=[1, 0], discount=[1, 1])[0] == approx(
         2 + 5 - 1
     )
 

@@ -62,11 +62,14 @@ def test_the_gradient_is_autograds_however_far_the_ratios_are(seed, clip, dual_c
     batch = {
         **dict.fromkeys(("seen", "observations"), seen),
         **dict.fromkeys(("states", "raw_states"), seen[..., :0]),
-        **{name: rng.random(shape) < 0.8 for name in ("acts", "live", "acts_next")},
+        **{name: rng.random(shape) < 0.8 for name in ("acts", "live")},
+        "duration": (rng.random(shape) < 0.8).astype(np.float32),
         **{n: rng.normal(size=shape).astype(np.float32) for n in ("reward", "value", "end_value")},
         "masks": rng.random((*shape[:3], 3)) < [1, 1, 0.5],
         "actions": rng.integers(2, size=shape).astype(np.float32),
         "log_prob": rng.choice([-25, -4, -1.3, -1, -0.7, -0.1], shape).astype(np.float32),
+        **dict.fromkeys(("absent", "absent_next", "truncated"), np.zeros(shape, bool)),
+        "steps": np.ones(shape, int),
         "ends": np.ones(shape, bool),
     }
     for learner in (quick, plain):

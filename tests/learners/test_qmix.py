@@ -153,7 +153,7 @@ def test_lambda_returns():
     # Two episodes: one ends, and one is cut short where the value is 8.
     reward, value = np.array([1.0, 2, 0, 3, 0]), np.array([[9.0, 4, 9, 9, 8]])
     known, last = np.array([[1, 1, 0, 1, 1]], bool), np.array([0, 0, 1, 0, 1], bool)
-    returns = lambda_returns(reward, value, known, last, 0.5, 0.25)[0]
+    returns = lambda_returns(reward, value, known, last, np.full(5, 0.5), 0.25)[0]
     assert returns[[0, 1, 3]].tolist() == [1 + 0.5 * (0.75 * 4 + 0.25 * 2), 2, 3 + 0.5 * 8]
 
 

@@ -14,6 +14,7 @@ from sparring.games.batch import Batch, world_seeds
 from sparring.games.contract import Bot, Game
 from sparring.games.faults import own_code
 from sparring.games.outside import OutsideBatch, OutsideGame, open_batch
+from sparring.games.teams import are_uneven
 
 WORLDS = 4
 MAX_STEPS = 500
@@ -41,7 +42,7 @@ def check_game(game: Game) -> None:
 
 
 def uneven_terms(game: Game, side: int) -> set[str]:
-    """The terms of which, under random play, a side's agents earn different amounts."""
+    """The terms of which, under random play, a side's present agents earn different amounts."""
     spec, members, rng = game.spec, game.spec.members(side), np.random.default_rng(0)
     if len(spec.sides[side].agents) == 1 or all(term.shared for term in spec.terms):
         return set()
@@ -50,9 +51,10 @@ def uneven_terms(game: Game, side: int) -> set[str]:
     uneven = np.zeros(len(spec.terms), bool)
     for _ in range(min(spec.max_steps, MAX_STEPS)):
         batch.actions[:] = batch.layout.random_actions(slice(None), batch.masks, rng)
+        before = (batch.alive & ~batch.timed_out)[:, members]
         batch.step()
-        earned = batch.terms[:, members]
-        uneven |= ~np.isclose(earned, earned[:, :1]).all((0, 1))
+        after = (batch.alive & ~batch.timed_out)[:, members]
+        uneven |= are_uneven(batch.terms[:, members], before, after)
         batch.restart()
     return {term.name for term, differs in zip(spec.terms, uneven, strict=True) if differs}
 

@@ -67,7 +67,12 @@ class Replay:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.written = state["written"]
-        self._rows[: len(self)] = state["rows"]
+        self._rows[: len(self)] = self.widened(state["rows"])
+
+    def widened(self, rows: np.ndarray) -> np.ndarray:
+        """Rows that were stored without the first columns get zeros there."""
+        missing = self.width - rows.shape[1]
+        return np.pad(rows, [(0, 0), (missing, 0)]) if missing else rows
 
     def _write(self, places: np.ndarray, rows: np.ndarray) -> None:
         self._rows[places] = rows
@@ -104,7 +109,8 @@ class DeviceReplay(Replay):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.written = state["written"]
-        self._table[: len(self)].copy_(torch.from_numpy(np.require(state["rows"], None, "W")))
+        rows = np.require(self.widened(state["rows"]), None, "W")
+        self._table[: len(self)].copy_(torch.from_numpy(rows))
 
     def _write(self, places: np.ndarray, rows: np.ndarray) -> None:
         if not len(rows):

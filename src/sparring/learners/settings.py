@@ -29,7 +29,7 @@ class LearnerSettings(Settings):
     max_gradient_norm: ScheduledAmount = 0.5
     """Each network's gradient is scaled down to this length. 0 turns that off."""
     gamma: ScheduledShare = 0.95
-    """The discount for each decision."""
+    """The discount for each step or, in a game of turns, for each round of the side's turns."""
     normalise_observations: bool = True
     """Shift and scale observations by running statistics, which travel with the snapshot."""
 

@@ -1,9 +1,10 @@
 """What a learner receives from a batch of worlds. Arrays are [world, agent, ...] and are copies."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sparring.core.spec import GameSpec
 from sparring.games.batch import Batch
 
 
@@ -20,6 +21,11 @@ class Frame(NamedTuple):
     """[world, side, number]. It has no sides where the state is just all the observations."""
     free_masks: np.ndarray = np.zeros((0, 0, 0), bool)
     """The masks before any mask rule. They are empty in a game that has no such rules."""
+
+    @property
+    def present(self) -> np.ndarray:
+        """Who is in the game, whether it acts or waits."""
+        return self.alive & ~self.timed_out
 
     @staticmethod
     def of(batch: Batch, with_states: bool = True, free_masks: np.ndarray | None = None) -> "Frame":
@@ -47,11 +53,15 @@ class Experience(NamedTuple):
     """What each agent that is not live does in `after`, at a time limit too."""
     terms: np.ndarray
     terminated: np.ndarray
-    """Nothing follows for the agent: the game has finished, or it is not alive."""
+    """The game has finished. Death is no ending: the dead may still be paid, and may return."""
     truncated: np.ndarray
     """The agent's episode was cut short, so the value of `after` still counts."""
+    duration: np.ndarray
+    """How much of a round the step took, for the agent's side. See `durations`."""
     over: np.ndarray
     """[world]: the episode has ended, one way or the other."""
+    steps: np.ndarray
+    """[world]: those of the episode so far, with this one."""
     clock: np.ndarray
     """[world]: the game's own time."""
     version: np.ndarray
@@ -60,4 +70,30 @@ class Experience(NamedTuple):
     @property
     def acts_next(self) -> np.ndarray:
         """Who acts in `after`, or would have if its own time had not just run out."""
-        return self.after.acts | (self.after.timed_out & self.truncated)
+        return self.after.acts | (self.after.timed_out & self.after.alive & self.truncated)
+
+
+def durations(spec: GameSpec, before: Frame, after: Frame) -> np.ndarray:
+    """[world, agent]: the time that a step takes, in rounds. All of a side's agents share it.
+
+    Where agents act at once, each step is a round, also for one that is dead or cannot act. In a
+    game of turns, a round has passed when each of the side's present agents has had a turn, so the
+    other side's turns take no time. A side with nobody present keeps the time of the other.
+    """
+    duration = np.ones(after.acts.shape, np.float32)
+    if spec.turn_based:
+        present = after.alive & ~before.timed_out
+        due = present & (after.acts | after.timed_out)
+        for agents in (slice(None), *map(spec.members, range(len(spec.sides)))):
+            count = present[:, agents].sum(1, keepdims=True)
+            turns = due[:, agents].sum(1, keepdims=True)
+            np.divide(turns, count, out=duration[:, agents], where=count > 0)
+    return duration
+
+
+def discounts(gamma: float, duration: Any = 1, terminated: Any = 0) -> Any:
+    """What the value after a step is worth before it: gamma for each round, and 0 at an ending.
+
+    A time limit is no ending. It takes arrays or tensors, so that replay can apply today's gamma.
+    """
+    return gamma**duration * (1 - terminated)

@@ -9,7 +9,7 @@ from sparring.core.errors import DivergedError
 from sparring.core.schedule import Moment
 from sparring.games.batch import Batch
 from sparring.players.base import Player
-from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.experience import Experience, Frame, durations
 from sparring.rollout.guidance import Chances, Guidance
 from sparring.rollout.seating import TABLES, Lineup, Seating
 
@@ -76,18 +76,21 @@ class Rollout:
         batch.step()
         self.guidance.narrow(~batch.terminated, live)
         seating.plan(~batch.terminated)
-        terminated = ~batch.alive | batch.terminated[:, None]
+        after = Frame.of(batch, with_states)
+        terminated = batch.terminated[:, None].repeat(live.shape[1], 1)
         out_of_time = batch.timed_out | batch.truncated[:, None]
         experience = Experience(
             before=before,
-            after=Frame.of(batch, with_states),
+            after=after,
             actions=actions,
             live=live,
             next_actions=batch.actions.copy(),
             terms=batch.terms.copy(),
             terminated=terminated,
             truncated=out_of_time & ~terminated & ~before.timed_out,
+            duration=durations(batch.spec, before, after),
             over=batch.over.copy(),
+            steps=batch.steps.copy(),
             clock=batch.clock.copy(),
             version=version,
         )

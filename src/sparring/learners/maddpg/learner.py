@@ -27,10 +27,11 @@ from sparring.players.heads import Heads
 from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.experience import Experience, Frame, discounts
 
 Sample = dict[str, Tensor]
 TARGET_NOISE_CLIP = 0.5
+TIMER_START = 2.0
 
 
 class Maddpg(Learner):
@@ -116,6 +117,8 @@ class Maddpg(Learner):
             "actions": (agents, layout.action_width),
         }
         return {
+            "timer": (agents,),
+            "next_timer": (agents,),
             **frame,
             **{f"next_{name}": shape for name, shape in frame.items()},
             "filtered": (
@@ -124,7 +127,7 @@ class Maddpg(Learner):
             ),
             "variant": (self.size,),
             "live": (agents,),
-            "alive": (self.size,),
+            "valued": (self.size,),
             "terminated": (self.size,),
             "terms": (self.size, len(spec.terms)),
             "clock": (),
@@ -180,17 +183,20 @@ class Maddpg(Learner):
         columns = {
             **step.before._asdict(),
             **{f"next_{name}": array for name, array in step.after._asdict().items()},
+            "timer": self._timer(step.before, step.steps - 1),
+            "next_timer": self._timer(step.after, step.steps - step.truncated.any(1)),
             "actions": step.actions,
             "next_acts": step.acts_next,
             "next_actions": step.next_actions,
             **self._notes,
             "live": step.live,
-            "alive": (step.before.alive & ~step.before.timed_out & step.live)[:, own],
+            # The dead too: what they are still paid reaches their last decision through the critic.
+            "valued": (step.live & ~step.before.timed_out)[:, own],
             "terminated": step.terminated[:, own],
             "terms": step.terms[:, own],
             "clock": step.clock,
         }
-        keep = columns["alive"].any(1)
+        keep = columns["valued"].any(1)
         self.replay.add(columns, keep)
         self.sampler.add(self.replay.written, np.flatnonzero(keep), step.over)
 
@@ -204,8 +210,18 @@ class Maddpg(Learner):
             rewards = self.bounded(
                 self.task.weights.rewards(columns["terms"], step.clock, now), now
             )
-            self.reward_scale.update(to_columns(rewards)[:, None], to_columns(columns["alive"]))
+            paid = columns["valued"] & (step.before.alive[:, own] | (rewards != 0))
+            self.reward_scale.update(to_columns(rewards)[:, None], to_columns(paid))
         self.move_on(step.over)
+
+    def _timer(self, frame: Frame, steps: np.ndarray) -> np.ndarray:
+        """[world, agent]: what a critic that sees only the dead gets for its first number, or 0.
+
+        The dead see zeros, and their value depends on how long the game has left. The timer is in
+        normalised units, beyond what the living usually see.
+        """
+        sees_life = frame.alive.any(1, keepdims=True) if self._central else frame.alive
+        return np.where(frame.alive | sees_life, 0, -TIMER_START - np.log1p(steps)[:, None])
 
     def update(self, now: Moment) -> None:
         """One step for the critics, then for the actors, then for their targets."""
@@ -222,7 +238,7 @@ class Maddpg(Learner):
         places, undoing = self.sampler.draw(count, len(self.replay), beta, self.rng)
         shortcut = self._shortcut_at(now)
         batch = self.sample(places) if shortcut is None else self.replay.gather(places, False)
-        weight = batch["alive"]
+        weight = batch["valued"]
         importance, scale = self.link.send(torch.from_numpy(undoing), self.reward_scale.scale)
 
         if shortcut is None:
@@ -234,9 +250,8 @@ class Maddpg(Learner):
             value = value.detach()
         else:
             shortcut.lay_out(batch, self.rng)
-            discount = value_at(settings.gamma, now) * (1 - batch["terminated"])
             gradient, value, target = shortcut.critic_gradient(
-                weight, importance, self._reward(batch, now), discount
+                weight, importance, self._reward(batch, now), self._discount(batch, now)
             )
             loss = losses.critic_loss(value, target, weight, importance)
             norm = self.critics[0].descend(gradient, loss, rate, max_norm)
@@ -265,7 +280,7 @@ class Maddpg(Learner):
 
     def _update_actors(self, batch: Sample, rate: float, max_norm: float, now: Moment) -> None:
         policy, own, leaf = self._trained, self.seats, self.actor.leaf
-        weight = batch["alive"] * batch["acts"][own]
+        weight = batch["valued"] * batch["acts"][own]
         penalty = value_at(self.settings.logit_penalty, now)
         if shortcut := self._shortcut_at(now):
             gradient, loss = shortcut.actor_gradient(weight, penalty, self.rng)
@@ -282,7 +297,7 @@ class Maddpg(Learner):
             change = losses.action_change(
                 policy.heads.relaxed(outputs, batch["masks"][own], None),
                 policy.heads.relaxed(later, batch["next_masks"][own], None),
-                weight * (1 - batch["terminated"]),
+                weight * batch["next_acts"][own] * (1 - batch["terminated"]),
             )
             loss = loss + smoothness * change
             self.note(action_change=change)
@@ -292,7 +307,8 @@ class Maddpg(Learner):
         """Rows of the replay buffer, with observations normalised and actions encoded."""
         batch = self.replay.gather(places)
         for when in ("", "next_"):
-            batch[f"{when}seen"] = self.observation_scale(batch[f"{when}observations"])
+            batch[f"{when}seen"] = seen = self.observation_scale(batch[f"{when}observations"])
+            seen[:, 0] = batch[f"{when}timer"].where(batch[f"{when}timer"] != 0, seen[:, 0])
             batch[f"{when}own_seen"] = batch[f"{when}seen"][self.seats]
             batch[f"{when}masks"] = batch[f"{when}masks"].bool()
             batch[f"{when}unit_actions"] = unit = self._everyone.to_unit(batch[f"{when}actions"])
@@ -306,8 +322,12 @@ class Maddpg(Learner):
     def target(self, batch: Sample, now: Moment) -> Tensor:
         actions = self.next_actions(batch, now)
         values = [self.value(critic, batch, "next_", actions) for critic in self.target_critics]
-        reward, gamma = self._reward(batch, now), value_at(self.settings.gamma, now)
-        return losses.td_target(reward, batch["terminated"], torch.stack(values).amin(0), gamma)
+        reward, discount = self._reward(batch, now), self._discount(batch, now)
+        return losses.td_target(reward, discount, torch.stack(values).amin(0))
+
+    def _discount(self, batch: Sample, now: Moment) -> Tensor:
+        """Its games have no turns, so each step takes a round."""
+        return discounts(value_at(self.settings.gamma, now), terminated=batch["terminated"])
 
     def _reward(self, batch: Sample, now: Moment) -> Tensor:
         terms, clock = self.link.fetch(batch["terms"], batch["clock"])

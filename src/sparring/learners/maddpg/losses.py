@@ -9,12 +9,12 @@ from torch import Tensor
 from sparring.learners.base import masked_mean
 
 
-def td_target(reward_t: Tensor, terminated_t: Tensor, value_next: Tensor, gamma: float) -> Tensor:
-    """y_t = r_t + gamma * Q'(o_{t+1}, a'_{t+1}), without the second term where the game ended.
+def td_target(reward_t: Tensor, discount_t: Tensor, value_next: Tensor) -> Tensor:
+    """y_t = r_t + discount_t * Q'(o_{t+1}, a'_{t+1}). The discount is 0 where the game ended.
 
     A time limit is not an ending: the caller passes the value of the last real observation.
     """
-    return reward_t + gamma * value_next * (1 - terminated_t)
+    return reward_t + discount_t * value_next
 
 
 def critic_loss(value_t: Tensor, target_t: Tensor, weight: Tensor, importance: Tensor) -> Tensor:

@@ -68,6 +68,11 @@ class Shortcut:
 
     def lay_out(self, batch: dict[str, Tensor], rng: np.random.Generator) -> None:
         """Takes in the batch that the two gradients are of, as it lies in the replay buffer."""
+        mean, scale = (x[:, 0] for x in self._scale[:2])
+        for when in ("", "next_"):
+            if (timer := batch[f"{when}timer"].numpy()).any():
+                first = batch[f"{when}observations"].numpy()[:, 0]
+                np.copyto(first, mean + timer / scale, where=timer != 0)
         steps = tuple(
             tuple(batch[when + name].numpy() for name in ("observations", "actions", "acts"))
             for when in ("", "next_")

@@ -14,6 +14,7 @@ from sparring.core.spec import Field
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.ppo import losses
+from sparring.learners.ppo.absence import AbsentValues
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.learners.ppo.shortcut import Shortcut, Table, suits
@@ -26,10 +27,11 @@ from sparring.players.modules import Shape
 from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.experience import Experience, Frame, discounts
 
 Sample = dict[str, Tensor]
 _FLAGS = ("masks", "free_masks", "acts", "starts")
+_OF_ABSENCE = ("absent", "absent_next", "truncated")
 _NOTED = ("memory", "actions", "log_prob", "value")
 STATISTICS_SAMPLES = 4096
 """About this many steps of a batch go into the running statistics of observations."""
@@ -66,6 +68,7 @@ class Ppo(Learner):
         state = padded(spec.states[task.sides[0]], state_size) if self._state_size else ()
         self.state_scale = build_normaliser(architecture, self.size, state)
         self.value_scale = Normaliser(self.size, 1)
+        self.absent_values = AbsentValues(spec, self.seats)
         self.critic = None
         self._acting_critic: Network | None = None
         """The critic on the CPU, which values steps as they are played."""
@@ -150,19 +153,23 @@ class Ppo(Learner):
         enough = steps * self.task.worlds >= value_at(self.settings.batch_size, now)
         full = enough and steps % self._run_length == 0
 
-        # A dead agent's trajectory goes on to the end of the game, to collect its side's reward.
         ends = step.over[:, None] | step.truncated[:, own] | full
         goes_on = step.truncated[:, own] | (full & ~step.over[:, None])
         end_value = np.zeros(ends.shape, np.float32)
         if len(rows := np.flatnonzero(goes_on.any(1))):
             end_value[rows] = self._value_of(step.after, rows)[:, :, 0] * goes_on[rows]
 
+        live = (step.live & ~step.before.timed_out)[:, own]
         outcome = {
             "reward": self.bounded(
                 self.task.weights.rewards(step.terms[:, own], step.clock, now), now
             ),
-            "live": (step.live & ~step.before.timed_out)[:, own],
-            "acts_next": step.acts_next[:, own],
+            "live": live,
+            "absent": live & ~step.before.alive[:, own],
+            "absent_next": live & ~(step.after.alive | step.terminated)[:, own],
+            "truncated": step.truncated[:, own],
+            "steps": step.steps[:, None].repeat(self.size, 1),
+            "duration": step.duration[:, own],
             "starts": self._starts,
             "ends": ends,
             "end_value": end_value,
@@ -187,10 +194,11 @@ class Ppo(Learner):
         """Fits one batch of [step, world, agent, feature] arrays."""
         settings = self.settings
         decided = batch["acts"] & batch["live"]
-        # A batch can end while an agent waits, and then the value of a waiting agent is needed.
-        # The first step shows the critic the same kind of moment.
-        valued = decided.copy()
-        valued[0] = batch["live"][0]
+        valued = batch["live"] & ~batch["absent"]
+        if self.spec.turn_based:
+            # A batch can end while an agent waits, and then the value of a waiting agent is
+            # needed. The first step shows the critic the same kind of moment.
+            valued[1:] = decided[1:]
         advantage, target = self._targets(batch, decided, valued, now)
 
         needed = ["seen", "states", "masks", "acts", "actions", "log_prob"]
@@ -231,13 +239,18 @@ class Ppo(Learner):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The advantages, and the critic's targets in its own normalised units."""
         scale, shape = self.value_scale, decided.shape
-        value = batch["value"]
-        names = ("reward", "value", "acts", "acts_next", "ends", "end_value")
+        columns = {name: batch[name] for name in ("reward", "ends")}
+        columns |= self.absent_values.filled_in(batch)
+        columns["discount"] = discounts(value_at(self.settings.gamma, now), batch["duration"])
+        # Life and death are compared fairly only if both rely on estimates as much.
+        misses_a_turn = batch["absent"] & (batch["duration"] > 0)
+        columns["known"] = batch["acts"] | misses_a_turn | (not self.spec.turn_based)
         advantage = losses.advantages(
-            **{name: np.ascontiguousarray(batch[name]).reshape(shape[0], -1) for name in names},
-            gamma=value_at(self.settings.gamma, now),
+            **{name: np.ascontiguousarray(x).reshape(shape[0], -1) for name, x in columns.items()},
             gae_lambda=value_at(self.settings.gae_lambda, now),
         ).reshape(shape)
+        self.absent_values.fit(batch, advantage)
+        value = columns["value"]
         returns = advantage + value
         scale.update(_flat(returns), _flat(valued)[:, 0])
         self.note(value=masked_mean(_flat(value), _flat(decided))[:, 0])
@@ -400,11 +413,18 @@ class Ppo(Learner):
         }
 
     def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "steps": self._steps}
+        absent = self.absent_values.table
+        return {**super().state_dict(), "steps": self._steps, "absent_values": absent}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
+        self.absent_values.table[...] = state.get("absent_values", 0)
         self._steps = state["steps"]
+        for step in self._steps:
+            if "duration" not in step:  # Such a checkpoint counts the agent's own decisions.
+                step["duration"] = step.pop("acts_next").astype(np.float32)
+                step |= dict.fromkeys(_OF_ABSENCE, np.zeros_like(step["ends"]))
+                step["steps"] = np.ones(step["ends"].shape, np.int64)
 
 
 def _flat(array: np.ndarray) -> Tensor:

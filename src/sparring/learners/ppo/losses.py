@@ -27,38 +27,33 @@ def straying(log_prob: Tensor, free_log_prob: Tensor) -> Tensor:
 def advantages(
     reward: np.ndarray,
     value: np.ndarray,
-    acts: np.ndarray,
-    acts_next: np.ndarray,
+    known: np.ndarray,
+    discount: np.ndarray,
     ends: np.ndarray,
     end_value: np.ndarray,
-    gamma: float,
     gae_lambda: float,
 ) -> np.ndarray:
     """Generalised advantage estimates (Schulman et al. 2016). Arrays are [step, trajectory].
 
-    A_t = r_t + gamma * (V_next + lambda * A_next) - V_t, where "next" is the agent's next decision
-    and r_t is all that it earns until then. After a step that `ends` a trajectory, V_next is
-    `end_value`: 0 if the game finished, and the value of the last real observation at a time limit
-    or at the end of the batch. The value of an agent that is waiting there has the discount in
-    it already. The last step must end every trajectory.
+    A_t = r_t + discount_t * G_{t+1} - V_t. Where V is `known`, G is V + lambda * A. Elsewhere, as
+    while an agent waits for its turn, G is the real r + discount * G. After a step that `ends` a
+    trajectory, G is `end_value`: 0 if the game finished, and the value of the last real moment at a
+    time limit or at the end of the batch. The last step must end every trajectory.
     """
     result = np.empty_like(value)
     later = np.zeros(value.shape[1], value.dtype)  # The return from the next step on.
-    _estimate((reward, value, acts, acts_next, ends, end_value), gamma, gae_lambda, later, result)
+    _estimate((reward, value, known, discount, ends, end_value), gae_lambda, later, result)
     return result
 
 
 @numba.njit(cache=True, _nrt=False)  # With nothing to allocate, it compiles in half the time.
-def _estimate(
-    arrays: tuple, gamma: float, gae_lambda: float, later: np.ndarray, result: np.ndarray
-) -> None:
-    reward, value, acts, acts_next, ends, end_value = arrays
+def _estimate(arrays: tuple, gae_lambda: float, later: np.ndarray, result: np.ndarray) -> None:
+    reward, value, known, discount, ends, end_value = arrays
     for t in range(len(value) - 1, -1, -1):
         for i in range(value.shape[1]):
-            discount = gamma if acts_next[t, i] else 1.0
-            future = discount * end_value[t, i] if ends[t, i] else later[i]
+            future = discount[t, i] * (end_value[t, i] if ends[t, i] else later[i])
             result[t, i] = reward[t, i] + future - value[t, i]
-            if acts[t, i]:
-                later[i] = gamma * (value[t, i] + gae_lambda * result[t, i])
+            if known[t, i]:
+                later[i] = value[t, i] + gae_lambda * result[t, i]
             else:
                 later[i] = reward[t, i] + future

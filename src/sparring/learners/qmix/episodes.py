@@ -49,8 +49,12 @@ class EpisodeReplay:
         self._open[worlds, self._steps[worlds]] = self.ring.as_rows(columns)
         self._steps[worlds] += 1
 
+    def newest(self) -> np.ndarray:
+        """The first number of each open episode's newest step, and 0 for the other worlds."""
+        return self._open[np.arange(len(self._steps)), self._steps - 1, 0] * self.is_open
+
     def add_to_newest(self, amounts: np.ndarray, worlds: np.ndarray) -> None:
-        """Adds to the first column of the newest step in `worlds`."""
+        """Adds to the first numbers of the newest step in `worlds`."""
         self._open[worlds, self._steps[worlds] - 1, : amounts.shape[1]] += amounts
 
     def close(self, worlds: np.ndarray) -> None:
@@ -86,7 +90,8 @@ class EpisodeReplay:
         self.ring.load_state_dict(state["ring"])
         self._steps, self._firsts, self._lengths = state["steps"], state["firsts"], state["lengths"]
         self._make_room(self._steps.max())
-        self._open[_steps_of(np.arange(len(self._steps)), self._steps)] = state["open"]
+        places = _steps_of(np.arange(len(self._steps)), self._steps)
+        self._open[places] = self.ring.widened(state["open"])
 
 
 def _steps_of(keys: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

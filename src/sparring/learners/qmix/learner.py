@@ -10,6 +10,7 @@ from torch import Tensor
 from sparring.core.errors import UserError
 from sparring.core.layout import layout_of
 from sparring.core.schedule import Moment, value_at
+from sparring.games.teams import are_uneven
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.qmix import losses
@@ -21,7 +22,7 @@ from sparring.players.blueprint import Blueprint
 from sparring.players.network import to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.experience import Experience, Frame, discounts
 
 Sample = dict[str, Tensor]
 STATISTICS_EVERY = 32
@@ -31,8 +32,9 @@ STATISTICS_EVERY = 32
 class Qmix(Learner):
     """One side's Q-network, fitted through a mixer to the side's reward.
 
-    Replay has a step for each decision of the side, and one more for the moment after the last. An
-    agent that does not act at a step has the value 0 there, and its memory stands still.
+    From the side's first decision on, replay has a step whenever its time has moved, and one more
+    for the moment after the last. An agent that does not act at a step has the value 0 there, and
+    its memory stands still.
     """
 
     takes_both_sides = False
@@ -76,6 +78,7 @@ class Qmix(Learner):
 
         echo = self.policy.last_action
         shapes = {
+            "duration": (),
             "terms": (len(spec.terms),),
             "clock": (),
             "acts": (self.size,),
@@ -126,22 +129,25 @@ class Qmix(Learner):
     def learn(self, step: Experience, now: Moment) -> None:
         own, replay, settings = self.seats, self.replay, self.settings
         decided = (step.before.acts & step.live)[:, own]
-        self._store(step.before, step, decided, np.flatnonzero(decided.any(1)))
+        stored = np.flatnonzero(decided.any(1) | (replay.newest() > 0))
+        self._store(step.before, step, decided, stored)
         playing = np.flatnonzero(replay.is_open)
         if not all(term.shared for term in self.spec.terms):
             self._require_one_reward(step, now)
-        replay.add_to_newest(step.terms[playing, own].mean(1), playing)
+        added = np.column_stack([step.duration[:, own.start], step.terms[:, own].mean(1)])
+        replay.add_to_newest(added[playing], playing)
         self._memory = self._chosen
 
-        remains = (step.after.alive & ~step.after.timed_out)[:, own].any(1)
-        ends = step.over | (step.truncated[:, own].any(1) & ~remains)
+        cut = (step.truncated & step.after.alive)[:, own]
+        remains = step.after.present[:, own].any(1)
+        ends = step.over | (cut.any(1) & ~remains)
         if len(ended := np.flatnonzero(ends & replay.is_open)):
-            self._store(step.after, step, step.truncated[:, own], ended)
+            self._store(step.after, step, cut, ended)
             replay.close(ended)
         self.move_on(step.over)
 
         if now.steps >= settings.warmup_steps and len(replay):
-            produced, episodes = decided.any(1).sum(), round(value_at(settings.batch_size, now))
+            produced, episodes = len(stored), round(value_at(settings.batch_size, now))
             self.count_samples(produced=produced)
             if reuse := value_at(settings.sample_reuse, now):
                 self._owed += reuse * produced / (episodes * replay.mean_decisions)
@@ -162,8 +168,8 @@ class Qmix(Learner):
 
         def uneven() -> list[str]:
             earned = step.terms[:, self.seats] * self.task.weights.at(now, step.clock)[:, None]
-            differs = ~np.isclose(earned, earned[:, :1]).all((0, 1))
-            return [self.spec.terms[index].name for index in np.flatnonzero(differs)]
+            present = (frame.present[:, self.seats] for frame in (step.before, step.after))
+            return [self.spec.terms[i].name for i in np.flatnonzero(are_uneven(earned, *present))]
 
         if reason := self.settings.reward_objection(uneven):
             raise UserError(f"{self.settings.name} stopped at step {now.steps}: {reason}")
@@ -171,6 +177,7 @@ class Qmix(Learner):
     def _store(self, frame: Frame, step: Experience, acts: np.ndarray, worlds: np.ndarray) -> None:
         own = self.seats
         columns = {
+            "duration": np.zeros(len(worlds)),
             "terms": np.zeros((len(worlds), len(self.spec.terms))),
             "clock": step.clock[worlds],
             "acts": acts[worlds],
@@ -236,23 +243,27 @@ class Qmix(Learner):
 
         known = acts if settings.name == "iql" else acts.any(0, keepdim=True)
         # Returns go back step by step, which suits the CPU.
-        taken, slow_value, known, terms, clock = self.link.fetch(
-            value.detach(), slow_value, known, sample["terms"], sample["clock"]
+        taken, slow_value, known, terms, clock, duration = self.link.fetch(
+            value.detach(), slow_value, known, sample["terms"], sample["clock"], sample["duration"]
         )
         last = np.zeros(acts.shape[1], bool)
         last[lengths.cumsum() - 1] = True
         earned = self.task.weights.rewards(to_rows(terms[None]), clock.numpy(), now)
         reward = self.bounded(earned, now)[:, 0]
         gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
-        ahead = slow_value.numpy()
+        # Where a time limit finds the side waiting, its values are those of a decision to come.
+        discount = discounts(gamma, np.where(duration.numpy() > 0, duration.numpy(), 1))
+        ahead, valued = slow_value.numpy(), known.numpy()
+        if settings.name == "iql":
+            ahead, valued = losses.with_stand_ins(ahead, valued, last)
         if settings.bound_values:
             self.extremes[:] = (
                 reward.min(initial=self.extremes[0]),
                 reward.max(initial=self.extremes[1]),
             )
-            ahead = losses.possible(ahead, self.extremes, gamma)
+            ahead = losses.possible(ahead, self.extremes, discount.max())
         target = torch.from_numpy(
-            losses.lambda_returns(reward, ahead, known.numpy(), last, gamma, td_lambda)
+            losses.lambda_returns(reward, ahead, valued, last, discount, td_lambda)
         )
         decided = known & torch.from_numpy(~last)
         mean = self._in_rewards(masked_mean(taken.ravel(), decided.ravel()))
@@ -260,7 +271,7 @@ class Qmix(Learner):
             # From real rewards alone. With the networks' own values in them, a larger scale would
             # raise the values, and those the scale.
             nothing, scale = np.zeros_like(target.numpy()), self.value_scale
-            left = losses.lambda_returns(reward, nothing, known.numpy(), last, gamma, 1.0)
+            left = losses.lambda_returns(reward, nothing, valued, last, discount, 1.0)
             scale.update(torch.from_numpy(left).view(1, 1, -1), decided.reshape(1, -1))
             target = (target - scale.mean.item()) * scale.scale.item()
         return losses.td_loss(value, *self.link.send(target, decided)), mean

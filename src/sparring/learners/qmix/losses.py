@@ -11,10 +11,10 @@ def lambda_returns(
     value: np.ndarray,
     known: np.ndarray,
     last: np.ndarray,
-    gamma: float,
+    discount: np.ndarray,
     td_lambda: float,
 ) -> np.ndarray:
-    """G_t = r_t + gamma * ((1 - lambda) * V_{t+1} + lambda * G_{t+1}), for each row of `value`.
+    """G_t = r_t + discount_t * ((1 - lambda) * V_{t+1} + lambda * G_{t+1}), for each row of values.
 
     `last` marks the moment after an episode's last step, where G is V. Where a value is not
     `known`, because the game has ended or the agent is absent, only real rewards count.
@@ -26,10 +26,19 @@ def lambda_returns(
             if last[t]:
                 following = value[row, t] if known[row, t] else 0.0
                 continue
-            returns[row, t] = following = reward[t] + gamma * following
+            returns[row, t] = following = reward[t] + discount[t] * following
             if known[row, t]:
                 following = (1 - td_lambda) * value[row, t] + td_lambda * following
     return returns
+
+
+def with_stand_ins(
+    value: np.ndarray, known: np.ndarray, last: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """At a time limit, an absent agent takes the mean value of those present, who earn the same."""
+    count = known.sum(0, value.dtype)
+    borrows = last & ~known & (count > 0)
+    return np.where(borrows, (value * known).sum(0) / count.clip(1), value), known | borrows
 
 
 def possible(value: np.ndarray, extremes: np.ndarray, gamma: float) -> np.ndarray:

@@ -31,7 +31,7 @@ class QmixSettings(NetworkSettings):
     max_gradient_norm: ScheduledAmount = 10.0
     """Each network's gradient is scaled down to this length. 0 turns that off."""
     gamma: ScheduledShare = 0.99
-    """The discount for each decision of the side."""
+    """The discount for each step or, in a game of turns, for each round of the side's turns."""
     memory: Literal["none", "gru", "lstm"] = "gru"
     """A recurrent cell after the hidden layers: none, gru or lstm."""
     last_action: bool = True
@@ -43,7 +43,7 @@ class QmixSettings(NetworkSettings):
     hypernetwork_width: Annotated[int, Field(ge=0, le=1024)] = 64
     """qmix: the hidden layer of the networks that give the mixer's weights. 0 is none."""
     reward: Literal["shared", "mean"] = "shared"
-    """shared needs a game with one reward for the side. mean averages its agents' rewards."""
+    """shared needs one reward for the side's present agents. mean accepts any, and averages."""
     epsilon: ScheduledShare = Schedule(over="progress", points=[(0, 1), (0.1, 0.05), (1, 0.02)])
     """The chance that an agent takes a random legal action."""
     td_lambda: ScheduledShare = 0.6

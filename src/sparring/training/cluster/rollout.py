@@ -127,6 +127,8 @@ class RemoteRollout:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._segment, self._taken = Segment(**state["segment"]), state["taken"]
+        if self._segment.arrays and "step.duration" not in self._segment.arrays:
+            self._segment = self._segment.with_durations(self._camp.game.spec)
         self._states, self._order = state["states"], state["order"] and Order(*state["order"])
         self._firings.load_state_dict(state["firings"])
         self._lags, self._lost = state["lags"], state["lost"]

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.rollout.experience import Experience, Frame
+from sparring.core.spec import GameSpec
+from sparring.rollout.experience import Experience, Frame, durations
 from sparring.rollout.training import Episodes
 
 Notes = list[dict[str, np.ndarray]]
@@ -50,16 +51,29 @@ class Segment(NamedTuple):
         return Segment(arrays, [[one for own in step for one in own] for step in steps])
 
     def step(self, index: int, learners: int) -> Step:
-        groups: dict[str, dict[str, Any]] = {}
-        for name, array in self.arrays.items():
-            group, _, key = name.partition(".")
-            groups.setdefault(group, {})[key] = array[index]
+        groups = self._groups(index)
         frames = Frame(**groups["before"]), Frame(**groups["after"])
         return Step(
             Experience(*frames, **groups["step"]),
             [groups[f"notes{i}"] for i in range(learners)],
             [Episodes(tuple(lineup), *rest) for lineup, *rest in self.ended[index]],
         )
+
+    def with_durations(self, spec: GameSpec) -> "Segment":
+        """For one that was stored without them, where a death counts as `terminated` too."""
+        steps = map(self._groups, range(len(self.ended)))
+        added = [durations(spec, Frame(**one["before"]), Frame(**one["after"])) for one in steps]
+        ended = self.arrays["step.terminated"] & self.arrays["step.over"][:, :, None]
+        changed = {"step.duration": np.stack(added), "step.terminated": ended}
+        changed["step.steps"] = np.ones(ended.shape[:2], np.int64)  # They are not known.
+        return self._replace(arrays=self.arrays | changed)
+
+    def _groups(self, index: int) -> dict[str, dict[str, Any]]:
+        groups: dict[str, dict[str, Any]] = {}
+        for name, array in self.arrays.items():
+            group, _, key = name.partition(".")
+            groups.setdefault(group, {})[key] = array[index]
+        return groups
 
 
 def _named(step: Step) -> dict[str, np.ndarray]:

@@ -1,0 +1,64 @@
+"""PPO's value of an agent that is dead, or has not arrived yet."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from sparring.core.spec import GameSpec
+
+Columns = Mapping[str, np.ndarray]
+"""Arrays of [step, world, agent, 1]."""
+
+RATE = 0.3
+"""How far an entry moves in a batch. Were it to learn faster than the critic, then early in a game
+of positive rewards death would look better than life."""
+ENTRIES = 128
+
+
+class AbsentValues:
+    """The mean value of the present agents who earn the same, plus a correction from a table.
+
+    An absent agent sees zeros. A critic on those could not tell how the game stands or how long it
+    has left, and would confuse them with a living agent's observations that lie near zero. For an
+    agent that earns nothing once it has left, the value stays exactly 0.
+    """
+
+    def __init__(self, spec: GameSpec, seats: slice) -> None:
+        sides = np.array(spec.side_of[seats])
+        shared = all(term.shared for term in spec.terms)
+        self._earn_alike = (np.equal.outer(sides, sides) & shared).astype(np.float32)
+        self.table = np.zeros((ENTRIES, len(sides)), np.float32)
+        """By the steps of the episode so far, and by agent."""
+
+    def filled_in(self, batch: Columns) -> dict[str, np.ndarray]:
+        """The batch's `value` and `end_value`, with those of absent agents replaced."""
+        live, before = batch["live"], batch["steps"] - 1
+        # No step starts at a time limit, so that moment has no entry of its own.
+        after = batch["steps"] - batch["truncated"]
+        return {
+            "value": self._filled(batch["value"], live, batch["absent"], before),
+            "end_value": self._filled(batch["end_value"], live, batch["absent_next"], after),
+        }
+
+    def fit(self, batch: Columns, advantage: np.ndarray) -> None:
+        """Moves each entry towards the returns that followed it."""
+        where = np.nonzero(batch["absent"])
+        places = _entry(batch["steps"][where] - 1) * self.table.shape[1] + where[2]
+        count, total = (np.bincount(places, x, self.table.size) for x in (None, advantage[where]))
+        self.table += RATE * (total / (count + 1)).reshape(self.table.shape)
+
+    def _filled(
+        self, value: np.ndarray, live: np.ndarray, absent: np.ndarray, steps: np.ndarray
+    ) -> np.ndarray:
+        if not absent.any():
+            return value
+        present, where = (live & ~absent)[..., 0].astype(np.float32), np.nonzero(absent)
+        total, count = (x @ self._earn_alike for x in (value[..., 0] * present, present))
+        filled, borrowed = value.copy(), (total / count.clip(1))[where[:3]]
+        filled[where] = borrowed + self.table[_entry(steps[where]), where[2]]
+        return filled
+
+
+def _entry(steps: np.ndarray) -> np.ndarray:
+    """Early steps have one each, and later ones share it with those within an eighth of them."""
+    return np.minimum(8 * np.log1p(steps), ENTRIES - 1).astype(int)
