@@ -1,6 +1,6 @@
 """Each check on figures that are just beyond its limit, and just within it."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -51,6 +51,17 @@ TAG, TAG_PPO = ("simple_tag", "maddpg", ("learner.gamma", 0.9)), ("simple_tag", 
 FEW_WORLDS = (*TAG_PPO, ("run.worlds", 2), ("learner.batch_size", 1000))
 ZIGZAG = (-1.0) ** (np.arange(COUNT) // 6)
 CASES = {
+    "no_reward": (TAG, lambda x: {"largest_reward": x * (RAMP == 0), "return": 0}, 0, 1e-9),
+    "no_progress": (
+        ("simple_spread", "ppo"),
+        # One line against ten, whose deviation is 1: three standard errors are 0.315.
+        lambda x: (
+            {"payoff": step_at(0.5, 0, x), "episodes": 100, "weighted_episode_steps": 1}
+            | {"term_deviations.distance": 1}
+        ),
+        0.31,
+        0.32,
+    ),
     "idle": (TAG, lambda x: dict.fromkeys(("contacts", "decided"), step_at(0.5, 1, x)), 0.24, 0.26),
     "value_explosion": (TAG, lambda x: {"largest_reward": 2, "learner.value": x}, -61, -59),
     "spikes": (
@@ -123,6 +134,29 @@ def test_in_a_pool_only_a_rise_that_the_payoff_lacks_is_false(payoff, kinds):
     assert [one.kind for one in found(setup_of(*TAG), figures)] == kinds
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("payoff", "kinds"), [(RAMP, []), (-RAMP, ["false_progress"])])
+def test_without_winners_only_a_rise_that_the_payoff_lacks_is_false(payoff, kinds):
+    figures = CASES["false_progress"][1](0.2) | {"payoff": payoff}
+    del figures["test.random.score"]
+    setup = setup_of(*TAG, ("league.name", "latest"))
+    assert [one.kind for one in found(setup, figures)] == kinds
+
+
+@pytest.mark.parametrize(("rating", "kinds"), [(10, ["no_progress"]), (200, [])])
+def test_a_mixture_counts_as_progress_where_a_script_shows_room_for_it(rating, kinds):
+    def player(name, kind, step, elo):
+        rated = {"rating": elo, "rating_interval": [elo - 30, elo + 30]}
+        return {"name": name, "kind": kind, "step": step, **rated}
+
+    first, last = player("@0", "snapshot", 0, 0), player("@9", "snapshot", 9, 0)
+    best, bot = player("@mix", "mixture", None, rating), player("bot:chase", "script", None, 300)
+    side = {"best": best, "last": last, "nash": None, "players": [first, last, best, bot]}
+    setup, verdict = setup_of(*TAG), {"sides": {"hunters": side}, "cycles": []}
+    findings = diagnose(setup.game, setup.config, lines_of("hunters", {}), verdict)
+    assert [one.kind for one in findings] == kinds
+
+
 def test_a_term_of_the_payoff_may_dominate():
     assert not found(setup_of(*TAG), {"term_deviations.touch": 9, "term_deviations.stay_close": 1})
 
@@ -143,10 +177,11 @@ def test_figures_from_before_a_change_are_no_evidence():
 
 def test_too_few_figures_are_no_clean_bill():
     lines = lines_of("hunters", {"movement": 1})
-    assert caveat(lines) == ""
-    assert "no figures of behaviour" in caveat(lines_of("hunters", {}))
+    doubt = partial(caveat, setup_of(*TAG).game, setup_of(*TAG).config)
+    assert doubt(lines) == ""
+    assert "no figures of behaviour" in doubt(lines_of("hunters", {}))
     lines[-2]["changes"] = {"learner.tau": 0.01}
-    assert "more reports" in caveat(lines) == caveat([])
+    assert "more reports" in doubt(lines) == doubt([])
 
 
 @pytest.mark.filterwarnings("error")
@@ -156,5 +191,7 @@ def test_empty_figures_give_no_finding(value):
     keys = {
         key for _, figures, ill, _ in CASES.values() for key in figures(ill) if "test" not in key
     }
-    assert found(setup, dict.fromkeys(keys, value)) == found(setup, {}) == []
+    kinds = [one.kind for one in found(setup, dict.fromkeys(keys, value))]
+    assert kinds == ["no_reward"] * (value == 0)
+    assert found(setup, {}) == []
     assert diagnose(setup.game, setup.config, []) == []

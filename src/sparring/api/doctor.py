@@ -23,5 +23,6 @@ def doctor(
     verdict = read_json(folder.verdict) if folder.verdict.exists() else None
     with closing(setup.game):
         findings = diagnose(setup.game, setup.config, lines, verdict)
+        doubt = caveat(setup.game, setup.config, lines, verdict)
     step = lines[-1]["step"] if lines else 0
-    return {"step": step, "caveat": caveat(lines), "findings": [*map(asdict, findings)]}
+    return {"step": step, "caveat": doubt, "findings": [*map(asdict, findings)]}

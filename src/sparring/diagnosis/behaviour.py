@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.schedule import values_at
 from sparring.diagnosis.findings import Found
 from sparring.diagnosis.history import History, mean, rounded
 
@@ -31,17 +30,12 @@ def idle(run: History) -> Found | None:
     if len(fallen) < 2 or run.now.progress < 0.2:
         return None
     changes = [f"{about[name]} from {peak[name]:.2g} to {late[name]:.2g}" for name in fallen]
-    settings: dict[str, Any] = {
-        f"reward.{term.name}": term.weight
-        for term in run.spec.terms
-        if term.weight and run.config.reward[term.name] != term.weight
-    }
     return Found(
         "It has stopped engaging",
         f"These have fallen: {'; '.join(changes)}.",
         "The rewards make it safer to keep away than to try, and its opponents do the same.",
         "Reward progress, as the game's own weights do, and let it meet older opponents.",
-        settings | _older_opponents(run),
+        run.usual_weights() | _older_opponents(run),
     )
 
 
@@ -81,7 +75,6 @@ def false_progress(run: History) -> Found | None:
 
 def _flat_tests(run: History) -> str:
     """The return has risen since the first test games, and they have not improved."""
-    measure = "payoff" if run.spec.best_by == "payoff" else "score"
     tested = [i for i, line in enumerate(run.lines) if line.get("test") and i >= run.changed]
     if len(tested) < 8:
         return ""
@@ -92,14 +85,20 @@ def _flat_tests(run: History) -> str:
 
     gain, payoff = after - before, run.series("payoff")
     is_shaping = run.lately("payoff") - mean(payoff[run.changed : first + 1][-3:], 1) <= 0
-    if not (_older_opponents(run) or is_shaping):
-        return ""  # A gain in payoff over a whole pool is real, though a script may give nothing.
 
     def results(lines: list[int], key: str) -> np.ndarray:
-        return np.array([met[key] for i in lines for met in run.lines[i]["test"].values()], float)
+        met = [one for i in lines for one in run.lines[i]["test"].values()]
+        return np.array([one[key] for one in met if one.get(key) is not None], float)
 
+    has_winners = all(results(lines, "score").size for lines in ([first], late))
+    # A gain in payoff over a whole pool is real, though a script may give nothing. So is one in a
+    # game without winners, where the sides may gain together.
+    if not (is_shaping or (has_winners and _older_opponents(run))):
+        return ""
+    best_by = (run.verdict or {}).get("best_by", run.spec.best_by)
+    measure = "score" if has_winners and best_by != "payoff" else "payoff"
     then, now = (results(lines, measure).mean() for lines in ([first], late))
-    if not (gain > RISE * deviation and results(late, "score").mean() < WINNING):
+    if not gain > RISE * deviation or (has_winners and results(late, "score").mean() >= WINNING):
         return ""
     intervals = results([first], "interval" if measure == "score" else "payoff_interval")
     if intervals.ndim < 2 or now - then > np.diff(intervals).mean() / 2:
@@ -112,8 +111,8 @@ def _flat_tests(run: History) -> str:
 
 def _cycles(run: History) -> str:
     """They are to be expected in a pool, and a failure where a side meets only the latest."""
-    rings = run.verdict["cycles"] if run.verdict and run.config.league.name == "latest" else []
-    for ring in rings:
+    rings = (run.verdict or {}).get("cycles") if run.config.league.name == "latest" else None
+    for ring in rings or ():
         if ring[0]["side"] == run.side:
             names = " beats ".join(one["name"] for one in [*ring, ring[0]])
             return f"The judge found a cycle among its snapshots: {names}."
@@ -133,7 +132,7 @@ def dominant_term(run: History) -> Found | None:
         return None
     name = max(paid, key=paid.__getitem__)
     rest = sum(variance for other, variance in paid.items() if other != name)
-    share, weights = paid[name] / (paid[name] + rest), {n: _weight(run, n) for n in paid}
+    share, weights = paid[name] / (paid[name] + rest), {n: run.weight(n) for n in paid}
     raised = {n: abs(weights[n] / terms[n].weight) for n in paid if terms[n].weight}
     others = [factor for other, factor in raised.items() if other != name]
     is_raised = raised.get(name, math.inf) > RAISED * max([1.0, *others])
@@ -146,8 +145,3 @@ def dominant_term(run: History) -> Found | None:
         "Lower its weight until it varies as much as the rest, and resume.",
         {f"reward.{name}": rounded(weights[name] * math.sqrt(rest / paid[name]))},
     )
-
-
-def _weight(run: History, name: str) -> float:
-    """One that follows game time counts as it ends."""
-    return float(values_at(run.config.reward[name], run.now, np.inf))

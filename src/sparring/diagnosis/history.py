@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.schedule import Moment, value_at
+from sparring.core.schedule import Moment, value_at, values_at
 from sparring.core.spec import GameSpec
 from sparring.training.config import Config
 
@@ -46,7 +46,7 @@ class History:
             for key in path[:-1]:
                 figures = figures.get(key, {})
             values.append(figures.get(path[-1], math.nan))
-        return np.array(values, float)
+        return np.array(values, float)  # A null becomes NaN too.
 
     def lately(self, *path: str) -> float:
         """The mean over the last quarter."""
@@ -62,6 +62,23 @@ class History:
     def setting(self, name: str) -> float:
         """One of the learner's, as it is now."""
         return value_at(getattr(self.learner, name, math.nan), self.now)
+
+    def weight(self, term: str) -> float:
+        """As it is now. One that follows game time counts as it ends."""
+        return float(values_at(self.config.reward[term], self.now, np.inf))
+
+    def usual_weights(self) -> dict[str, Any]:
+        """The settings that would bring back the game's own reward weights."""
+        return {
+            f"reward.{term.name}": term.weight
+            for term in self.spec.terms
+            if term.weight and self.config.reward[term.name] != term.weight
+        }
+
+    @property
+    def has_fixed_opponents(self) -> bool:
+        """Then its payoff in training says how strong it is."""
+        return len(self.spec.sides) == 1 or self.config.league.name == "fixed"
 
     def for_learner(self, **values: Any) -> dict[str, Any]:
         """The keys by which `--set` gives this side's learner these values, if it has them."""

@@ -40,7 +40,7 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
         "snapshots": folder.snapshot_steps(),
         "verdict": verdict,
         "findings": diagnose(game, config, lines, verdict),
-        "caveat": caveat(lines),
+        "caveat": caveat(game, config, lines, verdict),
         "replay": replay and packed(replay),
         "ratings": ratings,
         "weakness": weakness,
