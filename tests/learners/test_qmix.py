@@ -15,7 +15,7 @@ from sparring.games import Discrete, Term, finish
 from sparring.games.checker import uneven_terms
 from sparring.games.registry import load_game
 from sparring.learners.qmix.episodes import EpisodeReplay
-from sparring.learners.qmix.losses import lambda_returns, possible
+from sparring.learners.qmix.losses import lambda_returns, possible, with_stand_ins
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
 
@@ -155,6 +155,14 @@ def test_lambda_returns():
     known, last = np.array([[1, 1, 0, 1, 1]], bool), np.array([0, 0, 1, 0, 1], bool)
     returns = lambda_returns(reward, value, known, last, np.full(5, 0.5), 0.25)[0]
     assert returns[[0, 1, 3]].tolist() == [1 + 0.5 * (0.75 * 4 + 0.25 * 2), 2, 3 + 0.5 * 8]
+
+
+def test_the_dead_share_the_error_of_the_living():
+    # Two episodes of two steps. In the second the agent is dead after its first.
+    reward, value = np.array([1.0, 2, 0, 1, 3, 0]), np.array([[9, 0.5, 9, 9, 9, 9]])
+    known, last = np.array([[1, 1, 0, 1, 0, 0]], bool), np.array([0, 0, 1] * 2, bool)
+    value, known = with_stand_ins(reward, value, known, last, np.ones(6))
+    assert value[known].tolist() == [9, 0.5, 9, 3 + (0.5 - 2)]
 
 
 @given(st.lists(st.integers(1, 20), min_size=1, max_size=12))

@@ -92,7 +92,7 @@ def test_two_processes_cannot_write_one_run(tag_run):
     ],
 )
 def test_experience_that_cannot_fit_is_refused_with_its_size(game, own, size, tmp_path):
-    with pytest.raises(UserError, match=rf"need {size} GB, and run.gigabytes allows 0.50 GB"):
+    with pytest.raises(UserError, match=rf"(?s)allows 0.50 GB.* {size} GB for stored steps"):
         run(game, tmp_path / "run", settings={**own, "run.gigabytes": 0.5})
     assert not (tmp_path / "run").exists()
 

@@ -12,10 +12,14 @@ from torch import Tensor
 
 from sparring.core.schedule import Moment, value_at
 from sparring.core.spec import GameSpec
+from sparring.learners.footprint import Footprint
 from sparring.learners.link import Link, usable_device
 from sparring.learners.replay import Replay
 from sparring.learners.settings import LearnerSettings
 from sparring.learners.state import fill, on_host
+from sparring.players.blueprint import Blueprint
+from sparring.players.building import policy_shape, seen_parts
+from sparring.players.cost import Cost, network_cost
 from sparring.players.devices import together
 from sparring.players.policy import Policy
 from sparring.rollout.experience import Experience, Frame
@@ -39,6 +43,30 @@ class Task:
     device: str = "cpu"
     """Where it learns."""
 
+    @property
+    def seats(self) -> slice:
+        spec = self.spec
+        return slice(spec.members(self.sides[0]).start, spec.members(self.sides[-1]).stop)
+
+    @property
+    def rows(self) -> int:
+        return self.worlds * self.views
+
+    def owners(self, settings: LearnerSettings) -> list[int]:
+        """Each agent's network."""
+        sides = [side - self.sides[0] for side in self.spec.side_of[self.seats]]
+        return sides if settings.share_weights else list(range(len(sides)))
+
+    def identities(self, settings: LearnerSettings) -> int:
+        """The length of the input that tells apart agents who share a network."""
+        largest = max(len(self.spec.sides[side].agents) for side in self.sides)
+        return largest if settings.share_weights and largest > 1 else 0
+
+    def policy_cost(self, blueprint: Blueprint) -> Cost:
+        first = self.spec.agents[self.seats.start]
+        parts = seen_parts(self.spec, first, blueprint.features)
+        return network_cost(policy_shape(self.spec, first, blueprint, parts))
+
 
 class Learner(ABC):
     """Trains the agents of one side, or of both."""
@@ -55,29 +83,20 @@ class Learner(ABC):
         self.task, self.spec, self.rng = task, spec, task.rng
         self.link = Link(usable_device(task.device))
         self._reward_bound = settings.reward_bound
-        self.seats = slice(spec.members(task.sides[0]).start, spec.members(task.sides[-1]).stop)
-        self.rows = task.worlds * task.views
+        self.seats, self.rows = task.seats, task.rows
         self.names = [agent.name for agent in spec.agents[self.seats]]
         self.size = len(self.names)
         self.version = 0
         """How many updates the policy has had."""
-        sides = [side - task.sides[0] for side in spec.side_of[self.seats]]
-        self.owners = sides if settings.share_weights else list(range(self.size))
-        largest = max(len(spec.sides[side].agents) for side in task.sides)
-        self.identities = largest if settings.share_weights and largest > 1 else 0
+        self.owners = task.owners(settings)
         self._figures: dict[str, np.ndarray] = {}
         self._samples = np.zeros(2)
         """Produced and consumed since the last report that had both."""
 
-    @classmethod
-    def check(cls, spec: GameSpec, side: int, settings: Any) -> None:
-        """Raises what making this learner would, such as a fault in the user's own code."""
-        cls(Task(spec, (side,), RewardWeights(spec, {}), 1, np.random.default_rng(0)), settings)
-
-    @property
-    def bytes_needed(self) -> float:
-        """About the most memory that its experience will take, with the copy for a checkpoint."""
-        return 0.0
+    @staticmethod
+    @abstractmethod
+    def footprint(task: Task, settings: Any) -> Footprint:
+        """The memory that such a learner would take."""
 
     def _policy_to_train(self) -> Policy:
         """The policy on the device, which `self.policy` follows."""

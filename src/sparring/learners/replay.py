@@ -13,6 +13,11 @@ from sparring.core.errors import UserError
 from sparring.players.devices import CPU, beside
 
 
+def replay_bytes(capacity: int, shapes: Mapping[str, tuple[int, ...]], device: str) -> int:
+    """What a full buffer takes of the computer's own memory, with the copy for a checkpoint."""
+    return (2 if device == "cpu" else 1) * Replay(capacity, shapes).full_bytes
+
+
 class Replay:
     """A ring of rows with named columns. A batch is one gather, whatever the columns."""
 
@@ -23,11 +28,6 @@ class Replay:
         self._sizes = [math.prod(shape) for shape in shapes.values()]
         self.width = sum(self._sizes)
         self.full_bytes = 4 * capacity * self.width
-
-    @property
-    def host_bytes(self) -> int:
-        """What it takes of the computer's own memory when full, with the copy for a checkpoint."""
-        return 2 * self.full_bytes
 
     @cached_property
     def _rows(self) -> np.ndarray:
@@ -89,10 +89,6 @@ class DeviceReplay(Replay):
     ) -> None:
         super().__init__(capacity, shapes)
         self._device = device
-
-    @property
-    def host_bytes(self) -> int:
-        return self.full_bytes
 
     @cached_property
     def _table(self) -> Tensor:

@@ -1,12 +1,15 @@
 """From an architecture to a network of the kind that it names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+from torch import nn
 
 from sparring.core.code import Importer
 from sparring.core.layout import layout_of
 from sparring.core.spec import Agent, Discrete, Field, GameSpec, Group, Part
 from sparring.games.faults import own_code
-from sparring.players.blueprint import Architecture
+from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.features import Features
 from sparring.players.modules import ModuleNetwork, Shape
 from sparring.players.network import Network
 from sparring.players.normaliser import Normaliser
@@ -19,9 +22,35 @@ def build_network(
     design = shape.architecture
     if not design.is_module:
         return Network(design, shape.inputs, shape.outputs, owners, extras)
+    return ModuleNetwork(module_builder(design), shape, owners, extras)
+
+
+def module_builder(design: Architecture) -> Callable[[Shape], nn.Module]:
     with own_code(f"while loading {design.body}"):
-        build = UnitsNetwork if design.body == "units" else Importer().load(design.body)
-    return ModuleNetwork(build, shape, owners, extras)
+        return UnitsNetwork if design.body == "units" else Importer().load(design.body)
+
+
+def seen_parts(spec: GameSpec, agent: Agent, features: str) -> tuple[Part, ...]:
+    """The observation, or the user's features of it."""
+    if features:
+        return Features(features, agent.observation).parts
+    return padded(agent.observation, spec.observation_width)
+
+
+def policy_shape(
+    spec: GameSpec, agent: Agent, blueprint: Blueprint, parts: Sequence[Part]
+) -> Shape:
+    """The network takes in `parts`, then what the blueprint adds."""
+    outputs = layout_of(spec).output_width
+    echo = Field("last_action", outputs * blueprint.last_action)
+    added = [part for part in (echo, Field("identity", blueprint.identities)) if part.size]
+    return Shape(
+        (*parts, *added),
+        outputs + blueprint.value_output,
+        blueprint.architecture,
+        head_places(spec),
+        target_places(spec, agent, parts),
+    )
 
 
 def build_normaliser(design: Architecture, agents: int, parts: Sequence[Part]) -> Normaliser:

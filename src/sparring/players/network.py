@@ -43,10 +43,8 @@ class Network:
         owners: Sequence[int],
         extras: Mapping[str, int] | None = None,
     ) -> None:
-        self._lay_out(architecture, _shapes(architecture, inputs, outputs), owners, extras)
-        self.memory_size = architecture.hidden[-1] * ("none", "gru", "lstm").index(
-            architecture.memory
-        )
+        self._lay_out(architecture, layer_shapes(architecture, inputs, outputs), owners, extras)
+        self.memory_size = memory_size(architecture)
         widths, fused = [inputs, *architecture.hidden, outputs], can_fuse(architecture)
         self._fused = FusedMlp(widths, owners) if fused and not self.memory_size else None
         self._fused_gru = FusedGru(widths, owners) if fused and self.memory_size else None
@@ -216,7 +214,13 @@ class Network:
         return {name: part.view(len(flat), *shape) for (name, shape), part in parts}
 
 
-def _shapes(architecture: Architecture, inputs: int, outputs: int) -> dict[str, tuple[int, int]]:
+def memory_size(architecture: Architecture) -> int:
+    return architecture.hidden[-1] * ("none", "gru", "lstm").index(architecture.memory)
+
+
+def layer_shapes(
+    architecture: Architecture, inputs: int, outputs: int
+) -> dict[str, tuple[int, int]]:
     layers, width = {}, inputs
     for index, wanted in enumerate(architecture.hidden):
         if index and architecture.body == "residual":

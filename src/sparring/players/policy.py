@@ -10,20 +10,18 @@ import torch
 from torch import Tensor
 
 from sparring.core.layout import layout_of
-from sparring.core.spec import Field, GameSpec
+from sparring.core.spec import GameSpec
 from sparring.players.base import Worlds
 from sparring.players.blueprint import Blueprint
 from sparring.players.building import (
     build_network,
     build_normaliser,
-    head_places,
     padded,
-    target_places,
+    policy_shape,
 )
 from sparring.players.devices import CPU, beside, moved
 from sparring.players.features import Features
 from sparring.players.heads import Heads
-from sparring.players.modules import Shape
 from sparring.players.network import to_columns, to_rows
 
 
@@ -80,16 +78,8 @@ class Policy:
             self._features = Features(blueprint.features, first.observation)
             self.parts = self._features.parts
         self.normaliser = build_normaliser(design, self.size, self.parts)
-        added = (Field("last_action", echo), Field("identity", blueprint.identities))
-        shape = Shape(
-            (*self.parts, *(part for part in added if part.size)),
-            outputs + blueprint.value_output,
-            design,
-            head_places(spec),
-            target_places(spec, first, self.parts),
-        )
         self.network = build_network(
-            shape,
+            policy_shape(spec, first, blueprint, self.parts),
             [k * (max(owners) + 1) + owner for k in range(blueprint.ensemble) for owner in owners],
             {"log_std": outputs} if blueprint.stochastic else {},
         )

@@ -1,6 +1,6 @@
 """Learners, their worlds and their league: all that takes part in one step of training."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +15,7 @@ from sparring.league.settings import LeagueSettings
 from sparring.learners.base import Learner, Task
 from sparring.learners.mirror import Mirror
 from sparring.learners.registry import kind_of
+from sparring.learners.settings import LearnerSettings
 from sparring.players.base import Player
 from sparring.players.lookup import sides_for
 from sparring.players.policy import Policy
@@ -141,17 +142,25 @@ class Camp:
 
 
 def new_learners(game: Game, config: Config, rng: np.random.Generator) -> dict[int, Learner]:
-    """By side. Sides with the same settings share a learner if it can."""
-    spec, mirrored, learners = game.spec, is_mirrored(game, config), dict[int, Learner]()
+    """By side."""
+    learners = dict[int, Learner]()
+    for task, settings in learner_tasks(game, config, rng, learners):
+        learner = kind_of(settings.name).load()(task, settings)
+        learners.update(dict.fromkeys((0, 1) if task.views == 2 else task.sides, learner))
+    return learners
+
+
+def learner_tasks(
+    game: Game, config: Config, rng: np.random.Generator, peers: Mapping[int, Learner]
+) -> Iterator[tuple[Task, LearnerSettings]]:
+    """Sides with the same settings share a learner if it can."""
+    spec, mirrored = game.spec, is_mirrored(game, config)
     own, run = [0] if mirrored else learning_sides(game, config.league), config.run
     first, weights = config.learner_of(spec.side_names[own[0]]), RewardWeights(spec, config.reward)
     together = kind_of(first.name).load().takes_both_sides and not first.needs_like_agents
     for sides in [tuple(own)] if together and _are_alike(game, config) else [(s,) for s in own]:
-        settings = config.learner_of(spec.side_names[sides[0]])
-        task = Task(spec, sides, weights, run.worlds, rng, 1 + mirrored, learners, run.device)
-        learner = kind_of(settings.name).load()(task, settings)
-        learners.update(dict.fromkeys((0, 1) if mirrored else sides, learner))
-    return learners
+        task = Task(spec, sides, weights, run.worlds, rng, 1 + mirrored, peers, run.device)
+        yield task, config.learner_of(spec.side_names[sides[0]])
 
 
 def as_actors(game: Game, config: Config, learners: Sequence[Learner]) -> list[Learner | Mirror]:

@@ -123,7 +123,8 @@ def _can_change(key: str, config: Config) -> bool:
         return name in _FREE_IN_RUN or key in BUDGET
     if section == "learner" and inner[-1:] != ["mask_rules"]:
         fields = type(config.learner_of(inner[-1] if inner else "")).model_fields
-        return fields[name].annotation == float | Schedule
+        # The QMIX family's `reward` only says which games it refuses.
+        return fields[name].annotation == float | Schedule or name == "reward"
     return not key.startswith(_FIXED)
 
 

@@ -41,7 +41,7 @@ class RunSettings(Settings):
     start_from: str = ""
     """A player from another run, whose weights this one starts with."""
     gigabytes: Annotated[float, Field(ge=0)] = 0.0
-    """The memory that replay buffers and batches may take. 0 is what the computer has free."""
+    """The memory that networks, batches and replay may take. 0 is what the computer has free."""
     device: Annotated[str, Field(pattern=r"^[a-z]+(:\d+)?$")] = "cpu"
     """Where the learners update: cpu, cuda or cuda:N. Games always run on the processor."""
     actors: Annotated[int, Field(ge=0, le=10_000)] = 0

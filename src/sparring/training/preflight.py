@@ -4,7 +4,6 @@ from contextlib import closing
 from itertools import product
 
 import numpy as np
-import psutil
 import torch
 
 from sparring.core.errors import UserError
@@ -18,6 +17,7 @@ from sparring.players.mask_rules import narrowed
 from sparring.training.camp import learning_sides, named_opponents, new_learners
 from sparring.training.config import Config
 from sparring.training.heritage import inherit
+from sparring.training.memory import require_memory
 from sparring.training.sources import Setup
 from sparring.training.testing import opponents_in_tests
 
@@ -34,11 +34,11 @@ def checked(setup: Setup, is_new: bool = True) -> Setup:
         for side in range(len(game.spec.sides)):
             for name in opponents_in_tests(game, config.judge, side):
                 find_player(name, game, 1 - side)
+        require_memory(game, config)
         for side in learning_sides(game, config.league):
             _check_learner(game, config, side)
         _try_mask_rules(game)
         learners = set(new_learners(game, config, np.random.default_rng(0)).values())
-        _require_memory(sum(learner.bytes_needed for learner in learners), config.run.gigabytes)
         for learner in learners if is_new and config.run.start_from else ():
             inherit(config.run.start_from, game.spec, learner)
     return setup
@@ -60,13 +60,3 @@ def _try_mask_rules(game: Game) -> None:
     masks = torch.tensor(layout_of(spec).full_mask)
     for rule, agent in product(game.mask_rules, range(len(spec.agents))):
         narrowed(rule, spec, agent, torch.zeros(1, spec.observation_width), masks[agent, None])
-
-
-def _require_memory(needed: float, gigabytes: float) -> None:
-    limit = gigabytes * 1e9 or psutil.virtual_memory().available
-    if needed > limit:
-        which = "run.gigabytes allows" if gigabytes else "this computer has free"
-        raise UserError(
-            f"This run's replay buffers and batches need {needed / 1e9:,.2f} GB, and {which} "
-            f"{limit / 1e9:,.2f} GB. Lower learner.replay_size, learner.batch_size or run.worlds."
-        )

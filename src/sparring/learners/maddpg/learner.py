@@ -11,7 +11,7 @@ from torch import Tensor
 from sparring.core.layout import layout_of
 from sparring.core.schedule import Moment, value_at
 from sparring.learners.base import Learner, Task, masked_mean
-from sparring.learners.maddpg import losses
+from sparring.learners.maddpg import losses, plan
 from sparring.learners.maddpg.inference import InferredPolicies
 from sparring.learners.maddpg.noise import Noise
 from sparring.learners.maddpg.settings import MaddpgSettings
@@ -20,7 +20,6 @@ from sparring.learners.optimiser import Optimiser
 from sparring.learners.replay import replay_on
 from sparring.learners.sampling import Sampler
 from sparring.learners.state import held
-from sparring.players.blueprint import Architecture, Blueprint
 from sparring.players.critic import Sees, critic_arrays, value_units
 from sparring.players.devices import beside
 from sparring.players.heads import Heads
@@ -31,17 +30,19 @@ from sparring.rollout.experience import Experience, Frame, discounts
 
 Sample = dict[str, Tensor]
 TARGET_NOISE_CLIP = 0.5
-TIMER_START = 2.0
+TIMER_RANGE = (-2.0, -8.0)
 
 
 class Maddpg(Learner):
+    footprint = staticmethod(plan.footprint)
+
     def __init__(self, task: Task, settings: MaddpgSettings) -> None:
         super().__init__(task, settings)
         self.settings = settings
         spec, rng, layout = self.spec, self.rng, layout_of(self.spec)
         agents, width = len(spec.agents), spec.observation_width
         self._central = settings.name == "maddpg"
-        self._state_size = spec.state_width if spec.state and settings.critic == "state" else 0
+        self._state_size = plan.state_size(spec, settings)
         link, device = self.link, self.link.device
         self._everyone = Heads(spec, range(agents)).to(device)
         is_own = torch.eye(agents, dtype=torch.bool)[self.seats]
@@ -54,13 +55,7 @@ class Maddpg(Learner):
         self.state_scale = Normaliser(len(spec.sides), self._state_size, any_scale=True)
         self.reward_scale = Normaliser(self.size, 1)
 
-        architecture = Architecture(hidden=settings.hidden, activation=settings.activation)
-        blueprint = Blueprint(
-            architecture=architecture,
-            ensemble=settings.ensemble,
-            observation_filter=settings.observation_filter,
-            identities=self.identities,
-        )
+        blueprint = plan.blueprint(task, settings)
         self.policy = Policy(spec, self.seats, blueprint, self.owners)
         self.policy.normaliser = self.observation_scale.part(self.seats)
         self.policy.network.initialise(rng, 0.1)
@@ -69,8 +64,7 @@ class Maddpg(Learner):
         self.target_policy = copy.copy(self._trained)
         self.target_policy.network = self._trained.network.clone()
 
-        seen = agents if self._central else 1
-        inputs = (self._state_size or seen * width) + seen * layout.output_width + self.identities
+        architecture, inputs = blueprint.architecture, plan.critic_inputs(task, settings)
         self.critics = [
             Optimiser(
                 Network(architecture, inputs, 1, self.owners).initialise(rng, 0.1).to(device),
@@ -90,7 +84,7 @@ class Maddpg(Learner):
             self.shortcut = Shortcut(self.policy, others, self.observation_scale, self._central)
 
         capacity = max(settings.replay_size, self.rows)
-        self.replay = replay_on(device, capacity, self._columns())
+        self.replay = replay_on(device, capacity, plan.columns(task, settings))
         limit = spec.max_steps if settings.stratify_episodes else None
         self.sampler = Sampler(capacity, self.rows, settings.priority_alpha, limit)
 
@@ -99,39 +93,9 @@ class Maddpg(Learner):
         self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
         self._updates_owed = np.zeros(())
 
-    @property
-    def bytes_needed(self) -> float:
-        return float(self.replay.host_bytes)
-
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
         self.target_policy.network.flat.copy_(self.actor.network.flat)
-
-    def _columns(self) -> dict[str, tuple[int, ...]]:
-        spec, layout, agents = self.spec, layout_of(self.spec), len(self.spec.agents)
-        frame = {
-            "observations": (agents, spec.observation_width),
-            "masks": (agents, layout.mask_width * spec.masked),
-            "states": (len(spec.sides), self._state_size),
-            "acts": (agents,),
-            "actions": (agents, layout.action_width),
-        }
-        return {
-            "timer": (agents,),
-            "next_timer": (agents,),
-            **frame,
-            **{f"next_{name}": shape for name, shape in frame.items()},
-            "filtered": (
-                self.size,
-                spec.observation_width * (self.settings.observation_filter > 0),
-            ),
-            "variant": (self.size,),
-            "live": (agents,),
-            "valued": (self.size,),
-            "terminated": (self.size,),
-            "terms": (self.size, len(spec.terms)),
-            "clock": (),
-        }
 
     def act(self, frame: Frame, now: Moment) -> np.ndarray:
         seen, masks, acts = (
@@ -221,7 +185,8 @@ class Maddpg(Learner):
         normalised units, beyond what the living usually see.
         """
         sees_life = frame.alive.any(1, keepdims=True) if self._central else frame.alive
-        return np.where(frame.alive | sees_life, 0, -TIMER_START - np.log1p(steps)[:, None])
+        timer = np.interp(steps, [0, self.spec.max_steps], TIMER_RANGE)
+        return np.where(sees_life, 0, timer[:, None]) * ~frame.alive
 
     def update(self, now: Moment) -> None:
         """One step for the critics, then for the actors, then for their targets."""

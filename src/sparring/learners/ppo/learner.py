@@ -8,22 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.layout import layout_of
-from sparring.core.schedule import Moment, Schedule, value_at
-from sparring.core.spec import Field
+from sparring.core.schedule import Moment, value_at
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
-from sparring.learners.ppo import losses
+from sparring.learners.ppo import losses, plan
 from sparring.learners.ppo.absence import AbsentValues
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.learners.ppo.shortcut import Shortcut, Table, suits
 from sparring.learners.state import held
-from sparring.players.blueprint import Blueprint
-from sparring.players.building import build_network, build_normaliser, padded
+from sparring.players.building import build_network, build_normaliser
 from sparring.players.critic import Sees, critic_arrays, value_units
 from sparring.players.fused.ppo_kernels import MAX_LOG_RATIO
-from sparring.players.modules import Shape
 from sparring.players.network import Network, to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
@@ -44,29 +40,22 @@ class Ppo(Learner):
     with it. So the first gradient step sees exactly the policy that acted.
     """
 
+    footprint = staticmethod(plan.footprint)
+
     def __init__(self, task: Task, settings: PpoSettings) -> None:
         super().__init__(task, settings)
         self.settings = settings
         spec, rng, link = self.spec, self.rng, self.link
-        architecture = settings.architecture
-        blueprint = Blueprint(
-            features=settings.features,
-            architecture=architecture,
-            stochastic=True,
-            identities=self.identities,
-            value_output=settings.critic == "trunk",
-        )
-        self.policy = Policy(spec, self.seats, blueprint, self.owners)
+        self.policy = Policy(spec, self.seats, plan.blueprint(task, settings), self.owners)
         self.policy.network.initialise(rng, 0.01, log_std=math.log(settings.initial_std))
         self._trained = self._policy_to_train()
         self.actor = Optimiser(self._trained.network, "policy", self.names, link)
         self.magnet = self._trained.network.clone()
 
-        state_size = spec.state_width if spec.state else len(spec.agents) * spec.observation_width
-        self._state_size = state_size if settings.critic == "state" else 0
+        state = plan.state_parts(task, settings)
+        self._state_size = sum(part.size for part in state)
         self.reads_states = bool(self._state_size)
-        state = padded(spec.states[task.sides[0]], state_size) if self._state_size else ()
-        self.state_scale = build_normaliser(architecture, self.size, state)
+        self.state_scale = build_normaliser(settings.architecture, self.size, state)
         self.value_scale = Normaliser(self.size, 1)
         self.absent_values = AbsentValues(spec, self.seats)
         self.critic = None
@@ -74,8 +63,8 @@ class Ppo(Learner):
         """The critic on the CPU, which values steps as they are played."""
         memory = self.policy.memory_size
         if settings.critic != "trunk":
-            parts = (*(state or self.policy.parts), Field("identity", self.identities))
-            network = build_network(Shape(parts, 1, architecture), self.owners).initialise(rng, 0.1)
+            shape = plan.critic_shape(task, settings)
+            network = build_network(shape, self.owners).initialise(rng, 0.1)
             self.critic = Optimiser(network.to(link.device), "value", self.names, link)
             self._acting_critic = network
             link.pair(network.flat, self.critic.network.flat)
@@ -91,15 +80,6 @@ class Ppo(Learner):
         """Set it to None for the plain path."""
         if link.is_cpu and suits(self.policy, settings):
             self.shortcut = Shortcut(self.policy, self._acting_critic, settings)
-
-    @property
-    def bytes_needed(self) -> float:
-        """A batch is held as steps, stacked, and cut into minibatches."""
-        size = self.settings.batch_size
-        largest = max(v for _, v in size.points) if isinstance(size, Schedule) else size
-        samples = max(largest, self.task.worlds * self._run_length) * self.task.views * self.size
-        numbers = 2 * (self.policy.normaliser.mean.shape[1] + self._state_size)
-        return 3 * 4 * samples * (numbers + self._memory.shape[1] + layout_of(self.spec).mask_width)
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)

@@ -30,10 +30,6 @@ class EpisodeReplay:
     def __len__(self) -> int:
         return len(self._firsts)
 
-    def bytes_needed(self, max_steps: int) -> int:
-        """With a copy of the ring, and open episodes that run to the limit."""
-        return self.ring.host_bytes + self._open[:, 0].nbytes * max_steps
-
     @property
     def is_open(self) -> np.ndarray:
         return self._steps > 0

@@ -8,17 +8,15 @@ import torch
 from torch import Tensor
 
 from sparring.core.errors import UserError
-from sparring.core.layout import layout_of
 from sparring.core.schedule import Moment, value_at
 from sparring.games.teams import are_uneven
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
-from sparring.learners.qmix import losses
+from sparring.learners.qmix import losses, plan
 from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.state import held
-from sparring.players.blueprint import Blueprint
 from sparring.players.network import to_columns, to_rows
 from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
@@ -38,18 +36,13 @@ class Qmix(Learner):
     """
 
     takes_both_sides = False
+    footprint = staticmethod(plan.footprint)
 
     def __init__(self, task: Task, settings: QmixSettings) -> None:
         super().__init__(task, settings)
-        self.settings, spec, layout = settings, self.spec, layout_of(self.spec)
+        self.settings, spec = settings, self.spec
         (self.side,) = task.sides
-        blueprint = Blueprint(
-            architecture=settings.architecture,
-            identities=self.identities,
-            last_action=settings.last_action,
-            features=settings.features,
-        )
-        self.policy = Policy(spec, self.seats, blueprint, self.owners)
+        self.policy = Policy(spec, self.seats, plan.blueprint(task, settings), self.owners)
         self.policy.network.initialise(self.rng, 0.1)
         self._trained, link = self._policy_to_train(), self.link
         self.agents = Optimiser(self._trained.network, "TD", self.names, link)
@@ -64,7 +57,7 @@ class Qmix(Learner):
         self.mixing = Optimiser(self.mixer, "mixer's", [spec.side_names[self.side]], link)
         mixer_on_cpu = self.mixer.flat.cpu()
         link.pair(mixer_on_cpu, self.mixer.flat)
-        self._state_size = state_size if settings.name == "qmix" else 0
+        self._state_size = plan.state_size(task, settings)
         self.state_scale = Normaliser(1, self._state_size, any_scale=True)
         self.value_scale = Normaliser(1, 1)
         # The least and the greatest reward so far. They include 0, since an episode may end.
@@ -76,26 +69,11 @@ class Qmix(Learner):
             "state_scale": self.state_scale.state_dict(),
         }
 
-        echo = self.policy.last_action
-        shapes = {
-            "duration": (),
-            "terms": (len(spec.terms),),
-            "clock": (),
-            "acts": (self.size,),
-            "actions": (self.size, layout.action_width),
-            "masks": (self.size, layout.mask_width * spec.masked),
-            "last_actions": (self.size, echo.stop - echo.start),
-            "observations": (self.size, spec.observation_width),
-            "states": (1, self._state_size),
-        }
+        shapes = plan.columns(task, settings)
         self.replay = EpisodeReplay(settings.replay_size, self.rows, shapes, link.device)
         self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
         self._chosen = self._memory
         self._owed = np.zeros(())
-
-    @property
-    def bytes_needed(self) -> float:
-        return self.replay.bytes_needed(self.spec.max_steps)
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
@@ -253,9 +231,9 @@ class Qmix(Learner):
         gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
         # Where a time limit finds the side waiting, its values are those of a decision to come.
         discount = discounts(gamma, np.where(duration.numpy() > 0, duration.numpy(), 1))
-        ahead, valued = slow_value.numpy(), known.numpy()
-        if settings.name == "iql":
-            ahead, valued = losses.with_stand_ins(ahead, valued, last)
+        ahead, valued = losses.with_stand_ins(
+            reward, slow_value.numpy(), known.numpy(), last, discount
+        )
         if settings.bound_values:
             self.extremes[:] = (
                 reward.min(initial=self.extremes[0]),

@@ -33,12 +33,26 @@ def lambda_returns(
 
 
 def with_stand_ins(
-    value: np.ndarray, known: np.ndarray, last: np.ndarray
+    reward: np.ndarray, value: np.ndarray, known: np.ndarray, last: np.ndarray, discount: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """At a time limit, an absent agent takes the mean value of those present, who earn the same."""
+    """`value` and `known`, with values for the absent who are still paid.
+
+    At a time limit they take the mean of those present. Before it they take their real return, plus
+    the mean amount by which the present's values exceed theirs at that step of an episode. Real
+    returns alone would make death look better than life for as long as the values are too low.
+    """
     count = known.sum(0, value.dtype)
     borrows = last & ~known & (count > 0)
-    return np.where(borrows, (value * known).sum(0) / count.clip(1), value), known | borrows
+    value, known = np.where(borrows, (value * known).sum(0) / count.clip(1), value), known | borrows
+    if (known | last).all():
+        return value, known
+    real, places = lambda_returns(reward, value, known, last, discount, 1.0), np.arange(len(last))
+    steps = places - np.maximum.accumulate(places * np.roll(last, 1))
+    present = known & ~last
+    count, excess = (np.bincount(steps, x.sum(0)) for x in (present, (value - real) * present))
+    borrows = ~known & (real != 0) & (count > 0)[steps]
+    stand_in = real + (excess / count.clip(1)).astype(value.dtype)[steps]
+    return np.where(borrows, stand_in, value), known | borrows
 
 
 def possible(value: np.ndarray, extremes: np.ndarray, gamma: float) -> np.ndarray:

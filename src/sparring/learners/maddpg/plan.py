@@ -1,0 +1,74 @@
+"""What a MADDPG learner builds, and how much memory that takes."""
+
+from sparring.core.layout import layout_of
+from sparring.core.spec import Field, GameSpec
+from sparring.learners.base import Task
+from sparring.learners.footprint import Footprint, Trained, largest
+from sparring.learners.maddpg.settings import MaddpgSettings
+from sparring.learners.replay import replay_bytes
+from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.cost import network_cost
+from sparring.players.modules import Shape
+
+
+def blueprint(task: Task, settings: MaddpgSettings) -> Blueprint:
+    return Blueprint(
+        architecture=Architecture(hidden=settings.hidden, activation=settings.activation),
+        ensemble=settings.ensemble,
+        observation_filter=settings.observation_filter,
+        identities=task.identities(settings),
+    )
+
+
+def state_size(spec: GameSpec, settings: MaddpgSettings) -> int:
+    return spec.state_width if spec.state and settings.critic == "state" else 0
+
+
+def critic_inputs(task: Task, settings: MaddpgSettings) -> int:
+    spec = task.spec
+    seen = len(spec.agents) if settings.name == "maddpg" else 1
+    context = state_size(spec, settings) or seen * spec.observation_width
+    return context + seen * layout_of(spec).output_width + task.identities(settings)
+
+
+def columns(task: Task, settings: MaddpgSettings) -> dict[str, tuple[int, ...]]:
+    """Those of a row of replay."""
+    spec, layout = task.spec, layout_of(task.spec)
+    agents, own = len(spec.agents), len(spec.agents[task.seats])
+    frame = {
+        "observations": (agents, spec.observation_width),
+        "masks": (agents, layout.mask_width * spec.masked),
+        "states": (len(spec.sides), state_size(spec, settings)),
+        "acts": (agents,),
+        "actions": (agents, layout.action_width),
+    }
+    return {
+        "timer": (agents,),
+        "next_timer": (agents,),
+        **frame,
+        **{f"next_{name}": shape for name, shape in frame.items()},
+        "filtered": (
+            own,
+            spec.observation_width * (settings.observation_filter > 0),
+        ),
+        "variant": (own,),
+        "live": (agents,),
+        "valued": (own,),
+        "terminated": (own,),
+        "terms": (own, len(spec.terms)),
+        "clock": (),
+    }
+
+
+def footprint(task: Task, settings: MaddpgSettings) -> Footprint:
+    design, owners = blueprint(task, settings), task.owners(settings)
+    actor, shapes = task.policy_cost(design), columns(task, settings)
+    critic = Shape((Field("inputs", critic_inputs(task, settings)),), 1, design.architecture)
+    variants = [k * len(owners) + owner for k in range(settings.ensemble) for owner in owners]
+    stacks = [Trained(actor, variants, slow_copies=1)]
+    stacks += [Trained(network_cost(critic), owners, slow_copies=1)] * (1 + settings.twin_critics)
+    if settings.infer_policies:
+        stacks.append(Trained(actor, range(len(owners) * (len(task.spec.agents) - 1))))
+    samples = largest(settings.batch_size)
+    rows = max(settings.replay_size, task.rows) + round(samples)
+    return Footprint.of(stacks, samples, replay_bytes(rows, shapes, task.device))

@@ -1,0 +1,49 @@
+"""What a PPO learner builds, and how much memory that takes."""
+
+from sparring.core.layout import layout_of
+from sparring.core.spec import Field, Part
+from sparring.learners.base import Task
+from sparring.learners.footprint import FLOAT, Footprint, Trained, largest, least
+from sparring.learners.ppo.settings import PpoSettings
+from sparring.players.blueprint import Blueprint
+from sparring.players.building import padded, seen_parts
+from sparring.players.cost import network_cost
+from sparring.players.modules import Shape
+
+
+def blueprint(task: Task, settings: PpoSettings) -> Blueprint:
+    return Blueprint(
+        features=settings.features,
+        architecture=settings.architecture,
+        stochastic=True,
+        identities=task.identities(settings),
+        value_output=settings.critic == "trunk",
+    )
+
+
+def state_parts(task: Task, settings: PpoSettings) -> tuple[Part, ...]:
+    """What a central critic sees. Other critics see no state."""
+    spec = task.spec
+    size = spec.state_width if spec.state else len(spec.agents) * spec.observation_width
+    return padded(spec.states[task.sides[0]], size) if settings.critic == "state" else ()
+
+
+def critic_shape(task: Task, settings: PpoSettings) -> Shape:
+    first = task.spec.agents[task.seats.start]
+    parts = state_parts(task, settings) or seen_parts(task.spec, first, settings.features)
+    return Shape((*parts, Field("identity", task.identities(settings))), 1, settings.architecture)
+
+
+def footprint(task: Task, settings: PpoSettings) -> Footprint:
+    """A batch is held raw and normalised: as steps, stacked, and cut into minibatches."""
+    owners = task.owners(settings)
+    stacks = [Trained(task.policy_cost(blueprint(task, settings)), owners, slow_copies=1)]
+    if settings.critic != "trunk":
+        stacks.append(Trained(network_cost(critic_shape(task, settings)), owners))
+    memory = sum(stack.cost.memory for stack in stacks)
+    shortest = task.worlds * (settings.unroll if memory else 1)
+    samples = max(largest(settings.batch_size), shortest) * task.views
+    seen = stacks[0].cost.inputs + sum(part.size for part in state_parts(task, settings))
+    numbers = 2 * seen + memory + layout_of(task.spec).mask_width
+    experience = 3 * FLOAT * samples * len(owners) * numbers
+    return Footprint.of(stacks, samples / max(least(settings.minibatches), 1), experience)
