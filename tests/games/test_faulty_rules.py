@@ -9,6 +9,8 @@ from helpers import QUICK
 
 import sparring
 from sparring.core.errors import GameError
+from sparring.games import load_game
+from sparring.games.batch import Batch, world_seeds
 
 LATE = 510
 GAME = f"""
@@ -24,6 +26,9 @@ def price(i):
 @numba.njit
 def stock(world, i):
     return world.shelf[i]  # njit
+
+def count(left):
+    return 0 if left == 0 else count(left - 1)  # recursion
 
 def nothing(world):
     pass
@@ -50,6 +55,7 @@ def step(world):
         world.floor[past][0] = 1000.0  # row
     elif fault == 10:
         finish(world, 1)
+    world.till += count(-1 if fault == 14 else 20)
     while fault == 11 and world.till < 1: world.till -= world.till  # endless
     world.shelf[-1] = price(3)
     world.reward[0].sales = world.till + world.shelf[3]
@@ -75,7 +81,7 @@ def make(fault: int = 0):
     )
 """
 FAULTS = "none write negative column helper njit tuple agent flat row winner endless"
-FAULTS = [*FAULTS.split(), "observe", "bot"]
+FAULTS = [*FAULTS.split(), "observe", "bot", "recursion"]
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +106,7 @@ def place(fault):
     return f"shop.py, line {number}: {line.strip()}"
 
 
-@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"none", "winner", "endless"}))
+@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"none", "winner", "endless", "recursion"}))
 def test_an_index_out_of_range_names_its_line(shop, fault):
     with pytest.raises(GameError, match="IndexError") as error:
         match(shop, fault)
@@ -115,6 +121,12 @@ def test_training_stops_at_an_index_out_of_range(shop, tmp_path):
     with pytest.raises(GameError, match="Training stopped") as error:
         train(shop, "write", tmp_path / "run")
     assert place("write") in str(error.value)
+
+
+def test_endless_recursion_names_its_line(shop):
+    with pytest.raises(GameError, match="RecursionError") as error:
+        match(shop, "recursion")
+    assert place("recursion") in str(error.value)
 
 
 def test_a_winner_that_is_no_side_is_refused(shop):
@@ -143,3 +155,15 @@ def test_ctrl_c_ends_a_rule_that_loops_for_ever(shop, command, tmp_path, caplog,
     finally:
         ended.set()
     assert place("endless") in caplog.text
+
+
+def test_a_fault_on_another_thread_names_its_line(shop, monkeypatch):
+    monkeypatch.setattr("sparring.core.threads.cores", lambda: 2)
+    monkeypatch.setattr("sparring.games.batch.cores", lambda: 2)
+    monkeypatch.setattr("sparring.core.threads.SECONDS_PER_THREAD", 1e-12)
+    batch = Batch(load_game(shop), world_seeds(2, 0))
+    batch.worlds["fault"][1] = FAULTS.index("write")
+    with pytest.raises(GameError) as error:
+        for _ in range(LATE):
+            batch.step()
+    assert place("write") in str(error.value)

@@ -85,7 +85,8 @@ def _own(places: Sequence[Place]) -> list[Place]:
     def is_ours(file: str) -> bool:
         if Path(file).is_file():
             return any(map(Path(file).resolve().is_relative_to, _LIBRARIES))
-        return not file.startswith("<") or file.startswith("<frozen")
+        is_cell = file in linecache.cache  # A notebook keeps its cells' source there.
+        return not (is_cell or file.startswith("<")) or file.startswith("<frozen")
 
     def rank(place: Place) -> tuple[bool, bool]:
         return place[0].startswith("<"), bool(_INSTALLED & set(Path(place[0]).parts))

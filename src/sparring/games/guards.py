@@ -32,6 +32,8 @@ PATIENCE = 20
 """A loop that has run for this many ticks, in one world, looks at each tick whether to stop."""
 FREE_TURNS = 64
 """A loop does not look at the clock before this turn, so short ones compile as they would have."""
+STACK_BYTES = 1 << 20
+"""What a recursion may take. It is half of the smallest stack, which is that of Windows."""
 ELEMENTWISE = "_elementwise"
 """Ends the name of a ufunc's kernel. Numba drops the errors of those, and guarded rules do not."""
 
@@ -43,9 +45,13 @@ _ticks = ctypes.c_int64()
 _failure = threading.local()
 _note_site = partial(setattr, _failure, "site")  # No bytecode, so no signal can come before it.
 _clock: threading.Thread | None = None
+_stack_top = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_tss_alloc", ctypes.pythonapi))()
+"""The key under which each thread keeps the highest address at which a recursion began."""
+ctypes.pythonapi.PyThread_tss_create(ctypes.c_void_p(_stack_top))
 
 # By name, because an address would keep the code out of the disk cache.
 binding.add_symbol("sparring_ticks", ctypes.addressof(_ticks))
+binding.add_symbol("sparring_stack_top", _stack_top)
 binding.add_symbol("sparring_note_site", id(_note_site))
 binding.add_symbol("sparring_raise_if_stopped", id(raise_if_stopped))
 
@@ -200,7 +206,7 @@ class _Lower(lowering.Lower):
         return function
 
     def _check_what_numba_does_not(self, inst: Any) -> None:
-        """An index into `array.flat`, and the shapes where a result is written in place."""
+        """An index into `array.flat`, the shape of a result in place, and a recursion's depth."""
         match inst:
             case ir.SetItem():
                 self._check_flat(inst.target, inst.index)
@@ -213,10 +219,29 @@ class _Lower(lowering.Lower):
             case ir.Assign(value=ir.Expr(op="inplace_binop") as update):
                 self._check_shapes(update.lhs, update.rhs)
             case ir.Assign(value=ir.Expr(op="call") as call):
-                ufunc = getattr(self.typeof(call.func.name), "typing_key", None)
+                if isinstance(callee := self.typeof(call.func.name), types.RecursiveCall):
+                    self._check_stack()
+                ufunc = getattr(callee, "typing_key", None)
                 if isinstance(ufunc, np.ufunc) and len(call.args) > ufunc.nin:
                     for given in call.args[: ufunc.nin]:
                         self._check_shapes(call.args[ufunc.nin], given)
+
+    def _check_stack(self) -> None:
+        builder = self.builder
+        key = self.context.get_c_value(builder, _INT64, "sparring_stack_top")
+
+        def storage(verb: str, result: Any, *arguments: Any) -> Any:
+            kind = llvm.FunctionType(result, [argument.type for argument in arguments])
+            function = cgutils.get_or_insert_function(self.module, kind, f"PyThread_tss_{verb}")
+            return builder.call(function, arguments)
+
+        here = builder.ptrtoint(cgutils.alloca_once(builder, _INT64), _INT64)
+        known = storage("get", _INT64, key)
+        top = builder.select(builder.icmp_unsigned(">", here, known), here, known)
+        storage("set", _INT32, key, top)
+        is_deep = builder.icmp_unsigned(">", builder.sub(top, here), _INT64(STACK_BYTES))
+        with cgutils.if_unlikely(builder, is_deep):
+            self.call_conv.return_user_exc(builder, RecursionError, ("the calls nest too deeply",))
 
     def _check_flat(self, flat: Any, index: Any) -> None:
         if isinstance(kind := self.typeof(flat.name), types.NumpyFlatType):
