@@ -73,6 +73,7 @@ def test_a_count_may_be_written_with_an_exponent():
         ("reward.tuch=1", "Did you mean reward.touch?"),
         ("run.worlds=0", "run.worlds cannot be 0: it should be greater than or equal to 1."),
         ("run.steps=1.5", "run.steps cannot be 1.5"),
+        ("learner.ensemble=true", "learner.ensemble cannot be true: it should be a number."),
         ("league=pool", "Did you mean league.name"),
         ("learner.gamma", "not of the form KEY=VALUE"),
     ],

@@ -31,6 +31,9 @@ S = TypeVar("S", bound=BaseModel)
 
 def validated(model: type[S], values: Mapping[str, Any], section: str) -> S:
     """`values` as a `model`, or an error that names the first bad key as the user would type it."""
+    for name, field in model.model_fields.items() if section != "game" else ():
+        if values.get(name) is True and field.annotation in (int, float):  # Pydantic would take 1.
+            raise UserError(f"{section}.{name} cannot be true: it should be a number.")
     try:
         return model.model_validate(values)
     except ValidationError as error:
