@@ -10,6 +10,7 @@ from sparring.players.lookup import is_script, mixture_of, run_of, trained_sides
 from sparring.players.snapshot import load_extras, load_policy
 from sparring.runs.code import takes_trust
 from sparring.runs.folder import StrPath
+from sparring.runs.notices import notify
 
 
 @takes_trust
@@ -21,11 +22,12 @@ def q_function(player: StrPath, side: str | None = None, *, trust_code: bool = F
     folder, which = run_of(name)
     spec, sides = trained_sides(folder)
     index = sides[0] if side is None else spec.side_index(side)
-    steps = list(mixture_of(folder, which, index))
-    if len(steps) > 1:
-        raise UserError(f"{name} is a mixture. Name one snapshot, as in {folder.path}@{steps[-1]}.")
+    shares = mixture_of(folder, which, index)
+    step = max(shares, key=lambda step: (shares[step], step))
+    if len(shares) > 1:
+        notify(f"{name} is a mixture. These are the Q-values of its largest part, @{step}.")
 
-    snapshot = folder.snapshot(steps[0])
+    snapshot = folder.snapshot(step)
     policy = load_policy(snapshot, spec, index)
     trained = spec.side_names[spec.side_of[policy.members.start]]
     settings = open_run(folder, trust_code=trust_code).config.learner_of(trained)
