@@ -17,6 +17,12 @@ def steps_in(run):
     return [json.loads(line)["step"] for line in (run / "metrics.jsonl").read_text().splitlines()]
 
 
+def lose(snapshot, damage):
+    """With the checkpoint from which it could be made again."""
+    damage(snapshot)
+    (snapshot.parents[1] / "checkpoints" / f"{snapshot.name}.safetensors").unlink()
+
+
 def garble(file):
     file.write_bytes(file.read_bytes().replace(b'"step": 32', b"\0" * 10))
 
@@ -30,7 +36,7 @@ def garble(file):
         ("verdict.json", cut),
         ("snapshots/64", shutil.rmtree),
         ("snapshots/64/guest.safetensors", Path.unlink),
-        ("snapshots/64/host.safetensors", cut),
+        ("snapshots/48/host.safetensors", cut),
     ],
 )
 def test_resuming_makes_a_run_whole_again(run, place, damage):
@@ -63,8 +69,8 @@ def test_cut_metrics_that_no_checkpoint_holds_cost_only_the_cut_line(tmp_path):
 @pytest.mark.parametrize(
     ("place", "damage"),
     [
-        ("snapshots/48", shutil.rmtree),
-        ("snapshots/48/host.safetensors", cut),
+        ("snapshots/48", lambda at: lose(at, shutil.rmtree)),
+        ("snapshots/48", lambda at: lose(at, lambda _: cut(at / "host.safetensors"))),
         ("checkpoints/64.safetensors", cut),
         ("checkpoints/64.safetensors", Path.unlink),
         ("checkpoints", shutil.rmtree),
@@ -81,7 +87,7 @@ def test_what_cannot_be_mended_changes_nothing_and_the_advice_works(run, place, 
 
 
 def test_a_lost_snapshot_that_the_league_has_done_with_is_named_and_left_out(run, caplog):
-    shutil.rmtree(run / "snapshots" / "16")
+    lose(run / "snapshots" / "16", shutil.rmtree)
     for command in (sparring.judge, resume):
         caplog.clear()
         command(run)
@@ -114,3 +120,11 @@ def test_a_resume_that_fails_before_its_first_snapshot_keeps_the_verdict(tmp_pat
     with pytest.raises(UserError, match="simulator is gone"):
         resume(run, steps=64)
     assert (run / "verdict.json").read_bytes() == verdict
+
+
+def test_a_study_with_a_damaged_run_is_extended_whole_or_not_at_all(run):
+    first, second = (shutil.copytree(run, Path("study", name)) for name in "ab")
+    cut(second / "checkpoints" / "64.safetensors")
+    with pytest.raises(UserError, match="is damaged"):
+        resume("study", steps=16)
+    assert steps_in(first)[-1] == 64

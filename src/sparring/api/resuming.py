@@ -6,7 +6,7 @@ from typing import Any
 
 from sparring.api.opening import open_stored, with_located_players
 from sparring.core.errors import UserError
-from sparring.runs.files import DamagedFileError
+from sparring.runs.files import DamagedFileError, read_tree
 from sparring.runs.folder import RunFolder, split_step
 from sparring.runs.notices import notify
 from sparring.runs.record import Record, latest_record, missing_files, read_record
@@ -20,7 +20,7 @@ from sparring.training.kept_players import is_elsewhere, keep_player
 from sparring.training.loop import Training
 from sparring.training.preflight import checked
 from sparring.training.printing import inline
-from sparring.training.recovery import sound_checkpoint, step_to_resume
+from sparring.training.recovery import Checkpoint, sound_checkpoint, step_to_resume
 from sparring.training.sources import open_setup
 from sparring.training.tables import flattened, nested
 from sparring.training.testing import opponents_in_tests
@@ -53,11 +53,17 @@ class Resumption:
         if settings:
             trust_cluster(folder, self.setup.config.run.ray_address)
 
+    def rehearse(self, steps: int, minutes: float) -> None:
+        """Checks the checkpoint and the budget as `training` will, ahead of other work."""
+        step = step_to_resume(self._folder) if self._step is None else self._step
+        if step is not None:
+            is_branch = self._step is not None
+            record = sound_checkpoint(self._folder, step, self.setup.config, is_branch).record
+            self._add_to(Budget(**record.budget), steps, minutes)
+
     def require_a_branch(self, steps: int, minutes: float) -> None:
-        """All that `training` checks, before the branch has a folder."""
-        assert self._step is not None
-        record = sound_checkpoint(self._folder, self._step, self.setup.config).record
-        self._add_to(Budget(**record.budget), steps, minutes)
+        """Before the branch has a folder."""
+        self.rehearse(steps, minutes)
         if not self._changes:  # They passed where the run was made, which may be another computer.
             checked(with_located_players(self.setup), is_new=False)
 
@@ -66,24 +72,28 @@ class Resumption:
         folder, setup = self._folder, self.setup
         step = step_to_resume(folder)
         checkpoint = None if step is None else sound_checkpoint(folder, step, setup.config)
+        if checkpoint:
+            self._mend(checkpoint, elsewhere)
         training = Training(setup.game, self._with_kept_opponents(), folder, elsewhere)
         self._require_opponents(training, has_begun=checkpoint is not None)
         if checkpoint:
             training.resume_from(checkpoint)
             self._add_to(training.budget, steps, minutes)
-            lost = missing_files(folder, checkpoint.frozen)
-            if checkpoint.lost_newest:
-                lost.pop(f"@{step}", None)
-            if lost:
-                listed = ", ".join(
-                    path.relative_to(folder.path).as_posix() for path in lost.values()
-                )
-                notify(f"{folder.path} is missing {listed}, and goes on with what is left.")
         else:
             training.budget.extend(steps, minutes)
         if self._changes:
             self._adopt_changes(training)
         return training
+
+    def _mend(self, checkpoint: Checkpoint, elsewhere: Elsewhere | None) -> None:
+        folder, setup = self._folder, self.setup
+        for step in checkpoint.to_remake:
+            then = Training(setup.game, setup.config, folder, elsewhere)
+            then.resume_from(replace(checkpoint, state=read_tree(folder.checkpoint(step))))
+            then.remake_snapshot()
+        if lost := missing_files(folder, checkpoint.frozen).values():
+            listed = ", ".join(path.relative_to(folder.path).as_posix() for path in lost)
+            notify(f"{folder.path} is missing {listed}, and goes on with what is left.")
 
     def _record(self) -> Record | None:
         if self._step is None:

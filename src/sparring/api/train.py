@@ -20,6 +20,8 @@ from sparring.reporting import write_report
 from sparring.runs.code import checked_elsewhere, takes_trust
 from sparring.runs.files import read_json
 from sparring.runs.folder import RunFolder, StrPath, split_step
+from sparring.runs.notices import notify
+from sparring.runs.record import latest_record
 from sparring.training.cluster.connection import (
     require_reachable,
     require_trusted_cluster,
@@ -173,17 +175,32 @@ def _complete(
 
 def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> Study:
     folders = RunFolder.under(path)
-    first = Resumption(folders[0], more.get("settings"), trust_code).setup.config.run
-    if first.ray_address:
-        for folder in folders[1:]:
-            Resumption(folder, more.get("settings"), trust_code)
+    checked_runs = []
+    for folder in folders if more else folders[:1]:  # So that a refusal leaves the runs alike.
+        resumption = Resumption(folder, more.get("settings"), trust_code)
+        with closing(resumption.setup.game):
+            resumption.rehearse(more.get("steps", 0), more.get("minutes", 0.0))
+        checked_runs.append(resumption.setup.config.run)
+    if (first := checked_runs[0]).ray_address:
         for folder in complete_all(folders, first, _complete_on_a_host, more):
             announce(f"Finished {folder.path}", quiet)
         runs = [Run(folder.path, read_json(folder.verdict)) for folder in folders]
     else:
         runs = [_complete(folder, quiet, trust_code, study=path, **more) for folder in folders]
+    _tell_of_uneven_budgets(folders)
     report(path, trust_code=trust_code)
     return Study(path, runs)
+
+
+def _tell_of_uneven_budgets(folders: Sequence[RunFolder]) -> None:
+    """Recipes differ, and an extension that was stopped has reached only some of the runs."""
+    records = filter(None, map(latest_record, folders))
+    limits = sorted({record.budget["step_limit"] for record in records} - {0})
+    if len(limits) > 1:
+        notify(
+            f"The budgets of these runs range from {limits[0]:,} to {limits[-1]:,} steps. "
+            "The report compares them at equal steps, but their verdicts are of all their training."
+        )
 
 
 def _complete_on_a_host(folder: RunFolder, **more: Any) -> None:

@@ -16,6 +16,7 @@ from sparring.training.printing import inline
 from sparring.training.references import map_files
 from sparring.training.tables import Table, flattened, merged, read_table
 
+MOST_LISTED = 12
 BUDGET = ("run.steps", "run.minutes")
 _FIXED = ("game.", "league.name", "league.opponents", "league.sides", "league.tables")
 _FREE_IN_RUN = (
@@ -71,7 +72,7 @@ def changes_since(
     table, file = stored_table(config, folder), read_table(folder.config)
     before, after, stated = flattened(trained), flattened(table), {*flattened(file), *given}
     if lost := [key for key, old in before.items() if key not in stated and after.get(key) != old]:
-        raise UserError(f"{folder.config} has lost {', '.join(lost)}.")
+        raise UserError(f"{folder.config} has lost {', '.join(lost[:MOST_LISTED])}.")
     # A key that neither holds is newer than the run.
     changes = {key: new for key, new in after.items() if key in stated and before.get(key) != new}
     for key in changes:
@@ -99,6 +100,7 @@ def offering_to_undo(folder: RunFolder, record: Record | None) -> Iterator[None]
     except UserError as error:
         if record and record.settings and (edits := _edits(folder, record.settings)) is not None:
             lines = [f"\n  {key} = {inline(value)}" for key, value in edits.items()]
+            lines[MOST_LISTED:] = ["\n  ..."] * (len(lines) > MOST_LISTED)
             error.args = (
                 str(error)
                 + (f"\nThe run was trained with:{''.join(lines)}" if lines else "")

@@ -59,7 +59,6 @@ class Training:
         self._newest = ""
         self._frozen: list[str] = []
         self._resumed: Record | None = None
-        self._lost_newest = False
 
     def resume_from(self, checkpoint: Checkpoint) -> None:
         """Writes nothing: the folder is put in order when training goes on."""
@@ -73,7 +72,13 @@ class Training:
                 "was edited. Undo any edit to the game, the league, the networks or the worlds."
             ) from error
         self._frozen, self._resumed = checkpoint.frozen, checkpoint.record
-        self._lost_newest = checkpoint.lost_newest
+
+    def remake_snapshot(self) -> None:
+        """That of the present step, which is missing or damaged."""
+        main, step = self.main, self.budget.steps
+        remove(self.folder.snapshot(step))
+        self.roster.save("", step, map(main.frozen, main.sides))
+        notify(f"{self.folder.snapshot(step)} was missing or damaged. It is whole again.")
 
     def run(self, listener: Listener) -> None:
         """Trains until the budget is spent. On Ctrl-C it saves and raises KeyboardInterrupt."""
@@ -130,10 +135,6 @@ class Training:
         folder.discard_after(step if self._newest else -1)
         if self._resumed:
             self._metrics_bytes = mend_metrics(folder, self._resumed)
-        if self._lost_newest:
-            remove(folder.snapshot(step))
-            self.roster.save("", step, map(main.frozen, main.sides))
-            notify(f"{folder.snapshot(step)} was missing or damaged. It is whole again.")
         if self._newest and isinstance(main.league, Psro):
             self._write_mixture(main.league)
 

@@ -21,8 +21,8 @@ class Checkpoint:
     record: Record
     frozen: list[str]
     """The snapshots and exploiters up to it, with those that are lost."""
-    lost_newest: bool
-    """The snapshot of its own step is missing or damaged, and its learners are that snapshot."""
+    to_remake: list[int]
+    """Steps whose snapshot is missing or damaged, and whose checkpoint has the same networks."""
 
 
 def step_to_resume(folder: RunFolder) -> int | None:
@@ -40,13 +40,15 @@ def step_to_resume(folder: RunFolder) -> int | None:
     return kept[-1] if kept else None
 
 
-def sound_checkpoint(folder: RunFolder, step: int, config: Config) -> Checkpoint:
+def sound_checkpoint(
+    folder: RunFolder, step: int, config: Config, is_branch: bool = False
+) -> Checkpoint:
     """The checkpoint, once all that training and judging will read has been checked."""
     if step not in (kept := folder.checkpoint_steps()):
         listed = ", ".join(map(str, kept)) or "none"
         raise UserError(f"{folder.path} has no checkpoint at {step}. It keeps: {listed}.")
     try:
-        checkpoint = _checked(folder, step, config)
+        checkpoint = _checked(folder, step, config, [step] if is_branch else kept)
     except (DamagedFileError, _LostError) as error:
         raise UserError(f"{error}\n{_way_on(folder, step, config)}") from None
     if checkpoint.record.settings is None:
@@ -58,7 +60,8 @@ class _LostError(UserError):
     pass
 
 
-def _checked(folder: RunFolder, step: int, config: Config | None) -> Checkpoint:
+def _checked(folder: RunFolder, step: int, config: Config | None, kept: list[int]) -> Checkpoint:
+    """`kept` are the steps of the checkpoints that the run will have."""
     state, record = read_tree(folder.checkpoint(step)), read_record(folder, step)
     names = [name for name in known_players(folder, record) if step_of(name) <= step]
     missing = missing_files(folder, names)
@@ -72,9 +75,8 @@ def _checked(folder: RunFolder, step: int, config: Config | None) -> Checkpoint:
                 faults[name] = str(error)
 
     league = config and config.league
-    may_be_renewed = not league or (league.name == "psro" and league.restart)
-    is_in_hand = Budget(**record.budget).is_spent or not may_be_renewed
-    lost_newest = is_in_hand and faults.pop(f"@{step}", None) is not None
+    to_remake = [at for at in kept if f"@{at}" in faults and _has_its_snapshot(folder, at, config)]
+    faults = {name: faults[name] for name in faults if name not in map("@{}".format, to_remake)}
     in_play = {*_texts([state["main"]["rollout"], state["exploiter"]])}
     if not league or league.name != "latest":
         in_play.update(_texts(state["main"]["league"]["pool"]))
@@ -85,14 +87,24 @@ def _checked(folder: RunFolder, step: int, config: Config | None) -> Checkpoint:
             )
         if (place := folder.frozen(name)) and place.exists():
             raise _LostError(f"{fault} Restore it, or delete {place} to go on without it.")
-    return Checkpoint(state, record, names, lost_newest)
+    return Checkpoint(state, record, names, to_remake)
+
+
+def _has_its_snapshot(folder: RunFolder, step: int, config: Config | None) -> bool:
+    """PSRO can start its learners afresh between a snapshot and the checkpoint of that step."""
+    try:
+        budget = Budget(**read_tree(folder.checkpoint(step))["budget"])
+    except DamagedFileError:
+        return False
+    may_be_renewed = not config or (config.league.name == "psro" and config.league.restart)
+    return budget.is_spent or not may_be_renewed
 
 
 def _way_on(folder: RunFolder, before: int, config: Config | None) -> str:
     """A command that has been checked to work."""
     for step in reversed([step for step in folder.checkpoint_steps() if step < before]):
         with suppress(DamagedFileError, _LostError):
-            _checked(folder, step, config)
+            _checked(folder, step, config, [step])
             return (
                 "To go on from an earlier checkpoint: "
                 f"sparring resume {command_word(f'{folder.path}@{step}')} --out NEW"
@@ -114,7 +126,7 @@ def _require_as_trained(folder: RunFolder, checkpoint: Checkpoint, config: Confi
     if seating and len(seating["lineup_of"]) != config.run.worlds:
         raise refusal("run.worlds", len(seating["lineup_of"]), folder)
     steps = [step for step in folder.snapshot_steps() if step <= checkpoint.record.step]
-    for snapshot in map(folder.snapshot, steps[: -1 if checkpoint.lost_newest else None][-1:]):
+    for snapshot in map(folder.snapshot, [s for s in steps if s not in checkpoint.to_remake][-1:]):
         spec = snapshot_spec(snapshot)
         for side in snapshot_sides(snapshot, spec):
             name, blueprint = spec.side_names[side], snapshot_blueprint(snapshot, spec, side)
