@@ -103,3 +103,10 @@ def test_so_is_one_that_was_trained_with_replaced_rules(run, game, caplog):
     edit(player / "config.toml", r"^\[game\]", '[game]\nrules = { step = "code/mine.py:step" }')
     sparring.match(game, player, games=2)
     assert "player was trained with other rules for step" in caplog.text
+
+
+def test_the_judge_plays_a_run_with_its_options_too(run, caplog):
+    sparring.judge(run, game="guess.py:make")
+    assert not caplog.text
+    sparring.judge(run, game="guess.py:make", settings={"game.prize": 1})
+    assert "trained with game.prize = 3, not 1" in caplog.text

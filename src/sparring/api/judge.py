@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sparring.api.opening import open_run, run_folders
+from sparring.api.seating import game_and_options
 from sparring.core.errors import UserError
 from sparring.games.registry import BUILT_IN, CHANGES
 from sparring.judging.verdict import reach_verdict
@@ -13,7 +14,7 @@ from sparring.runs.folder import RunFolder, StrPath, labels
 from sparring.training.cluster.hosts import Cluster, actors_for
 from sparring.training.cluster.referees import Event, referees
 from sparring.training.machine import tuned
-from sparring.training.sources import Setup, open_game, open_setup
+from sparring.training.sources import Setup, open_setup
 
 _WHERE = ("run.threads", "run.actors", "run.ray_address")
 
@@ -43,7 +44,8 @@ def judge(
                 return judge_run(folders[0], setup, cluster)
         if game is None:
             _require_one_game(folders, trust_code)
-        played = open_game(game or folders[0].path, options, trust_code=trust_code)
+        players = [str(folder.path) for folder in folders]
+        played, options = game_and_options(game or folders[0].path, players, options, trust_code)
         named = dict(zip(labels(folders) if len(folders) > 1 else [""], folders, strict=True))
         with actors_for(run, folders) as cluster:
             play_all = referees(cluster, Event(list(named), rules, game, options))
