@@ -128,3 +128,14 @@ def test_a_study_with_a_damaged_run_is_extended_whole_or_not_at_all(run):
     with pytest.raises(UserError, match="is damaged"):
         resume("study", steps=16)
     assert steps_in(first)[-1] == 64
+
+
+def test_a_stored_run_with_its_records_and_its_opponent_is_mended_and_resumes(tmp_path):
+    """The sample is never made again."""
+    sample = SAMPLES / "format1-self-contained"
+    run = shutil.copytree(sample, tmp_path / "run")
+    (run / "config.toml").unlink()
+    cut(run / "metrics.jsonl")
+    assert steps_in(resume(run, steps=128)) == [64, 128, 256]
+    line = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
+    assert [*line["sides"]["first"]["opponents"]] == ["players/rival-8d7025e5@64"]
