@@ -3,6 +3,7 @@
 import _thread
 import sys
 import threading
+import time
 
 import pytest
 from helpers import QUICK
@@ -140,13 +141,17 @@ def test_ctrl_c_ends_a_rule_that_loops_for_ever(shop, command, tmp_path, caplog,
     main, ended = threading.get_ident(), threading.Event()
 
     def press_ctrl_c_once_stuck():
-        before = None
-        while not ended.wait(0.2):
+        """That is, once a single call of compiled rules has worked for a good while."""
+        call, began = None, 0.0
+        while not ended.wait(0.05):
             frame = sys._current_frames()[main]
-            if frame is before and frame.f_code.co_filename.endswith("linker.py"):
-                return _thread.interrupt_main()
-            before = frame
-        return None
+            if frame.f_code.co_qualname != "Program.compiled.<locals>.call":
+                continue
+            if frame is not call:
+                call, began = frame, time.process_time()
+            elif time.process_time() > began + 0.2:
+                _thread.interrupt_main()
+                return
 
     threading.Thread(target=press_ctrl_c_once_stuck).start()
     try:

@@ -18,8 +18,8 @@ from sparring.core.spec import GameSpec, Part
 Place = tuple[str, int]
 
 _LIBRARIES = [Path(file).parents[up] for file, up in ((__file__, 1), (np.__file__, 0))]
-_LIBRARIES.append(Path(numba.__file__).parent)
-_LIBRARIES.append(Path(traceback.__file__).parent)
+_NUMBA = Path(numba.__file__).parent
+_LIBRARIES += [_NUMBA, Path(traceback.__file__).parent]
 _INSTALLED = {"site-packages", "dist-packages"}
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _PLACE = re.compile(r'File "(.+?)", line (\d+)|(?: at|Raised from) (.+?) \((\d+)(?::\d+)?\)')
@@ -58,7 +58,9 @@ def raise_at(error: BaseException, code: CodeType, line: int) -> None:
 
 
 def tell_where_stuck(interrupt: KeyboardInterrupt) -> None:
-    if own := _own(_places(interrupt)):
+    places = _places(interrupt)
+    was_compiling = any(Path(file).is_relative_to(_NUMBA) for file, _ in places)
+    if not was_compiling and (own := _own(places)):
         logging.getLogger("sparring").warning("Interrupted in a rule, at %s", _quote(*own[0]))
 
 
