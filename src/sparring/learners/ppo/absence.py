@@ -27,6 +27,7 @@ class AbsentValues:
         sides = np.array(spec.side_of[seats])
         shared = all(term.shared for term in spec.terms)
         self._earn_alike = (np.equal.outer(sides, sides) & shared).astype(np.float32)
+        np.fill_diagonal(self._earn_alike, 0)
         self.table = np.zeros((ENTRIES, len(sides)), np.float32)
         """By the steps of the episode so far, and by agent."""
 
@@ -41,22 +42,39 @@ class AbsentValues:
         }
 
     def fit(self, batch: Columns, advantage: np.ndarray) -> None:
-        """Moves each entry towards the returns that followed it."""
-        where = np.nonzero(batch["absent"])
-        places = _entry(batch["steps"][where] - 1) * self.table.shape[1] + where[2]
-        count, total = (np.bincount(places, x, self.table.size) for x in (None, advantage[where]))
-        self.table += RATE * (total / (count + 1)).reshape(self.table.shape)
+        """Moves each entry towards the returns that followed it.
+
+        The teammates' mean error is left out. Their critics mend that, and it would count twice.
+        """
+        if not (absent := batch["absent"]).any():
+            return
+        places = _entry(batch["steps"] - 1) * self.table.shape[1]
+        places = places + np.arange(self.table.shape[1])[:, None]
+
+        def mean(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
+            count, total = (
+                np.bincount(places[kept], x, self.table.size) for x in (None, values[kept])
+            )
+            return total / (count + 1)
+
+        theirs, exist = self._of_teammates(advantage, batch["live"] & ~absent)
+        error = advantage - exist * mean(theirs, exist)[places]
+        self.table += RATE * mean(error, absent).reshape(self.table.shape)
 
     def _filled(
         self, value: np.ndarray, live: np.ndarray, absent: np.ndarray, steps: np.ndarray
     ) -> np.ndarray:
         if not absent.any():
             return value
-        present, where = (live & ~absent)[..., 0].astype(np.float32), np.nonzero(absent)
-        total, count = (x @ self._earn_alike for x in (value[..., 0] * present, present))
-        filled, borrowed = value.copy(), (total / count.clip(1))[where[:3]]
+        where, filled = np.nonzero(absent), value.copy()
+        borrowed = self._of_teammates(value, live & ~absent)[0][where]
         filled[where] = borrowed + self.table[_entry(steps[where]), where[2]]
         return filled
+
+    def _of_teammates(self, x: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean over the other present agents who earn the same, and whether there are any."""
+        total, count = ((y[..., 0] @ self._earn_alike)[..., None] for y in (x * present, present))
+        return total / count.clip(1), count > 0
 
 
 def _entry(steps: np.ndarray) -> np.ndarray:
