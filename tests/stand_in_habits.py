@@ -213,3 +213,7 @@ class Gauge(Tiny):
 
     def see(self, agent):
         return np.array([self.rng.random(), self.offset + self.scale * self.cue, 0.3])
+
+
+def since_noon(view):
+    return {"is_late": view["observation"][:, 1] > 1.7e9 + 0.5}

@@ -87,3 +87,12 @@ def test_an_edit_in_any_file_takes_effect_on_the_next_run(tmp_path):
         )
         rewards.append(float(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)))
     assert rewards == [6, 8, 6]
+
+
+def test_a_field_too_large_for_its_changes_to_show_is_named(starter, caplog):
+    cheese = "view.cheese[0], view.cheese[1] ="
+    check_game(load_game(starter(cheese, f"{cheese} 1.7e9 +")))
+    assert (
+        "view.cheese is about 1.7e+09, where a view's 32 bits move in steps of 128" in caplog.text
+    )
+    assert len(caplog.records) == 1

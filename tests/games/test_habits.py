@@ -58,8 +58,14 @@ def test_sides_and_winners_are_not_invented(name, options, sides):
     assert ([side.name for side in game.sides], game.best_by) == (sides, "payoff")
 
 
-def trained(name, out, learner="ppo", steps=3072, **options):
-    settings = {**QUICK, "run.snapshots": 1, "judge.games": 16, "judge.test_games": 0}
+def trained(name, out, learner="ppo", steps=3072, settings=(), **options):
+    settings = {
+        **QUICK,
+        "run.snapshots": 1,
+        "judge.games": 16,
+        "judge.test_games": 0,
+        **dict(settings),
+    }
     settings |= {"learner.hidden": [16], "learner.learning_rate": 0.01, "run.worlds": 32}
     settings |= {"learner.batch_size": 256 if learner == "ppo" else 32}
     settings |= {} if learner == "ppo" else {"learner.warmup_steps": 64, "learner.update_every": 32}
@@ -142,6 +148,12 @@ def test_observations_of_any_scale_are_learned(learner, offset, scale, tmp_path)
     player, cues = sparring.load(f"{run.path}@last", greedy=True), [0, 1] * 5
     seen = [np.array([i / 10, offset + scale * cue, 0.3]) for i, cue in enumerate(cues)]
     assert [player.act({"solo": one})["solo"] for one in seen] == cues
+
+
+def test_own_features_see_the_true_number_and_not_what_its_offset_leaves(tmp_path):
+    features = {"learner.features": "stand_in_habits:since_noon"}
+    run = trained("Gauge", tmp_path / "run", settings=features, offset=1.7e9).path
+    assert sparring.match(run, run, games=50)["payoffs"]["team"] > 0.95
 
 
 def test_a_unix_time_is_learned_and_read_alike_wherever_the_player_goes(tmp_path):

@@ -14,6 +14,7 @@ from sparring.games.batch import Batch, world_seeds
 from sparring.games.contract import Bot, Game
 from sparring.games.faults import own_code
 from sparring.games.outside import OutsideBatch, OutsideGame, open_batch
+from sparring.games.precision import warn_of_coarse_fields
 from sparring.games.teams import are_uneven
 
 WORLDS = 4
@@ -37,6 +38,7 @@ def check_game(game: Game) -> None:
                 if len(trace) >= 8 and time.monotonic() > deadline:
                     break
             _require_same(trace, _play(Batch(game, seeds, interpreted=True), len(trace)))
+        warn_of_coarse_fields(game.spec, np.concatenate([outputs[0] for outputs in trace]))
         for _ in _play(Batch(game, seeds), len(trace)):
             pass
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,7 +21,9 @@ class Features:
     One that is [sample] or [sample, number] becomes a field, and [sample, unit, number] a group.
     """
 
-    def __init__(self, reference: str, observation: Sequence[Part]) -> None:
+    def __init__(self, reference: str, observation: Sequence[Part], offsets: np.ndarray) -> None:
+        """Any `offsets`, [agent, number], are added back, and the view then has 64 bits."""
+        self._offsets = torch.from_numpy(offsets)[:, :, None] if offsets.any() else None
         self._reference, self._observation = reference, tuple(observation)
         self._width = sum(part.size for part in observation)
         with own_code(f"in the features {reference}"):
@@ -33,6 +36,8 @@ class Features:
     def __call__(self, observations: Tensor) -> Tensor:
         """[agent, feature, sample] from [agent, number, sample]."""
         agents = len(observations)
+        if self._offsets is not None:
+            observations = observations + self._offsets.to(observations.device)
         made = self._call(observations[:, : self._width].transpose(1, 2).flatten(0, 1))
         rows = torch.cat([made[p.name].reshape(-1, p.size).float() for p in self.parts], dim=1)
         if not torch.compiler.is_compiling() and not rows.sum().isfinite():

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from sparring.core.layout import layout_of
 from sparring.core.spec import GameSpec
+from sparring.games.adapters.offsets import offsets_of
 from sparring.players.base import Worlds
 from sparring.players.blueprint import Blueprint
 from sparring.players.building import (
@@ -75,7 +76,8 @@ class Policy:
         self.parts = padded(first.observation, width)
         """What the normaliser and the network take in: the observation, or the features."""
         if blueprint.features:
-            self._features = Features(blueprint.features, first.observation)
+            offsets = offsets_of(spec, members)
+            self._features = Features(blueprint.features, first.observation, offsets)
             self.parts = self._features.parts
         self.normaliser = build_normaliser(design, self.size, self.parts)
         self.network = build_network(

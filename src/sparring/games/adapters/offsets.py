@@ -12,6 +12,8 @@ from sparring.core.spec import GameSpec
 
 RATIO = 1e4
 """A number gets an offset if it is this many times its range. 32 bits leave about 1,000 levels."""
+ROUNDING = 1e-14
+"""A range below this share of a number is only rounding."""
 WHOLE = 2**24
 """One that was not seen to vary gets an offset from here on, where 32 bits skip whole numbers."""
 
@@ -33,7 +35,7 @@ class Ranges:
         """Agents who see about the same in a place get one offset: one policy may play both."""
         found, taken = list[Offset](), dict[int, float]()
         for agent, (low, high) in self._bounds.items():
-            limit = np.where(high > low, RATIO * (high - low), WHOLE)
+            limit = np.where(high - low > ROUNDING * abs(low), RATIO * (high - low), WHOLE)
             for place in np.flatnonzero(abs(low) > limit).tolist():
                 if abs(taken.get(place, np.inf) - low[place]) > limit[place] / RATIO * 100:
                     taken[place] = float(low[place])
@@ -41,12 +43,16 @@ class Ranges:
         return found
 
 
+def offsets_of(spec: GameSpec, members: slice) -> np.ndarray:
+    """[agent, number]: what is subtracted from the observations of some agents."""
+    offsets = np.zeros((len(spec.agents[members]), spec.observation_width))
+    for row, agent in zip(offsets, spec.agents[members], strict=True):
+        for place, offset in json.loads(agent.spaces or "{}").get("offsets", ()):
+            row[place] = offset
+    return offsets
+
+
 def shift_between(played: GameSpec, trained: GameSpec, side: int) -> np.ndarray | None:
     """[agent, number]: what to add to a side's observations for a policy with other offsets."""
-    members = played.members(side)
-    shift = np.zeros((members.stop - members.start, played.observation_width))
-    for sign, spec in ((1, played), (-1, trained)):
-        for row, agent in zip(shift, spec.sides[side].agents, strict=True):
-            for place, offset in json.loads(agent.spaces or "{}").get("offsets", ()):
-                row[place] += sign * offset
-    return shift if shift.any() else None
+    now, then = (offsets_of(spec, spec.members(side)) for spec in (played, trained))
+    return now - then if (now != then).any() else None
