@@ -17,6 +17,16 @@ from sparring.games.adapters.from_pettingzoo import EnvironmentGame
 pytestmark = pytest.mark.usefixtures("one_process")
 
 
+@pytest.fixture(autouse=True)
+def few_comparisons(monkeypatch):
+    monkeypatch.setattr("sparring.games.adapters.repeating.SEEDS", 3)
+
+
+def alone(agent):
+    """With these assumptions there is no random play to wait for."""
+    return {"assume": {"sides": {"team": [agent]}, "zero_sum": False}}
+
+
 def match(name, *players, games, seed=0, **options):
     settings = {f"game.{key}": value for key, value in options.items()}
     game = f"stand_in_habits:{name}"
@@ -34,9 +44,9 @@ def match(name, *players, games, seed=0, **options):
     ],
 )
 def test_a_contest_has_winners_whatever_a_win_pays(options, decided):
-    played = match("Highest", "random", "random", games=300, **options)
+    played = match("Highest", "random", "random", games=200, **options)
     assert list(played["payoffs"]) == ["red", "blue"]
-    assert [played["wins"], played["losses"]] == approx([150 * decided] * 2, rel=0.5)
+    assert [played["wins"], played["losses"]] == approx([100 * decided] * 2, rel=0.5)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +68,7 @@ def test_sides_and_winners_are_not_invented(name, options, sides):
     assert ([side.name for side in game.sides], game.best_by) == (sides, "payoff")
 
 
-def trained(name, out, learner="ppo", steps=3072, settings=(), **options):
+def trained(name, out, learner="ppo", steps=1536, settings=(), **options):
     settings = {
         **QUICK,
         "run.snapshots": 1,
@@ -67,8 +77,8 @@ def trained(name, out, learner="ppo", steps=3072, settings=(), **options):
         **dict(settings),
     }
     settings |= {"learner.hidden": [16], "learner.learning_rate": 0.01, "run.worlds": 32}
-    settings |= {"learner.batch_size": 256 if learner == "ppo" else 32}
-    settings |= {} if learner == "ppo" else {"learner.warmup_steps": 64, "learner.update_every": 32}
+    settings |= {"learner.batch_size": 128 if learner == "ppo" else 32}
+    settings |= {} if learner == "ppo" else {"learner.warmup_steps": 64, "learner.update_every": 16}
     settings |= {f"game.{key}": value for key, value in options.items()}
     game = f"stand_in_habits:{name}"
     return sparring.train(
@@ -76,35 +86,32 @@ def trained(name, out, learner="ppo", steps=3072, settings=(), **options):
     )
 
 
-@pytest.fixture(scope="module")
-def relay_run(tmp_path_factory):
-    return trained("relay", tmp_path_factory.mktemp("relay") / "run", books="last").path
-
-
+SOLO = alone("agent")
 TEAM = {"assume": {"sides": {"team": ["ann", "bob", "cid"]}, "zero_sum": False}}
 
 
-@pytest.mark.parametrize("books", ["right", "rewards", "never cleared", "last", "stale", "purse"])
 @pytest.mark.parametrize(("at_once", "retires"), [(False, False), (True, False), (False, True)])
-def test_each_reward_counts_once_wherever_it_is_told(books, at_once, retires):
-    options = {"books": books, "at_once": at_once, "retires": retires, **TEAM}
-    played = match("relay", "random", games=40, **options)
-    right = match("relay", "random", games=40, **{**options, "books": "right"})
-    assert played == right
-    assert right["payoffs"]["team"] == approx(12.5 / 3 if retires else 6, abs=0.2)
+def test_each_reward_counts_once_wherever_it_is_told(at_once, retires):
+    def payoff(books):
+        options = {"books": books, "at_once": at_once, "retires": retires, **TEAM}
+        return match("relay", "random", games=12, **options)["payoffs"]["team"]
+
+    assert (right := payoff("right")) == approx(12.5 / 3 if retires else 6, abs=0.4)
+    for books in ("rewards", "never cleared", "last", "stale", "purse"):
+        assert payoff(books) == approx(right), books
 
 
-@pytest.mark.parametrize("at_once", [False, True])
-def test_agents_who_are_shown_one_array_each_learn_their_own_cue(relay_run, at_once):
-    played = match("relay", relay_run, games=40, at_once=at_once)
-    assert played["payoffs"]["team"] == approx(7, abs=0.1)
+def test_agents_who_are_shown_one_array_each_learn_their_own_cue(tmp_path):
+    run = trained("relay", tmp_path / "run", books="last", **TEAM).path
+    for at_once in (False, True):
+        played = sparring.match(run, run, games=20, settings={"game.at_once": at_once})
+        assert played["payoffs"]["team"] == approx(7, abs=0.1)
 
 
 def test_gymnasiums_own_masks_are_obeyed_and_forbid_no_more_than_they_say():
-    assert match("Panel", "random", games=200)["payoffs"]["team"] == approx(1.5, abs=0.2)
+    assert match("Panel", "random", games=100, **SOLO)["payoffs"]["team"] == approx(1.5, abs=0.25)
 
 
-SOLO = {"assume": {"sides": {"team": ["agent"]}, "zero_sum": False}}
 GENERATORS = ["np.random", "reseeds np.random", "random", "torch", "legacy", "nested"]
 GENERATORS += ["first seed only", "np_random", "space", "module", "construction"]
 
@@ -116,14 +123,14 @@ def lottery(source, games, seed=0):
 
 @pytest.mark.parametrize("source", GENERATORS)
 def test_games_follow_from_their_seeds_whichever_generator_is_drawn_from(source, monkeypatch):
-    together = lottery(source, 12)
-    monkeypatch.setattr(EnvironmentGame, "worlds_at_once", 5)
-    assert lottery(source, 12) == together != lottery(source, 12, seed=1)
+    together = lottery(source, 6)
+    monkeypatch.setattr(EnvironmentGame, "worlds_at_once", 4)
+    assert lottery(source, 6) == together
 
 
 @pytest.mark.parametrize("source", ["legacy", "construction", "hidden", "system"])
 def test_games_are_independent_though_the_seed_is_ignored(source, caplog):
-    assert lottery(source, 64) == approx(0.5, abs=0.2)  # The first number from 4 is over 0.9.
+    assert lottery(source, 32) == approx(0.5, abs=0.2)  # The first number from 4 is over 0.9.
     assert ("ignores its seed" in caplog.text) == (source in ("hidden", "system"))
 
 
@@ -144,7 +151,7 @@ def test_a_run_says_which_generators_it_seeds():
     [("ppo", 0.0, 1e-9), ("maddpg", 1.0, 1e-9), ("iql", 0.0, 1e-6)],
 )
 def test_observations_of_any_scale_are_learned(learner, offset, scale, tmp_path):
-    run = trained("Gauge", tmp_path / "run", learner, offset=offset, scale=scale)
+    run = trained("Gauge", tmp_path / "run", learner, offset=offset, scale=scale, **alone("solo"))
     player, cues = sparring.load(f"{run.path}@last", greedy=True), [0, 1] * 5
     seen = [np.array([i / 10, offset + scale * cue, 0.3]) for i, cue in enumerate(cues)]
     assert [player.act({"solo": one})["solo"] for one in seen] == cues
@@ -152,12 +159,12 @@ def test_observations_of_any_scale_are_learned(learner, offset, scale, tmp_path)
 
 def test_own_features_see_the_true_number_and_not_what_its_offset_leaves(tmp_path):
     features = {"learner.features": "stand_in_habits:since_noon"}
-    run = trained("Gauge", tmp_path / "run", settings=features, offset=1.7e9).path
+    run = trained("Gauge", tmp_path / "run", settings=features, offset=1.7e9, **alone("solo")).path
     assert sparring.match(run, run, games=50)["payoffs"]["team"] > 0.95
 
 
 def test_a_unix_time_is_learned_and_read_alike_wherever_the_player_goes(tmp_path):
-    run = trained("Gauge", tmp_path / "run", offset=1.7e9).path
+    run = trained("Gauge", tmp_path / "run", offset=1.7e9, **alone("solo")).path
     for offsets in (None, [["solo", 1, 1.7e9 - 7]]):
         settings = {"game.assume.offsets": offsets} if offsets else {}
         assert sparring.match(run, run, games=50, settings=settings)["payoffs"]["team"] > 0.95

@@ -78,6 +78,14 @@ def test_memory_holds_while_waiting_and_clears_at_a_start():
     assert waiting == second != first == again
 
 
+def test_a_feature_that_varies_in_its_last_bit_keeps_its_place_as_the_statistics_grow():
+    normaliser, seen = Normaliser(1, 1, any_scale=True), []
+    for ones in (3, 8, 2, 9):  # The mean passes a half each time.
+        normaliser.update(1e7 + (torch.arange(10) < ones).float()[None, None], torch.ones(1, 10))
+        seen.append(normaliser(torch.tensor([[[1e7, 1e7 + 1]]])).ravel().tolist())
+    assert seen == [approx([0, 2], abs=0.4)] * 4
+
+
 def test_the_normaliser_matches_numpy_and_skips_what_does_not_count():
     x = np.random.default_rng(0).normal(50, 3, (1, 2, 400)).astype(np.float32)
     counts, normaliser = np.arange(400) % 4 > 0, Normaliser(1, 2)

@@ -21,9 +21,13 @@ class Features:
     One that is [sample] or [sample, number] becomes a field, and [sample, unit, number] a group.
     """
 
-    def __init__(self, reference: str, observation: Sequence[Part], offsets: np.ndarray) -> None:
+    def __init__(
+        self, reference: str, observation: Sequence[Part], offsets: np.ndarray | None = None
+    ) -> None:
         """Any `offsets`, [agent, number], are added back, and the view then has 64 bits."""
-        self._offsets = torch.from_numpy(offsets)[:, :, None] if offsets.any() else None
+        self._offsets = None
+        if offsets is not None and offsets.any():
+            self._offsets = torch.from_numpy(offsets)[:, :, None]
         self._reference, self._observation = reference, tuple(observation)
         self._width = sum(part.size for part in observation)
         with own_code(f"in the features {reference}"):

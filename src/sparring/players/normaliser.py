@@ -12,6 +12,7 @@ CLIP = 10.0
 VARIANCE_FLOOR = 1e-4
 RESOLUTION, LEAST_VARIANCE = 1e-13, 1e-30
 """A variance below this share of the squared mean, or below the second, may be rounding alone."""
+LAST_BIT = 2.0**-23
 ADOPTED_SAMPLES = 1e6
 
 
@@ -66,7 +67,8 @@ class Normaliser:
         variance = square - mean.square()
         varies = (variance > RESOLUTION * square + LEAST_VARIANCE) & self._any_scale
         variance = variance.where(varies, variance.clamp(min=VARIANCE_FLOOR))
-        self.mean.copy_(mean)
+        # Rounded now up and now down, the mean of a large feature would jump by a deviation or two.
+        self.mean.copy_(mean.where((mean - self.mean).abs() > LAST_BIT * mean.abs(), self.mean))
         self.scale.copy_(torch.where(count > 1, variance.rsqrt_(), 1.0))
 
     def adopt(self, agent: int, mean: Tensor, scale: Tensor) -> None:
