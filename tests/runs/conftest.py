@@ -6,9 +6,16 @@ import pytest
 from stored_runs import GAME, train
 
 
+def hurry(patch):
+    """No report, and only a glance at a game's habits each time that it is opened."""
+    patch.setattr("sparring.api.train.write_report", lambda *_: None)
+    patch.setattr("sparring.games.adapters.repeating.SEEDS", 1)
+    patch.setattr("sparring.games.adapters.guessing.EPISODES", 100)
+
+
 @pytest.fixture(autouse=True)
-def no_report(monkeypatch, one_process):
-    monkeypatch.setattr("sparring.api.train.write_report", lambda *_: None)
+def hurried(monkeypatch, one_process):
+    hurry(monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +23,7 @@ def first_project(tmp_path_factory):
     home = tmp_path_factory.mktemp("project")
     (home / "guess.py").write_text(GAME)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sparring.api.train.write_report", lambda *_: None)
+        hurry(patch)
         train(f"{home / 'guess.py'}:make", home / "run", {"game.prize": 3})
     return home
 
