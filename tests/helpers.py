@@ -21,6 +21,7 @@ QUICK = {
     "run.threads": 1,
     "judge.games": 40,
     "judge.test_games": 8,
+    "judge.response_share": 0,
     "judge.every": 1_000_000,
 }
 

@@ -1,19 +1,14 @@
 """The judge, on runs whose snapshots are set by hand, so that the right verdict is known."""
 
+import by_hand
 import numpy as np
 import pytest
-import torch
 from pytest import approx
 
 import sparring
 from sparring.core.errors import UserError
 from sparring.games import load_game
 from sparring.judging import tournament, verdict
-from sparring.players.blueprint import Architecture, Blueprint
-from sparring.players.policy import Policy
-from sparring.players.snapshot import save_snapshot
-from sparring.training.folders import create_run
-from sparring.training.sources import open_setup
 
 BIASED = [[0, -1, 2], [1, 0, -1], [-2, 1, 0]]
 LADDER = [[0, -1, -1], [1, 0, -1], [1, 1, 0]]
@@ -21,20 +16,10 @@ ROCK, PAPER, SCISSORS = np.eye(3)
 
 
 def run_of(path, payoffs, *snapshots, league=None):
-    """A run of a matrix game. Each snapshot is one mixed strategy, or a tuple of one per side."""
-    setup = open_setup("rps", {"game.payoffs": payoffs, "league": league or {"name": "latest"}})
-    folder, spec = create_run(path, setup), setup.game.spec
-    blueprint = Blueprint(architecture=Architecture(hidden=[1]), stochastic=True)
-    for step, strategies in enumerate(snapshots):
-        policies = []
-        for side, strategy in enumerate(
-            strategies if isinstance(strategies, tuple) else [strategies]
-        ):
-            policies.append(Policy(spec, spec.members(side), blueprint))
-            logits = torch.tensor(strategy).clamp(min=1e-30).log()
-            policies[-1].network.weights()["output.bias"][0, :, 0] = logits
-        save_snapshot(folder.snapshot(step), policies)
-    return path
+    """A run of a matrix game, whose players are judged as they are: no best response is trained."""
+    settings = {"game.payoffs": payoffs, "judge.response_share": 0}
+    settings |= {f"league.{key}": value for key, value in (league or {}).items()}
+    return by_hand.run_of(path, "rps", *snapshots, settings=settings)
 
 
 @pytest.fixture
@@ -135,9 +120,12 @@ def test_runs_are_judged_together_without_changing_them(tmp_path, inexact):
 
 def test_ten_times_the_snapshots_take_under_ten_times_the_games(tmp_path, inexact, monkeypatch):
     counts, match = [], tournament.Arena.match
-    monkeypatch.setattr(
-        tournament.Arena, "match", lambda *a: (counts.__setitem__(-1, counts[-1] + 1), match(*a))[1]
-    )
+
+    def counted(*arguments, **options):
+        counts[-1] += 1
+        return match(*arguments, **options)
+
+    monkeypatch.setattr(tournament.Arena, "match", counted)
     for size in (10, 100):
         counts.append(0)
         run = run_of(tmp_path / str(size), LADDER, *map(leaning, np.linspace(0, 1, size)))
@@ -151,7 +139,7 @@ def test_a_trained_exploiter_finds_the_weakness(tmp_path, monkeypatch):
     settings = {"learner.entropy": 0, "learner.batch_size": 1024, "learner.learning_rate": 0.01}
     result = sparring.exploit(f"{run}@0", steps=60_000, settings=settings)
     assert result["method"] == "trained"
-    assert result["interval"][0] < 0.8 + 0.2 / 2 < result["interval"][1]  # Always paper.
+    assert result["score"] == approx(0.8 + 0.2 / 2, abs=0.025)  # Always paper.
 
 
 def test_seats_are_swapped_only_in_a_symmetric_game():

@@ -7,7 +7,7 @@ from helpers import experiences, make_camp, train
 from pytest import approx
 
 from sparring.core.schedule import Moment
-from sparring.games import finish, uniform
+from sparring.games import DRAW, finish, uniform
 from sparring.league.leagues import LEAGUES
 from sparring.league.nash import nash_mixture
 from sparring.league.settings import LeagueSettings
@@ -36,7 +36,7 @@ def opponents(league, side=0):
 
 def play(league, opponent, score, games=5000):
     winners = (np.arange(games) >= score * games).astype(int)
-    league.record(Episodes(("live", opponent), None, winners, None, None))
+    league.record(Episodes(("live", opponent), None, winners, np.eye(2)[winners], None))
 
 
 def test_latest_meets_only_the_live_policy():
@@ -63,6 +63,26 @@ def test_pfsp_weights_opponents_by_the_win_rate(weighting, weights):
     assert opponents(league) == approx(expected, abs=0.015)
 
 
+def test_without_winners_pfsp_weights_opponents_by_the_payoff():
+    league = league_of("pfsp", 3, pfsp_live_share=0)
+    league.draw(Moment())
+    for number, share in enumerate((0.1, 0.5, 0.9)):
+        payoffs = np.repeat(1 + 4.0 * (np.arange(5000) < share * 5000), 2).reshape(-1, 2)
+        league.record(Episodes(("live", f"@{number}"), None, np.full(5000, DRAW), payoffs, None))
+    expected = {f"@{i}": weight / 1.07 for i, weight in enumerate([0.81, 0.25, 0.01])}
+    assert opponents(league) == approx(expected, abs=0.015)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_without_winners_psro_meets_what_pays_and_not_what_spites(mirrored):
+    # The second strategy pays 1 more to whoever plays it, and 3 more to the other.
+    def meet(first, second, games):
+        a, b = int(first == "@1"), int(second == "@1")
+        return Results(np.array([0.5]), np.array([[1 + a + 3 * b, 1 + b + 3 * a]]))
+
+    assert opponents(league_of("psro", 3, meet, mirrored)) == {"@1": 1}
+
+
 def test_any_league_can_give_a_share_of_its_games_to_named_opponents():
     league = league_of("pool", 1, live_share=1, opponent_share=0.4)
     league.named = [[], ["bot:tenth", "random"]]
@@ -82,7 +102,7 @@ def test_an_exploiter_outlasts_the_snapshots_of_its_time():
 def test_psro_meets_the_nash_mixture_of_its_table(mirrored):
     def meet(first, second, games):
         payoff = BIASED[int(first[1]), int(second[1])]
-        return Results(None, np.array([[payoff, -payoff]]))
+        return Results(np.array([np.sign(payoff) / 2 + 0.5]), np.array([[payoff, -payoff]]))
 
     league = league_of("psro", 3, meet, mirrored)
     assert np.array_equal(league.table, BIASED)

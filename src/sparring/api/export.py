@@ -8,8 +8,8 @@ from typing import Any
 
 from sparring.api.opening import mask_rules_in, open_run
 from sparring.core.errors import UserError
-from sparring.players.exporting.files import Mixture, require_onnx, write_player
-from sparring.players.lookup import is_script, mixture_of, run_of, trained_sides
+from sparring.players.exporting.files import Member, Mixture, require_onnx, write_player
+from sparring.players.lookup import greedy_steps, is_script, mixture_of, run_of, trained_sides
 from sparring.players.mask_rules import rules_named
 from sparring.players.policy import Policy
 from sparring.players.snapshot import load_policy, snapshot_sides
@@ -46,12 +46,12 @@ def export(
             return policy(step, present[0])
         return load_policy(folder.snapshot(step), spec, side)
 
-    mixtures: dict[int, Mixture] = {
-        side: [
-            (policy(step, side), share) for step, share in mixture_of(folder, which, side).items()
-        ]
-        for side in sides
-    }
+    def mixture(side: int) -> Mixture:
+        greedy = greedy_steps(folder, which, side)
+        shares = mixture_of(folder, which, side)
+        return [Member(policy(step, side), share, step in greedy) for step, share in shares.items()]
+
+    mixtures = {side: mixture(side) for side in sides}
     if path.is_dir():  # It is empty, and may be someone's working directory.
         write_player(path, spec, mixtures, rules)
     else:

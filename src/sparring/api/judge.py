@@ -1,20 +1,27 @@
 """`judge`: a tournament among the snapshots of one run or several."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sparring.api.opening import open_run, run_folders
+from sparring.api.progress import JudgingDisplay
 from sparring.api.seating import game_and_options
 from sparring.core.errors import UserError
+from sparring.games.contract import Game
 from sparring.games.registry import BUILT_IN, CHANGES
+from sparring.judging.entrants import Field
+from sparring.judging.tournament import PlayAll, Progress
 from sparring.judging.verdict import reach_verdict
 from sparring.runs.code import code_digest, takes_trust
 from sparring.runs.files import FORMAT, write_json
 from sparring.runs.folder import RunFolder, StrPath, labels
 from sparring.training.cluster.hosts import Cluster, actors_for
 from sparring.training.cluster.referees import Event, referees
+from sparring.training.config import Config
 from sparring.training.machine import tuned
+from sparring.training.responses import Responses
 from sparring.training.sources import Setup, open_setup
+from sparring.training.tables import read_table
 
 _WHERE = ("run.threads", "run.actors", "run.ray_address")
 
@@ -25,6 +32,7 @@ def judge(
     game: StrPath | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
+    quiet: bool = False,
 ) -> dict[str, Any]:
     """The verdict. It is also saved, where one run is judged at its own game."""
     folders, settings = run_folders(runs), settings or {}
@@ -38,10 +46,10 @@ def judge(
     setup = open_run(folders[0], alone | own, trust_code=trust_code)
     run, rules = setup.config.run, setup.config.judge
 
-    with tuned(run.threads):
+    with tuned(run.threads), JudgingDisplay(quiet) as display:
         if len(folders) == 1 and game is None and not options:
             with folders[0].locked(), actors_for(run, folders) as cluster:
-                return judge_run(folders[0], setup, cluster)
+                return judge_run(folders[0], setup, display.show, cluster)
         if game is None:
             _require_one_game(folders, trust_code)
         players = [str(folder.path) for folder in folders]
@@ -49,16 +57,35 @@ def judge(
         named = dict(zip(labels(folders) if len(folders) > 1 else [""], folders, strict=True))
         with actors_for(run, folders) as cluster:
             play_all = referees(cluster, Event(list(named), rules, game, options))
-            return {"format": FORMAT, **reach_verdict(played, named, rules, (), play_all)}
+            verdict = _verdict(played, named, setup.config, display.show, (), play_all)
+            return {"format": FORMAT, **verdict}
 
 
-def judge_run(folder: RunFolder, setup: Setup, cluster: Cluster | None = None) -> dict[str, Any]:
+def judge_run(
+    folder: RunFolder, setup: Setup, progress: Progress, cluster: Cluster | None = None
+) -> dict[str, Any]:
     league = setup.config.league
     goals = league.opponents if league.name == "fixed" else []
     play_all = referees(cluster, Event([""], setup.config.judge))
-    verdict = reach_verdict(setup.game, {"": folder}, setup.config.judge, goals, play_all)
+    verdict = _verdict(setup.game, {"": folder}, setup.config, progress, goals, play_all)
     write_json(folder.verdict, verdict)
     return {"format": FORMAT, **verdict}
+
+
+def _verdict(
+    game: Game,
+    runs: Mapping[str, RunFolder],
+    config: Config,
+    progress: Progress,
+    goals: Sequence[str],
+    play_all: PlayAll | None,
+) -> dict[str, Any]:
+    """`config` is that of the first run."""
+    stored = {label: read_table(run.config).get("run", {}) for label, run in runs.items()}
+    warm_starts = [label for label, own in stored.items() if own.get("start_from")]
+    field = Field(game, runs, config.judge.mask_rules, warm_starts)
+    responses = Responses(game, config, field.steps, progress)
+    return reach_verdict(field, config.judge, responses, progress, goals, play_all)
 
 
 def _require_one_game(folders: list[RunFolder], trust_code: bool) -> None:

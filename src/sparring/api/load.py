@@ -11,12 +11,17 @@ from sparring.runs.folder import StrPath
 
 @takes_trust
 def load(
-    player: StrPath, seed: int | None = None, greedy: bool = False, *, trust_code: bool = False
+    player: StrPath,
+    seed: int | None = None,
+    greedy: bool | None = None,
+    *,
+    trust_code: bool = False,
 ) -> LoadedPlayer:
     """DIR, DIR@last or DIR@STEP, for every side that the run trained.
 
     No code of the run is run, but for the player's own features and network.
-    A policy that is stochastic by design samples its actions, from `seed`, unless `greedy`.
+    A PPO policy plays as the judge chose: greedily, or sampling its actions from `seed`. True or
+    False for `greedy` overrules the judge.
     """
     name = os.fspath(player)
     if is_script(name):

@@ -1,5 +1,6 @@
 """What a run shows while it works: a live table on a terminal, and plain lines elsewhere."""
 
+import time
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -10,13 +11,14 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from sparring.core.text import printable
 from sparring.diagnosis import diagnose
 from sparring.runs.folder import RunFolder
 from sparring.runs.metrics import read_metrics
 from sparring.training.budget import Budget
 from sparring.training.sources import Setup
 
-SECONDS_BETWEEN_LINES = 10.0
+SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_FRAMES = 10.0, 0.1
 EXAMINATIONS = 20
 _COLUMNS = {"return": "return/agent", "payoff": "payoff/agent", "score": "score", "elo": "Elo"}
 
@@ -39,15 +41,13 @@ class Display:
 
     def __enter__(self) -> Self:
         for line in (self._title, *self._notes):
-            self._console.print(line, soft_wrap=True)
+            self._say(line)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._live.stop()
         if kind is KeyboardInterrupt:
-            self._console.print(
-                f'Stopped. To go on: sparring resume "{self._resume}"', soft_wrap=True
-            )
+            self._say(f'Stopped. To go on: sparring resume "{self._resume}"')
 
     def phase(self, name: str) -> None:
         self._live.stop()
@@ -70,7 +70,7 @@ class Display:
                 + ", ".join(f"{name} {value}" for name, value in _cells(figures).items())
                 for side, figures in self._figures.items()
             ]
-            self._console.print(" | ".join([status, *sides]), soft_wrap=True)
+            self._say(" | ".join([status, *sides]))
         if (round_ := int(budget.share * EXAMINATIONS)) > self._examined:
             self._examined = round_
             self.examine()
@@ -83,19 +83,49 @@ class Display:
         for finding in diagnose(self._setup.game, self._setup.config, lines, verdict):
             if (finding.kind, finding.side) not in self._told:
                 self._told.add((finding.kind, finding.side))
-                self._console.print(f"Doctor, at step {finding.step:,}. {finding}", soft_wrap=True)
+                self._say(f"Doctor, at step {finding.step:,}. {finding}")
+
+    def _say(self, text: str) -> None:
+        self._console.print(printable(text), soft_wrap=True)
 
     def _table(self) -> Table:
         rows = {side: _cells(figures) for side, figures in self._figures.items()}
         names = dict.fromkeys(name for cells in rows.values() for name in cells)
         table = Table("side", *names, box=None, pad_edge=False)
         for side, cells in rows.items():
-            table.add_row(Text(side), *(Text(cells.get(name, "")) for name in names))
+            texts = [side, *(cells.get(name, "") for name in names)]
+            table.add_row(*(Text(printable(text)) for text in texts))
         return table
 
 
+class JudgingDisplay:
+    """One line that changes on a terminal. Elsewhere a new line now and then, if it takes long."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._console = _console(quiet)
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        self._shown_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def show(self, activity: str, share: float) -> None:
+        pause = SECONDS_BETWEEN_FRAMES if self._console.is_terminal else SECONDS_BETWEEN_LINES
+        if self._console.quiet or time.monotonic() - self._shown_at < pause:
+            return
+        self._shown_at, line = time.monotonic(), f"Judging: {activity}, {min(share, 0.99):.0%}"
+        if self._console.is_terminal:
+            self._live.start()
+            self._live.update(Text(line), refresh=True)
+        else:
+            self._console.print(line)
+
+
 def announce(text: str, quiet: bool) -> None:
-    _console(quiet).print(text, soft_wrap=True)
+    _console(quiet).print(printable(text), soft_wrap=True)
 
 
 def _console(quiet: bool) -> Console:

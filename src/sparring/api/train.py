@@ -12,7 +12,7 @@ from typing import Any
 
 from sparring.api.judge import judge_run
 from sparring.api.opening import budget_settings, new_setup, whole_number
-from sparring.api.progress import Display, announce
+from sparring.api.progress import Display, JudgingDisplay, announce
 from sparring.api.report import report
 from sparring.api.resuming import Resumption
 from sparring.core.errors import UserError
@@ -166,7 +166,8 @@ def _complete(
         del training  # The judge can use the replay buffer's memory.
 
         display.phase("Judging")
-        verdict = judge_run(folder, setup, cluster)
+        with JudgingDisplay(quiet) as judging:
+            verdict = judge_run(folder, setup, judging.show, cluster)
         display.examine(verdict)
         display.phase("Writing the report")
         write_report([(folder, setup)], folder.report)

@@ -6,11 +6,10 @@ from sparring.api.opening import open_run
 from sparring.core.errors import UserError
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.qmix.values import QFunction
-from sparring.players.lookup import is_script, mixture_of, run_of, trained_sides
+from sparring.players.lookup import is_script, one_step_of, run_of, trained_sides
 from sparring.players.snapshot import load_extras, load_policy
 from sparring.runs.code import takes_trust
 from sparring.runs.folder import StrPath
-from sparring.runs.notices import notify
 
 
 @takes_trust
@@ -22,12 +21,7 @@ def q_function(player: StrPath, side: str | None = None, *, trust_code: bool = F
     folder, which = run_of(name)
     spec, sides = trained_sides(folder)
     index = sides[0] if side is None else spec.side_index(side)
-    shares = mixture_of(folder, which, index)
-    step = max(shares, key=lambda step: (shares[step], step))
-    if len(shares) > 1:
-        notify(f"{name} is a mixture. These are the Q-values of its largest part, @{step}.")
-
-    snapshot = folder.snapshot(step)
+    snapshot = folder.snapshot(one_step_of(folder, which, index))
     policy = load_policy(snapshot, spec, index)
     trained = spec.side_names[spec.side_of[policy.members.start]]
     settings = open_run(folder, trust_code=trust_code).config.learner_of(trained)

@@ -2,6 +2,8 @@
 
 import io
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -47,6 +49,22 @@ for command in (
 ):
     app.command()(command)
 app.command("list")(listing.listing)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"sparring {version('sparring')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -11,4 +11,4 @@ def config(
     trust_code: options.TrustCode = False,
 ) -> None:
     """Print a game's recipe as commented TOML, to edit and train from."""
-    print(sparring.config(game, learner=learner, **options.common(pairs, trust_code)), end="")
+    options.say(sparring.config(game, learner=learner, **options.common(pairs, trust_code)), end="")

@@ -16,4 +16,4 @@ def export(
 ) -> None:
     """Write a player as ONNX, with a program that needs only ONNX Runtime and NumPy."""
     path = sparring.export(player, out, **options.common(pairs, trust_code))
-    print(f"Exported. {path / 'player.py'} shows how to play it.")
+    options.say(f"Exported. {path / 'player.py'} shows how to play it.")

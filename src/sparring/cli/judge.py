@@ -21,5 +21,5 @@ def judge(
     """Play a tournament among snapshots, rate them and pick the best."""
     verdict = sparring.judge(*runs, game=game, **options.common(pairs, trust_code))
     options.show(
-        verdict, as_json, lambda verdict: words.verdict_in_words(verdict, with_ratings=True)
+        verdict, as_json, lambda verdict: words.verdict_in_words(verdict, with_ranking=True)
     )

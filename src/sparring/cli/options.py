@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sparring.core.text import printable
 from sparring.training.tables import parse_pairs
 
 
@@ -47,4 +48,8 @@ def common(pairs: list[str] | None, trust_code: bool) -> dict[str, Any]:
 
 
 def show(result: dict[str, Any], as_json: bool, in_words: Callable[[dict[str, Any]], str]) -> None:
-    print(json.dumps(result, indent=1) if as_json else in_words(result))
+    say(json.dumps(result, indent=1) if as_json else in_words(result))
+
+
+def say(text: object, end: str = "\n") -> None:
+    print(printable(str(text)), end=end)

@@ -19,4 +19,4 @@ def report(
 ) -> None:
     """Write a run's HTML report, or one that compares runs."""
     path = sparring.report(*runs, out=out, figures=figures, **options.common(pairs, trust_code))
-    print(f"Report: {path}")
+    options.say(f"Report: {path}")

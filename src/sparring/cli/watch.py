@@ -27,6 +27,6 @@ def watch(
     path = sparring.watch(
         game, *players, out=out or "replay.html", games=games, seed=seed, **common
     )
-    print(f"Replay: {path}")
+    options.say(f"Replay: {path}")
     if out is None and sys.stdout.isatty():
         webbrowser.open(path.resolve().as_uri())

@@ -6,6 +6,7 @@ from typing import Any
 import typer
 
 import sparring
+from sparring.cli import options
 
 
 def with_interval(value: float, interval: list[float] | None, digits: int = 3) -> str:
@@ -20,40 +21,52 @@ def figures_in_words(figures: dict[str, Any]) -> str:
     return f"score {with_interval(figures['score'], figures['interval'])}, {payoff}"
 
 
-def verdict_in_words(verdict: dict[str, Any], with_ratings: bool = False) -> str:
-    lines = []
+def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str:
+    lines, warnings = [], []
     for side, entry in verdict["sides"].items():
         if (best := entry["best"]) is None:
             continue
         whose = "" if verdict["kind"] != "asymmetric" else f" {side}"
         met = "" if verdict["kind"] == "one-sided" else "against the finalists"
-        lines.append(f"Best{whose}: {best['name']}. {best['why']}")
+        warnings += [f"WARNING{whose and f' for{whose}'}: {text}" for text in best["warnings"]]
+        lines.append(f"Best{whose}: {_player(best)}. {best['why']}")
         rows = {f"{met or 'on fresh games'}": best}
         rows |= {f"against {name}": figures for name, figures in best["against_scripts"].items()}
         if entry["last"]["name"] != best["name"]:
             rows[f"the last, {entry['last']['name']}, {met}".rstrip(", ")] = entry["last"]
         lines += [f"  {title}: {figures_in_words(row)}" for title, row in rows.items()]
-        if with_ratings and met:
-            lines += _ratings(entry)
+        if with_ranking and met:
+            lines += _ranking(entry, verdict["measure"])
     if exact := verdict["exploitability"]:
         lines.append(f"Exact exploitability: best {exact['best']:.4f}, last {exact['last']:.4f}.")
     for ring in verdict["cycles"]:
         two_ladders = verdict["kind"] == "asymmetric"
         names = [f"{one['side']} {one['name']}" if two_ladders else one["name"] for one in ring]
         lines.append(f"Cycle: {' beats '.join([*names, names[0]])}.")
-    lines.append(f"Brackets are 95% intervals, from {verdict['games']:,} games for each pair.")
-    return "\n".join(lines)
+    each = "player" if verdict["kind"] == "one-sided" else "pair"
+    lines.append(f"Brackets are 95% intervals, from {verdict['games']:,} games for each {each}.")
+    return "\n".join([*warnings, *lines, *verdict["notes"]])
 
 
-def _ratings(entry: dict[str, Any]) -> list[str]:
+def _player(player: dict[str, Any]) -> str:
+    name = player["name"]
+    if player["kind"] == "mixture":
+        name += f", a mixture of {len(player['snapshots'])} snapshots"
+    return f"{name}, played greedily" if player["greedy"] else name
+
+
+def _ranking(entry: dict[str, Any], measure: str) -> list[str]:
+    key, digits, title = "rating", 0, "ratings, with random at 0"
+    if measure == "payoff":
+        key, digits, title = "payoff", 2, "mean payoffs against the same opponents"
     shares = (entry["nash"] or {}).get("players", {})
-    finalists = sorted((p for p in entry["players"] if p["finalist"]), key=lambda p: -p["rating"])
+    finalists = sorted((p for p in entry["players"] if p["finalist"]), key=lambda p: -p[key])
     width = max(len(player["name"]) for player in finalists)
-    lines = ["  ratings, with random at 0:"]
+    lines = [f"  {title}:"]
     for player in finalists:
-        name, rating = player["name"], with_interval(player["rating"], player["rating_interval"], 0)
+        name, figure = player["name"], with_interval(player[key], player[f"{key}_interval"], digits)
         share = f"  {shares[name]:.0%} of the Nash mixture" if name in shares else ""
-        lines.append(f"    {name:{width}}  {rating}{share}")
+        lines.append(f"    {name:{width}}  {figure}{share}")
     return lines
 
 
@@ -65,6 +78,6 @@ def train_and_tell(call: Callable[[], Any]) -> None:
         raise typer.Exit(130) from None
     for run in result.runs if isinstance(result, sparring.Study) else [result]:
         if isinstance(result, sparring.Study):
-            print(run.path)
-        print(verdict_in_words(run.verdict))
-    print(f"Report: {result.path / 'report.html'}")
+            options.say(run.path)
+        options.say(verdict_in_words(run.verdict))
+    options.say(f"Report: {result.path / 'report.html'}")

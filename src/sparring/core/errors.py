@@ -3,9 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+from sparring.core.text import printable
+
 
 class SparringError(Exception):
     """A failure whose message says all that the user needs. The command exits with 1."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class UserError(SparringError, ValueError):

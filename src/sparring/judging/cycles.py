@@ -10,8 +10,8 @@ MOST = 5
 def find_cycles(lead: np.ndarray) -> list[list[int]]:
     """The clearest rings of three, or failing those of four, and at most MOST of them.
 
-    `lead[i, j]` is how far the low end of i's interval against j lies above an even score, so only
-    wins that the intervals support count. Two unlike sides can have no ring of three.
+    `lead[i, j]` is by how much i beats j, and 0 unless that is more than noise.
+    Two unlike sides can have no ring of three.
     """
     involved = np.flatnonzero((lead > 0).any(0) & (lead > 0).any(1)).tolist()
     for length in (3, 4):

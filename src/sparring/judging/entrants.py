@@ -1,15 +1,17 @@
 """The players that a tournament is made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sparring.core.errors import UserError
 from sparring.games.contract import Game
+from sparring.league.nash import NEGLIGIBLE
 from sparring.players.base import Player
 from sparring.players.lookup import find_player, mixture_of, mixture_player, scripts
 from sparring.players.mask_rules import under_rules
-from sparring.players.snapshot import snapshot_sides, snapshot_spec
+from sparring.players.policy import NetworkPlayer, Policy
+from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
 from sparring.runs.folder import RunFolder
 
 
@@ -19,9 +21,11 @@ class Entrant:
 
     ladder: int
     name: str
-    kind: Literal["snapshot", "mixture", "script"]
+    kind: Literal["snapshot", "mixture", "script", "response"]
     run: str = ""
-    snapshots: Mapping[int, float] = field(default_factory=dict, compare=False)
+    snapshots: Mapping[int, float] = field(default_factory=dict, hash=False)
+    greedy: bool = False
+    """It takes its most probable action, and does not sample one."""
 
     @property
     def step(self) -> int | None:
@@ -29,23 +33,31 @@ class Entrant:
 
     def describe(self) -> dict[str, Any]:
         about = {"name": self.name, "kind": self.kind, "run": self.run, "step": self.step}
-        return {**about, "snapshots": {str(step): share for step, share in self.snapshots.items()}}
+        shares = {str(step): share for step, share in self.snapshots.items()}
+        return {**about, "snapshots": shares, "greedy": self.greedy}
 
 
 class Field:
     """Every snapshot of some runs, and the game's scripts, ladder by ladder."""
 
     def __init__(
-        self, game: Game, runs: Mapping[str, RunFolder], mask_rules: Sequence[str] = ()
+        self,
+        game: Game,
+        runs: Mapping[str, RunFolder],
+        mask_rules: Sequence[str] = (),
+        warm_starts: Container[str] = (),
     ) -> None:
-        """`runs` are by label. A lone run's label is empty."""
+        """`runs` are by label. A lone run's label is empty. `warm_starts` began from a player."""
         self.game, self.runs, self._mask_rules = game, runs, mask_rules
+        self.warm_starts = warm_starts
         spec, trained = game.spec, {}
         for label, folder in runs.items():
             if not (steps := folder.snapshot_steps()):
                 raise UserError(f"{folder.path} has no snapshot yet.")
             last = folder.snapshot(steps[-1])
             trained[label] = steps, snapshot_sides(last, snapshot_spec(last))
+        self.steps = sum(steps[-1] for steps, _ in trained.values())
+        """Of all the runs' training together."""
         self.mirrored = spec.symmetric and all(len(sides) == 1 for _, sides in trained.values())
         self.ladders = range(1 if self.mirrored else len(spec.sides))
 
@@ -70,6 +82,8 @@ class Field:
             ]
             for ladder in self.ladders
         ]
+        self.responses: dict[str, Policy] = {}
+        """The best responses that the judge has trained, by name."""
 
     def rival(self, ladder: int) -> int:
         return ladder if len(self.ladders) == 1 else 1 - ladder
@@ -77,9 +91,45 @@ class Field:
     def of_run(self, ladder: int, label: str) -> list[Entrant]:
         return [entrant for entrant in self.snapshots[ladder] if entrant.run == label]
 
+    def thin_out(self, count: int) -> int:
+        """Keeps each run's first snapshot and up to `count` others. Returns how many it drops."""
+        before = max(map(len, self.snapshots))
+        for ladder in self.ladders:
+            runs = [self.of_run(ladder, label) for label in self.runs]
+            self.snapshots[ladder] = [
+                o for own in runs for o in own[:1] + spread_out(own[1:], count)
+            ]
+        return before - max(map(len, self.snapshots))
+
+    def policy(self, entrant: Entrant) -> Policy:
+        """Of a snapshot, or of a mixture's likeliest one."""
+        step = max(entrant.snapshots, key=entrant.snapshots.__getitem__)
+        return load_policy(self.runs[entrant.run].snapshot(step), self.game.spec, entrant.ladder)
+
     def load(self, entrant: Entrant) -> Player:
         if entrant.kind == "script":
             return find_player(entrant.name, self.game, entrant.ladder)
-        folder = self.runs[entrant.run]
-        player = mixture_player(folder, dict(entrant.snapshots), self.game.spec, entrant.ladder)
+        player: Player
+        if entrant.kind == "response":
+            player = NetworkPlayer(self.responses[entrant.name], entrant.greedy)
+        else:
+            folder, mixture = self.runs[entrant.run], dict(entrant.snapshots)
+            greedy = mixture if entrant.greedy else ()
+            player = mixture_player(folder, mixture, self.game.spec, entrant.ladder, greedy)
         return under_rules(player, self.game, self._mask_rules)
+
+
+def mixture(members: Sequence[Entrant], weights: Iterable[float]) -> Entrant:
+    """Of snapshots of one run. It is a snapshot itself if that has all the weight."""
+    shares = {one: float(w) for one, w in zip(members, weights, strict=True) if w > NEGLIGIBLE}
+    first = next(iter(shares))
+    if len(shares) == 1:
+        return first
+    steps = {step: share for one, share in shares.items() for step in one.snapshots}
+    return Entrant(first.ladder, f"{first.run}@best", "mixture", first.run, steps)
+
+
+def spread_out(entrants: Sequence[Entrant], count: int) -> list[Entrant]:
+    """Up to `count` at even distances, ending with the last."""
+    places = {round((len(entrants) - 1) * (i + 1) / count) for i in range(count)}
+    return [entrants[place] for place in sorted(places)] if entrants else []

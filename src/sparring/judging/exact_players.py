@@ -1,11 +1,11 @@
 """Trained players in the games that have an exact answer."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import torch
 
-from sparring.judging.entrants import Entrant, Field
+from sparring.judging.entrants import Entrant, Field, mixture
 from sparring.judging.exact import ExactGame
 from sparring.league.nash import NEGLIGIBLE
 from sparring.players.base import MixturePlayer, Player
@@ -37,7 +37,8 @@ def table_of(player: Player, exact: ExactGame, side: int) -> np.ndarray:
             if torch.equal(inherited, memory):
                 break
             memory = inherited
-        tables.append(to_rows(policy.probabilities(thought.outputs, masks))[:, 0].astype(float))
+        chances = policy.probabilities(thought.outputs, masks, player.greedy)
+        tables.append(to_rows(chances)[:, 0].astype(float))
     return exact.blend(side, tables, np.full(len(tables), 1 / len(tables)))
 
 
@@ -51,15 +52,14 @@ class ExactLadder:
             for one in (*snapshots, *field.mixtures[ladder])
         }
         self.weakness = {one: exact.weakness(ladder, table) for one, table in tables.items()}
-        self.best = min(self.weakness, key=self.weakness.__getitem__)
-        for label in field.runs:
-            if not (own := field.of_run(ladder, label)):
-                continue
-            weights = exact.safest_mixture(ladder, [tables[one] for one in own])
-            steps: Any = {
-                one.step: float(w) for one, w in zip(own, weights, strict=True) if w > NEGLIGIBLE
-            }
-            mixture = Entrant(ladder, f"{label}@best", "mixture", label, steps)
-            weakness = exact.weakness(ladder, table_of(field.load(mixture), exact, ladder))
+        least = min(self.weakness.values()) + NEGLIGIBLE
+        self.best = next(one for one in (*snapshots[::-1], *tables) if self.weakness[one] <= least)
+
+        def challenge(one: Entrant) -> None:
+            weakness = exact.weakness(ladder, table_of(field.load(one), exact, ladder))
             if weakness < self.weakness[self.best] - NEGLIGIBLE:
-                self.best, self.weakness[mixture] = mixture, weakness
+                self.best, self.weakness[one] = one, weakness
+
+        for own in filter(None, (field.of_run(ladder, label) for label in field.runs)):
+            challenge(mixture(own, exact.safest_mixture(ladder, [tables[one] for one in own])))
+        challenge(replace(self.best, greedy=True))

@@ -1,6 +1,6 @@
 """The judge's settings."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt
 
@@ -10,8 +10,12 @@ MAX_GAMES = 10_000_000
 
 
 class JudgeSettings(Settings):
-    games: Annotated[int, Field(ge=8, le=MAX_GAMES)] = 1000
-    """Games for each pair in the final table. Choosing the best takes further, other games."""
+    games: Annotated[int, Field(ge=8, le=MAX_GAMES)] | Literal["auto"] = "auto"
+    """Games for each pair in the final table. auto fits the whole tournament to `share`."""
+    share: Annotated[float, Field(gt=0, le=1000)] = 0.6
+    """What a tournament with games = auto may cost, as a share of the training."""
+    response_share: Annotated[float, Field(ge=0, le=100)] = 0.2
+    """The share of the training's steps that best responses to a PPO player take, all together."""
     finalists: Annotated[int, Field(ge=1, le=50)] = 4
     """How many of each side's strongest snapshots join the milestones in the final table."""
     seed: NonNegativeInt = 0
@@ -20,7 +24,7 @@ class JudgeSettings(Settings):
     """Steps between test games during training. 0 is a twentieth of the budget."""
     opponents: Names = Field(default=[])
     """The players met in test games. None named means random and every bot."""
-    test_games: Annotated[int, Field(ge=0, le=MAX_GAMES)] = 200
-    """Games against each of them. 0 turns test games off."""
+    test_games: Annotated[int, Field(ge=0, le=MAX_GAMES)] | Literal["auto"] = "auto"
+    """Games against each of them. auto is 200, or fewer in a long game. 0 turns test games off."""
     mask_rules: Names = Field(default=[])
     """Mask rules under which trained players play, in test games and in the tournament."""

@@ -1,117 +1,125 @@
-"""Cross-play in three rounds, each on its own seeds: screen, choose, report."""
+"""Plays the judge's matches, in three rounds that each have their own seeds, and keeps them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from enum import IntEnum
+import math
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-
-import numpy as np
+from typing import NamedTuple
 
 from sparring.judging.entrants import Entrant, Field
-from sparring.judging.settings import JudgeSettings
-from sparring.rollout.match import Arena, Results
+from sparring.judging.plan import Plan, Round
+from sparring.rollout.match import Arena, Limits, Results
+from sparring.rollout.stakes import Stakes
 
-PANEL = 4
-"""Opponents per snapshot in the screening round, whose cost is so linear in the snapshots."""
-MILESTONES = 4
 PLAYERS_IN_MEMORY = 128
 
-
-class Round(IntEnum):
-    """Also the key of a round's seeds. Training and `match` use none of these keys."""
-
-    SCREEN = 101
-    CHOOSE = 102
-    REPORT = 103
+Pair = tuple[Entrant, Entrant | None]
+"""A player and its opponent, if the game has two sides."""
 
 
-Fixture = tuple[Round, Entrant, Entrant | None]
+class Fixture(NamedTuple):
+    stage: Round
+    pair: Pair
+    games: int
+    limits: Limits
+
+
 PlayAll = Callable[[Sequence[Fixture]], Mapping[Fixture, Results]]
 """Plays many matches at once, somewhere else."""
+Progress = Callable[[str, float], None]
+"""Hears what the judge is doing, and what share of that is done."""
+_ACTIVITIES = {
+    Round.SCREEN: "screening the snapshots",
+    Round.CHOOSE: "choosing the best",
+    Round.REPORT: "playing the final table",
+}
+
+
+class Referee:
+    def __init__(self, field: Field, seed: int) -> None:
+        self._seed, self._arena = seed, Arena(field.game)
+        self._load = lru_cache(PLAYERS_IN_MEMORY)(field.load)
+
+    def play(self, fixture: Fixture) -> Results:
+        """Where players are compared they draw the same random numbers, which sharpens that.
+
+        In the final table each pair has its own, so that one streak of luck does not fill it.
+        """
+        stage, pair, games, limits = fixture
+        entrants = [one for one in pair if one is not None]
+        names = " ".join(one.name for one in entrants).encode(errors="replace")
+        dice = zlib.crc32(names) if stage is Round.REPORT else 1
+        players = [*map(self._load, entrants)]
+        return self._arena.match(players, games, self._seed, stage, dice=dice, limits=limits)
 
 
 class Tournament:
-    """Scripts take no part in choosing, unless they are `goals` or a side has no other opponents.
-
-    So a figure against any other script is one that did not pick the snapshot.
-    """
-
     def __init__(
-        self,
-        field: Field,
-        settings: JudgeSettings,
-        goals: Sequence[str] = (),
-        play_all: PlayAll | None = None,
+        self, field: Field, plan: Plan, progress: Progress, play_all: PlayAll | None = None
     ) -> None:
-        self.field, self.settings, self._play_all = field, settings, play_all
-        self.goals = [
-            [one for one in field.scripts[field.rival(ladder)] if one.name in goals]
-            for ladder in field.ladders
-        ]
-        """For each ladder, the scripts that it was trained to beat and nothing else."""
+        self.field, self.plan, self.progress, self._play_all = field, plan, progress, play_all
         self.solo = len(field.game.spec.sides) == 1
-        self.played: dict[Fixture, Results] = {}
-        self._ready: dict[Fixture, Results] = {}
-        self._arena = Arena(field.game)
-        self._load = lru_cache(PLAYERS_IN_MEMORY)(field.load)
+        self.stakes = Stakes(field.game.spec)
+        self.played: dict[tuple[Round, Pair], Results] = {}
+        self._referee = Referee(field, plan.settings.seed)
+        self._sizes: dict[Round, tuple[int, Limits]] = {}
+        self._matches: dict[Round, int] = {}
+        self._played = dict.fromkeys(Round, 0)
+        self._lowest = [math.inf for _ in field.ladders]
+        self._highest = [-math.inf for _ in field.ladders]
+
+    @property
+    def length(self) -> float:
+        """The mean steps of a game, here if any have been played, and else in training."""
+        steps = sum(results.steps for results in self.played.values())
+        return steps / self.stakes.games if steps else self.plan.length
+
+    def open(self, stage: Round, matches: int) -> None:
+        """Fixes the size of a round's matches, of which there will be about so many."""
+        self._matches[stage] = max(matches, 1)
+        self._sizes[stage] = self.plan.size(stage, self._matches[stage], self.length)
+
+    def extremes(self, ladder: int) -> tuple[float, float]:
+        """The lowest and the highest payoff that any player of a ladder has had in a game."""
+        return self._lowest[ladder], self._highest[ladder]
 
     def meet(self, stage: Round, one: Entrant, other: Entrant | None) -> Results:
         """From the view of `one`. Each pair plays once in a round, whoever asks."""
-        if other is not None and _fixture(stage, one, other) != (stage, one, other):
-            return self.meet(stage, other, one).reversed()
-        if (stage, one, other) in self._ready:
-            self.played[stage, one, other] = self._ready.pop((stage, one, other))
-        if (stage, one, other) not in self.played:
-            players = [self._load(entrant) for entrant in (one, other) if entrant is not None]
-            games = self.settings.games // (4 if stage is Round.SCREEN else 1)
-            results = self._arena.match(players, games, self.settings.seed, stage)
-            self.played[stage, one, other] = results
-        return self.played[stage, one, other]
+        pair = in_order(one, other)
+        if (stage, pair) not in self.played:
+            self.progress(_ACTIVITIES[stage], self._played[stage] / self._matches[stage])
+            self._keep(stage, pair, self._referee.play(Fixture(stage, pair, *self._sizes[stage])))
+        results = self.played[stage, pair]
+        return results if pair == (one, other) else results.reversed()
 
-    def expect(self, stage: Round, ones: Sequence[Entrant], others: Sequence[Entrant]) -> None:
-        """Says which matches `meet` will be asked for, so that they can be played at once."""
+    def play(self, stage: Round, pairs: Iterable[Pair]) -> None:
+        """Meets them all, at once where there are actors. Best responses exist only here."""
+        wanted = dict.fromkeys(in_order(*pair) for pair in pairs)
         if self._play_all is not None:
-            rivals: Sequence[Entrant | None] = [None] if self.solo else others
-            wanted = dict.fromkeys(_fixture(stage, one, other) for one in ones for other in rivals)
-            self._ready |= self._play_all([one for one in wanted if one not in self.played])
+            fixtures = [
+                Fixture(stage, pair, *self._sizes[stage])
+                for pair in wanted
+                if (stage, pair) not in self.played
+                and not any(one and one.kind == "response" for one in pair)
+            ]
+            self.progress(_ACTIVITIES[stage], self._played[stage] / self._matches[stage])
+            ready = self._play_all(fixtures)
+        for pair in wanted:
+            if self._play_all and (fixture := Fixture(stage, pair, *self._sizes[stage])) in ready:
+                self._keep(stage, pair, ready[fixture])
+            self.meet(stage, *pair)
 
-    def against(self, stage: Round, one: Entrant, others: Sequence[Entrant]) -> list[Results]:
-        return [self.meet(stage, one, other) for other in ([None] if self.solo else others)]
-
-    def merit(self, stage: Round, one: Entrant, others: Sequence[Entrant]) -> float:
-        """The mean score or payoff against `others`, whichever the game picks its best by."""
-        by_score = self.field.game.spec.best_by != "payoff" and not self.solo
-        results = self.against(stage, one, others)
-        return float(np.mean([r.scores if by_score else r.payoffs[:, 0] for r in results]))
-
-    def screen(self, ladder: int) -> list[Entrant]:
-        """The finalists: the strongest against a panel, milestones, and each run's last."""
-        field, rival = self.field, self.field.rival(ladder)
-        panel = (
-            self.goals[ladder] or spread_out(field.snapshots[rival], PANEL) or field.scripts[rival]
-        )
-        self.expect(Round.SCREEN, field.snapshots[ladder], panel)
-        merits = {one: self.merit(Round.SCREEN, one, panel) for one in field.snapshots[ladder]}
-        ranked = sorted(merits, key=lambda one: merits[one])[::-1]
-        chosen = set(ranked[: self.settings.finalists])
-        for label in field.runs:
-            own = field.of_run(ladder, label)
-            chosen.update(spread_out(own, MILESTONES if len(field.runs) == 1 else 1))
-            chosen.update([one for one in ranked if one.run == label][:1])
-        return [one for one in field.snapshots[ladder] if one in chosen] + field.mixtures[ladder]
-
-    def choose(self, finalists: Sequence[Entrant], opponents: Sequence[Entrant]) -> Entrant:
-        """Of equals, the latest."""
-        self.expect(Round.CHOOSE, finalists, opponents)
-        return max(reversed(finalists), key=lambda one: self.merit(Round.CHOOSE, one, opponents))
+    def _keep(self, stage: Round, pair: Pair, results: Results) -> None:
+        self.played[stage, pair] = results
+        self._played[stage] += 1
+        self.stakes.add(results.scores, results.payoffs)
+        for one, payoffs in zip(filter(None, pair), results.payoffs.T, strict=True):
+            self._lowest[one.ladder] = min(self._lowest[one.ladder], payoffs.min())
+            self._highest[one.ladder] = max(self._highest[one.ladder], payoffs.max())
 
 
-def _fixture(stage: Round, one: Entrant, other: Entrant | None) -> Fixture:
+def in_order(one: Entrant, other: Entrant | None) -> Pair:
+    """The first side first."""
     if other is not None and (other.ladder, other.name) < (one.ladder, one.name):
-        return stage, other, one
-    return stage, one, other
-
-
-def spread_out(entrants: Sequence[Entrant], count: int) -> list[Entrant]:
-    """Up to `count` at even distances, ending with the last."""
-    places = {round((len(entrants) - 1) * (i + 1) / count) for i in range(count)}
-    return [entrants[place] for place in sorted(places)] if entrants else []
+        return other, one
+    return one, other

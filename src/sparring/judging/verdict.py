@@ -1,98 +1,135 @@
 """From runs to a verdict. docs/judging.md gives the method and the schema."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from sparring.games.contract import Game
+from sparring.judging import reasons
 from sparring.judging.cycles import find_cycles
 from sparring.judging.entrants import Entrant, Field
 from sparring.judging.exact import exact_game
 from sparring.judging.exact_players import ExactLadder
-from sparring.judging.intervals import score_interval, summary
+from sparring.judging.intervals import is_ahead, per_seed, summary
+from sparring.judging.plan import Round, plan_for
 from sparring.judging.ratings import Pairing, ratings
+from sparring.judging.selection import Choice, Responder, Selection
 from sparring.judging.settings import JudgeSettings
-from sparring.judging.tournament import PlayAll, Round, Tournament
-from sparring.league.nash import margin, nash_mixture
+from sparring.judging.tournament import Pair, PlayAll, Progress, Tournament
+from sparring.league.nash import nash_mixture
 from sparring.rollout.match import Results
-from sparring.runs.folder import RunFolder
 
 
 def reach_verdict(
-    game: Game,
-    runs: Mapping[str, RunFolder],
+    field: Field,
     settings: JudgeSettings,
+    responder: Responder,
+    progress: Progress,
     goals: Sequence[str] = (),
     play_all: PlayAll | None = None,
 ) -> dict[str, Any]:
-    field = Field(game, runs, settings.mask_rules)
-    return _Judge(Tournament(field, settings, goals, play_all)).verdict()
+    """`goals` are the scripts that the run was trained to beat, if it met nobody else."""
+    exact, plan = exact_game(field.game), plan_for(field, settings)
+    solved = {
+        i: ExactLadder(field, exact, i) for i in field.ladders if exact and field.snapshots[i]
+    }
+    left_out = field.thin_out(plan.snapshots)
+    tournament = Tournament(field, plan, progress, play_all)
+    selection = Selection(tournament, goals)
+    if solved:
+        selection.screen()
+        choices = {ladder: Choice(one.best, 0, []) for ladder, one in solved.items()}
+    else:
+        choices = selection.choose(responder)
+    verdict = _Report(tournament, selection, choices, solved).verdict()
+    return {**verdict, "notes": reasons.economies(left_out, plan.horizon)}
 
 
-class _Judge:
-    def __init__(self, tournament: Tournament) -> None:
-        self.tournament, self.field = tournament, tournament.field
-        field, exact = self.field, exact_game(self.field.game)
-        trained = [ladder for ladder in field.ladders if field.snapshots[ladder]]
-        self.exact = {ladder: ExactLadder(field, exact, ladder) for ladder in trained if exact}
+class _Report:
+    """The last round, whose seeds had no part in choosing, and the figures that come from it."""
 
-        self.finalists = [tournament.screen(ladder) for ladder in field.ladders]
-        for ladder, solved in self.exact.items():
-            if solved.best not in self.finalists[ladder]:
-                self.finalists[ladder].append(solved.best)
-        self.best = {
-            ladder: self.exact[ladder].best
-            if self.exact
-            else tournament.choose(
-                self.finalists[ladder], tournament.goals[ladder] or self._opponents(ladder)
-            )
-            for ladder in trained
-        }
-        self.seated = [self.finalists[ladder] + field.scripts[ladder] for ladder in field.ladders]
+    def __init__(
+        self,
+        tournament: Tournament,
+        selection: Selection,
+        choices: Mapping[int, Choice],
+        solved: Mapping[int, ExactLadder],
+    ) -> None:
+        self.tournament, self.selection, self.field = tournament, selection, tournament.field
+        self.choices, self.solved, field = choices, solved, tournament.field
+        self.finalists = [self._as_chosen(own) for own in selection.finalists]
+        self.seated = [self.finalists[i] + field.scripts[i] for i in field.ladders]
+        self.everyone = [
+            list(dict.fromkeys(self._as_chosen(field.snapshots[i]) + self.seated[i]))
+            for i in field.ladders
+        ]
+        pairs: list[Pair] = [*product(self.seated[0], self.seated[-1])]
+        if tournament.solo:
+            pairs = [(one, None) for one in self.everyone[0]]
+        tournament.open(Round.REPORT, len(pairs) // (1 + field.mirrored))
+        tournament.play(Round.REPORT, pairs)
+        self.stakes = deepcopy(tournament.stakes)
+        """As they stand now, so that no later match can make the verdict contradict itself."""
+
+    def _as_chosen(self, players: Sequence[Entrant]) -> list[Entrant]:
+        """With the best among them. In a one-sided game, all trained players play in its way."""
+        if not players:
+            return []
+        best = self.choices[players[0].ladder].best
+        if self.tournament.solo:
+            players = [replace(one, greedy=best.greedy and one.step != 0) for one in players]
+        by_name = {one.name: one for one in (*players, best)}
+        return sorted(by_name.values(), key=lambda o: (o.kind == "mixture", o.run, o.step or 0))
 
     def verdict(self) -> dict[str, Any]:
-        field, solo = self.field, self.tournament.solo
-        self.tournament.expect(Round.REPORT, self.seated[0], self.seated[-1])
-        table = None if solo else self._table()
-        rated = self._figures()
+        field, solo, rated = self.field, self.tournament.solo, self._ratings()
         sides = {
             field.game.spec.side_names[ladder]: {
                 "best": self._best(ladder),
                 "last": self._last(ladder),
                 "nash": self._nash(ladder),
                 "players": [
-                    {**one.describe(), "finalist": one in self.seated[ladder], **figures}
-                    for one, figures in rated.items()
-                    if one.ladder == ladder
+                    {
+                        **one.describe(),
+                        "finalist": one in self.seated[ladder],
+                        **self._payoff(one),
+                        **rated.get(one, {}),
+                        **self._weakness(one),
+                    }
+                    for one in self.everyone[ladder]
                 ],
             }
             for ladder in field.ladders
         }
+        played = [r for (stage, _), r in self.tournament.played.items() if stage is Round.REPORT]
         return {
             "game": field.game.label,
             "kind": "one-sided" if solo else "symmetric" if field.mirrored else "asymmetric",
-            "best_by": self._criterion(),
+            "best_by": "exploitability" if self.solved else self.stakes.best_by,
+            "measure": self.stakes.measure,
             "runs": list(field.runs),
-            "games": self.tournament.settings.games,
+            "games": min(len(results.scores) for results in played),
+            "horizon": self.tournament.plan.horizon,
             "sides": sides,
-            "table": table,
-            "cycles": [] if solo else self._cycles(),
+            "table": None if solo else self._table(),
+            "cycles": self._cycles() if self.stakes.has_winners else [],
             "exploitability": self._exploitability(sides),
         }
 
-    def _opponents(self, ladder: int) -> list[Entrant]:
+    def _opponents(self, ladder: int) -> Sequence[Entrant | None]:
         rival = self.field.rival(ladder)
-        return self.finalists[rival] or self.field.scripts[rival]
+        return (
+            [None] if self.tournament.solo else self.finalists[rival] or self.field.scripts[rival]
+        )
 
-    def _criterion(self) -> str:
-        if self.exact:
-            return "exploitability"
-        by_payoff = self.tournament.solo or self.field.game.spec.best_by == "payoff"
-        return "payoff" if by_payoff else "outcome"
-
-    def _report(self, one: Entrant, other: Entrant | None) -> Results:
+    def _meet(self, one: Entrant, other: Entrant | None) -> Results:
         return self.tournament.meet(Round.REPORT, one, other)
+
+    def _summary(self, one: Entrant, results: Results) -> dict[str, Any]:
+        return summary(results, self.stakes.has_winners, self.tournament.extremes(one.ladder))
 
     def _table(self) -> dict[str, Any]:
         rows, columns = self.seated[0], self.seated[-1]
@@ -103,75 +140,100 @@ class _Judge:
         }
 
     def _cell(self, one: Entrant, other: Entrant) -> dict[str, Any]:
-        results = self._report(one, other)
-        return {**summary(results), "other_payoff": float(results.payoffs[:, 1].mean())}
+        results = self._meet(one, other)
+        return {**self._summary(one, results), "other_payoff": float(results.payoffs[:, 1].mean())}
 
-    def _figures(self) -> dict[Entrant, dict[str, Any]]:
-        """Each player's rating or, in a one-sided game, its payoff."""
-        field, tournament = self.field, self.tournament
-        everyone = list(
-            dict.fromkeys(
-                one for i in field.ladders for one in (*field.snapshots[i], *self.seated[i])
-            )
+    def _payoff(self, one: Entrant) -> dict[str, Any]:
+        """Where the payoff is the measure: alone, or against the panel that every snapshot met."""
+        if self.tournament.solo:
+            return self._summary(one, self._meet(one, None))
+        if self.stakes.measure != "payoff" or one.ladder not in self.choices:
+            return {}
+        panel = self.selection.panels[one.ladder]
+        return self._summary(
+            one, per_seed([self.tournament.meet(Round.SCREEN, one, o) for o in panel])
         )
-        if tournament.solo:
-            return {one: summary(self._report(one, None)) for one in everyone}
-        index = {one: place for place, one in enumerate(everyone)}
-        pairings = [
-            Pairing(index[one], index[other], len(results.scores), results.scores.sum())
-            for (_, one, other), results in tournament.played.items()
-            if other is not None and other != one
+
+    def _ratings(self) -> dict[Entrant, dict[str, Any]]:
+        """The round that chooses is left out, since its opponents are picked to do harm."""
+        if not self.stakes.has_winners:
+            return {}
+        played = [
+            (one, other, results.scores, stage)
+            for (stage, (one, other)), results in self.tournament.played.items()
+            if other not in (None, one)
+            and stage is not Round.CHOOSE
+            and "response" not in (one.kind, other.kind)
         ]
-        fitted = ratings(pairings, [index[field.scripts[one.ladder][0]] for one in everyone])
+        players = dict.fromkeys(one for match in played for one in match[:2])
+        index = {one: place for place, one in enumerate(players)}
+        pairings = [Pairing(index[a], index[b], scores, seeds) for a, b, scores, seeds in played]
+        fitted = ratings(pairings, [index[self.field.scripts[one.ladder][0]] for one in index])
         return {
-            one: {"rating": rating.elo, "rating_interval": rating.interval, **self._weakness(one)}
-            for one, rating in zip(everyone, fitted, strict=True)
+            one: {"rating": rating.elo, "rating_interval": rating.interval}
+            for one, rating in zip(index, fitted, strict=True)
         }
 
     def _weakness(self, one: Entrant) -> dict[str, float]:
-        known = self.exact[one.ladder].weakness if one.ladder in self.exact else {}
+        known = self.solved[one.ladder].weakness if one.ladder in self.solved else {}
         return {"weakness": known[one]} if one in known else {}
 
     def _standing(self, one: Entrant) -> dict[str, Any]:
-        """A finalist's figures on the seeds of the report, which had no part in choosing it."""
-        against = self.tournament.against(Round.REPORT, one, self._opponents(one.ladder))
-        # Every opponent is met on the same seeds, so the independent unit is a seed.
-        per_seed = Results(*(np.mean(part, axis=0) for part in zip(*against, strict=True)))
+        against = per_seed([self._meet(one, other) for other in self._opponents(one.ladder)])
         scripts = [] if self.tournament.solo else self.field.scripts[self.field.rival(one.ladder)]
         return {
             **one.describe(),
-            **summary(per_seed),
+            **self._summary(one, against),
             **self._weakness(one),
-            "against_scripts": {other.name: summary(self._report(one, other)) for other in scripts},
+            "against_scripts": {o.name: self._summary(one, self._meet(one, o)) for o in scripts},
         }
 
     def _best(self, ladder: int) -> dict[str, Any] | None:
-        if ladder not in self.best:
+        if ladder not in self.choices:
             return None
-        count, rival = len(self.finalists[ladder]), self.field.rival(ladder)
-        met = "the finalists" if self.finalists[rival] else "the scripts"
-        if goals := self.tournament.goals[ladder]:
-            met = f"{', '.join(one.name for one in goals)}, which it trained against"
-        measure = "score" if self._criterion() == "outcome" else "payoff"
-        if self.exact:
-            why = "Of all snapshots and their mixtures, it loses least to an exact best response."
-        elif self.tournament.solo:
-            why = f"Of {count} finalists, it had the highest mean payoff."
+        choice, selection = self.choices[ladder], self.selection
+        if self.solved:
+            why, warnings = reasons.EXACT, reasons.untrained(self.field, choice.best)
         else:
-            why = f"Of {count} finalists, it had the highest mean {measure} against {met}."
-        return {**self._standing(self.best[ladder]), "why": why}
+            why = reasons.why(choice, self.tournament, selection.goals[ladder])
+            warnings = reasons.untrained(self.field, choice.best) or self._shortfalls(choice.best)
+        tied = list(dict.fromkeys(one.name for one in choice.tied))
+        return {**self._standing(choice.best), "why": why, "tied": tied, "warnings": warnings}
+
+    def _shortfalls(self, best: Entrant) -> list[str]:
+        """Whether it fails to beat its own starting point, or `random`, in its worst case."""
+        others = self.selection.goals[best.ladder] or self._opponents(best.ladder)
+        first = self.field.of_run(best.ladder, best.run)[0]
+        yardsticks = [first] if first in self.finalists[best.ladder] else []
+        worst = {
+            one: self.selection.worst_case(Round.REPORT, one, others)
+            for one in (best, *yardsticks, self.field.scripts[best.ladder][0])
+        }
+        return reasons.shortfalls(self.field, best, worst)
 
     def _last(self, ladder: int) -> dict[str, Any] | None:
         """The last snapshot of the run that the best player came from."""
-        if ladder not in self.best:
+        if ladder not in self.choices:
             return None
-        return self._standing(self.field.of_run(ladder, self.best[ladder].run)[-1])
+        name = self.field.of_run(ladder, self.choices[ladder].best.run)[-1].name
+        return self._standing(next(one for one in self.finalists[ladder] if one.name == name))
+
+    def _lead(self, one: Entrant, other: Entrant) -> np.ndarray:
+        """In each game, by the measure that says who beats whom."""
+        results = self._meet(one, other)
+        if self.stakes.measure == "score":
+            return results.scores - 0.5
+        return results.payoffs @ [0.5, -0.5]
 
     def _nash(self, ladder: int) -> dict[str, Any] | None:
-        if self.tournament.solo or not (own := self.finalists[ladder]):
+        if ladder not in self.choices or not self.stakes.has_winners:
             return None
-        others = self._opponents(ladder)
-        table = [[0 if a == b else margin(self._report(a, b).payoffs) for b in others] for a in own]
+        # Shares are kept by step, so a snapshot can take part in one way of playing only.
+        greedy = self.choices[ladder].best.greedy
+        own = [one for one in self.finalists[ladder] if one.kind == "snapshot" or not greedy]
+        table = [
+            [self._even_merit(a, b) for b in self._opponents(ladder) if b is not None] for a in own
+        ]
         shares = {a: float(w) for a, w in zip(own, nash_mixture(np.array(table)), strict=True) if w}
         snapshots: dict[str, float] = {}
         if len(self.field.runs) == 1:
@@ -180,26 +242,33 @@ class _Judge:
                     snapshots[str(step)] = snapshots.get(str(step), 0.0) + share * part
         return {"players": {one.name: w for one, w in shares.items()}, "snapshots": snapshots}
 
+    def _even_merit(self, one: Entrant, other: Entrant) -> float:
+        """A player that meets itself has no lead but by chance."""
+        merits = self.selection.merits(Round.REPORT, one, other)
+        return float((merits if one == other else merits[:, 0]).mean())
+
     def _cycles(self) -> list[list[dict[str, str]]]:
         """Among trained players only: scripts that beat each other in a ring are no news."""
         players = [one for finalists in self.finalists for one in finalists]
-        lead = np.zeros((len(players), len(players)))
-        for i, one in enumerate(players):
-            for j, other in enumerate(players):
-                if other.ladder == self.field.rival(one.ladder) and i != j:
-                    lead[i, j] = score_interval(self._report(one, other).scores)[0] - 0.5
+        leads = {
+            (i, j): self._lead(one, other)
+            for (i, one), (j, other) in product(enumerate(players), repeat=2)
+            if other.ladder == self.field.rival(one.ladder) and i != j
+        }
+        clear = np.zeros((len(players), len(players)))
+        for pair, lead in leads.items():
+            clear[pair] = lead.mean() * is_ahead(lead, 0.0, len(leads) // 2)
         names = self.field.game.spec.side_names
         return [
             [{"side": names[players[i].ladder], "name": players[i].name} for i in ring]
-            for ring in find_cycles(lead)
+            for ring in find_cycles(clear)
         ]
 
     def _exploitability(self, sides: Mapping[str, Any]) -> dict[str, float] | None:
         """NashConv / 2, which is the mean of the sides' weaknesses."""
-        if len(self.exact) < len(self.field.ladders):
+        if len(self.solved) < len(self.field.ladders):
             return None
-        entries: Sequence[Any] = list(sides.values())
         return {
-            which: float(np.mean([entry[which]["weakness"] for entry in entries]))
+            which: float(np.mean([entry[which]["weakness"] for entry in sides.values()]))
             for which in ("best", "last")
         }

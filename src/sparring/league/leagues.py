@@ -7,11 +7,12 @@ import numpy as np
 
 from sparring.core.schedule import Moment, value_at
 from sparring.core.spec import GameSpec
-from sparring.league.nash import margin, nash_mixture
+from sparring.league.nash import fictitious_play, margin, nash_mixture
 from sparring.league.settings import LeagueSettings
 from sparring.league.standings import Standings
 from sparring.rollout.match import Results, score_of
 from sparring.rollout.seating import LIVE, Lineup
+from sparring.rollout.stakes import Stakes
 from sparring.rollout.training import Episodes
 
 Meet = Callable[[str, str, int], Results]
@@ -36,7 +37,11 @@ class League:
         """The frozen players that can take each side."""
         self.named: list[list[str]] = [[] for _ in spec.sides]
         """Those of the settings' `opponents` that can take each side. The caller fills this in."""
-        self.standings = Standings(self._sides)
+        self.standings, self.stakes = Standings(self._sides), Stakes(spec)
+
+    @property
+    def _by_payoff(self) -> bool:
+        return self.stakes.measure == "payoff"
 
     def ladder(self, side: int) -> int:
         """The side under which a side's players are kept and rated."""
@@ -81,18 +86,29 @@ class League:
                 yield side, lineup[1 - side] if self._sides == 2 else None
 
     def record(self, episodes: Episodes) -> None:
+        if self._sides == 1:
+            return
+        self.stakes.add(score_of(episodes.winner, 0), episodes.payoffs)
         for side, opponent in self.live_seats(episodes.lineup):
-            if opponent is not None:
-                score = float(score_of(episodes.winner, side).mean())
-                ladders = self.ladder(side), self.ladder(1 - side)
-                self.standings.record(*ladders, opponent, len(episodes.winner), score)
+            assert opponent is not None
+            score = float(score_of(episodes.winner, side).mean())
+            ladders = self.ladder(side), self.ladder(1 - side)
+            self.standings.record(*ladders, opponent, len(episodes.winner), score)
+            self.standings.record_payoffs(ladders[0], opponent, episodes.payoffs[:, side])
+
+    def success(self, ladder: int, opponent: str) -> float:
+        """How well the live policy has done against an opponent lately, from 0 to 1."""
+        sums = np.array(self.standings.sums(ladder, opponent, self._by_payoff))
+        return float(self.standings.success(ladder, sums, self._by_payoff))
 
     def state_dict(self) -> dict[str, Any]:
-        return {"pool": self.pool, "standings": self.standings.state_dict()}
+        records = {"standings": self.standings.state_dict(), "stakes": self.stakes.state_dict()}
+        return {"pool": self.pool, **records}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.pool = state["pool"]
         self.standings.load_state_dict(state["standings"])
+        self.stakes.load_state_dict(state.get("stakes", self.stakes.state_dict()))
 
 
 class Pool(League):
@@ -121,25 +137,28 @@ class Pfsp(League):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.exploiters: list[str] = []
-        self._scores: dict[int, np.ndarray] = {}
+        self._sums: dict[tuple[int, bool], np.ndarray] = {}
+        """The standings against the pool, for a ladder and a measure."""
 
     def live_share(self, now: Moment) -> float:
         return value_at(self.settings.pfsp_live_share, now)
 
     def weights(self, side: int) -> np.ndarray:
         ladder = self.ladder(side)
-        if ladder not in self._scores:
-            scores = [self.standings.score(ladder, name) for name in self.pool[1 - side]]
-            self._scores[ladder] = np.array(scores)
-        p = self._scores[ladder]
+        if (key := (ladder, self._by_payoff)) not in self._sums:
+            sums = [self.standings.sums(ladder, name, key[1]) for name in self.pool[1 - side]]
+            self._sums[key] = np.array(sums)
+        p = self.standings.success(ladder, self._sums[key], self._by_payoff)
         return self.FLOOR + ((1 - p) ** 2 if self.settings.weighting == "hard" else p * (1 - p))
 
     def record(self, episodes: Episodes) -> None:
         super().record(episodes)
         for side, opponent in self.live_seats(episodes.lineup):
             ladder, pool = self.ladder(side), self.pool[1 - side]
-            if ladder in self._scores and opponent in pool:
-                self._scores[ladder][pool.index(opponent)] = self.standings.score(ladder, opponent)
+            for by_payoff in (False, True):
+                if (ladder, by_payoff) in self._sums and opponent in pool:
+                    sums = self.standings.sums(ladder, opponent, by_payoff)
+                    self._sums[ladder, by_payoff][pool.index(opponent)] = sums
 
     def add_exploiter(self, name: str, meet: Meet) -> None:
         """An exploiter joins like a snapshot, and newer snapshots do not push it out."""
@@ -150,14 +169,14 @@ class Pfsp(League):
         snapshots = [name for name in pool if name not in self.exploiters]
         kept = {*snapshots[-self.settings.size :], *self.exploiters[-self.settings.size :]}
         pool[:] = [name for name in pool if name in kept]
-        self._scores = {}
+        self._sums = {}
 
     def state_dict(self) -> dict[str, Any]:
         return {**super().state_dict(), "exploiters": self.exploiters}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self.exploiters, self._scores = state["exploiters"], {}
+        self.exploiters, self._sums = state["exploiters"], {}
 
 
 class Psro(League):
@@ -166,7 +185,9 @@ class Psro(League):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.table = np.zeros((0, 0))
-        """The first side's payoff for each pair of snapshots."""
+        """Half the first side's lead in payoff, for each pair of snapshots."""
+        self._means = np.zeros((0, 0))
+        """The mean of both sides' payoffs."""
         self.mixtures = [np.zeros(0), np.zeros(0)]
 
     def live_share(self, now: Moment) -> float:
@@ -177,26 +198,34 @@ class Psro(League):
 
     def add(self, name: str, meet: Meet) -> None:
         super().add(name, meet)
-        self.table, games = np.pad(self.table, (0, 1)), self.settings.table_games
+        self.table, self._means = np.pad(self.table, (0, 1)), np.pad(self._means, (0, 1))
         for index, other in enumerate(self.pool[0]):
-            if self.mirrored and other == name:
-                continue
-            self.table[-1, index] = lead = margin(meet(name, other, games).payoffs)
-            if other != name:
-                self.table[index, -1] = (
-                    -lead if self.mirrored else margin(meet(other, name, games).payoffs)
-                )
-        self.mixtures = [nash_mixture(self.table), nash_mixture(-self.table.T)]
+            self._fill((-1, index), meet(name, other, self.settings.table_games))
+            if self.mirrored:
+                self._means[index, -1] = self._means[-1, index]
+                self.table[index, -1] = 0 if other == name else -self.table[-1, index]
+            elif other != name:
+                self._fill((index, -1), meet(other, name, self.settings.table_games))
+        if self.stakes.has_winners:
+            self.mixtures = [nash_mixture(self.table), nash_mixture(-self.table.T)]
+        else:
+            self.mixtures = fictitious_play(self._means + self.table, self._means - self.table)
+
+    def _fill(self, cell: tuple[int, int], results: Results) -> None:
+        self.table[cell], self._means[cell] = margin(results.payoffs), results.payoffs.mean()
+        self.stakes.add(results.scores, results.payoffs)
 
     def _trim(self, pool: list[str]) -> None:
         """Every snapshot stays."""
 
     def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "table": self.table, "mixtures": self.mixtures}
+        tables = {"table": self.table, "means": self._means, "mixtures": self.mixtures}
+        return {**super().state_dict(), **tables}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self.table, self.mixtures = state["table"], state["mixtures"]
+        self._means = state.get("means", np.zeros_like(self.table))
 
 
 LEAGUES: dict[str, type[League]] = {

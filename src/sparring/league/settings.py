@@ -18,13 +18,13 @@ class LeagueSettings(Settings):
     pfsp_live_share: ScheduledShare = 0.35
     """pfsp, exploiters: the chance that an episode is played against the live policy."""
     weighting: Literal["hard", "even"] = "hard"
-    """pfsp, exploiters: at a score of p, weight by (1 - p)^2 (hard) or p (1 - p) (even)."""
+    """pfsp, exploiters: at a success of p, weight by (1 - p)^2 (hard) or p (1 - p) (even)."""
     exploiters: Annotated[int, Field(ge=1, le=1000)] = 3
     """exploiters: how many fresh learners train against the frozen main one in a budget."""
     exploiter_share: Annotated[float, Field(gt=0, le=0.5)] = 0.3
     """exploiters: the share of the budget that they may take, all together."""
     exploiter_target: Share = 0.7
-    """exploiters: the score at which one joins the pool before its time is up."""
+    """exploiters: the success at which one joins the pool before its time is up."""
     table_games: Annotated[int, Field(ge=1, le=1_000_000)] = 400
     """psro: games for each cell of the payoff table."""
     restart: bool = False

@@ -1,7 +1,9 @@
-"""Running win rates and Elo ratings, from the outcomes of training games."""
+"""Running win rates, payoffs and Elo ratings, from the results of training games."""
 
 import math
 from typing import Any
+
+import numpy as np
 
 from sparring.rollout.seating import LIVE
 
@@ -23,26 +25,50 @@ class Standings:
     def __init__(self, sides: int) -> None:
         self.elo: list[dict[str, float]] = [{LIVE: 0.0} for _ in range(sides)]
         self._recent: list[dict[str, list[float]]] = [{} for _ in range(sides)]
+        self._payoffs: list[dict[str, list[float]]] = [{} for _ in range(sides)]
+        """Like `_recent`: for each opponent a decaying sum, and the weight that it holds."""
+        self._lowest, self._highest = np.full(sides, np.inf), np.full(sides, -np.inf)
 
     def record(self, side: int, rival: int, opponent: str, games: int, score: float) -> None:
         """The live policy of `side` averaged `score` in `games` against a player of `rival`."""
-        kept = (1 - 1 / HORIZON) ** games
-        points, weight = self._recent[side].get(opponent, (0.0, 0.0))
-        self._recent[side][opponent] = [
-            kept * points + (1 - kept) * score,
-            kept * weight + 1 - kept,
-        ]
+        share = _blend(self._recent[side], opponent, games, score)
         if (rival, opponent) != (side, LIVE):
             lead = self.elo[side][LIVE] - self.elo[rival].get(opponent, 0.0)
-            self.elo[side][LIVE] += ELO_PER_SCORE * (1 - kept) * (score - expected_score(lead))
+            self.elo[side][LIVE] += ELO_PER_SCORE * share * (score - expected_score(lead))
 
-    def score(self, side: int, opponent: str) -> float:
-        """The recent score against an opponent, which starts from a half."""
-        points, weight = self._recent[side].get(opponent, (0.0, 0.0))
-        return points + 0.5 * (1 - weight)
+    def record_payoffs(self, side: int, opponent: str, payoffs: np.ndarray) -> None:
+        _blend(self._payoffs[side], opponent, len(payoffs), float(payoffs.mean()))
+        self._lowest[side] = min(self._lowest[side], payoffs.min())
+        self._highest[side] = max(self._highest[side], payoffs.max())
+
+    def sums(self, side: int, opponent: str, by_payoff: bool) -> list[float]:
+        return (self._payoffs if by_payoff else self._recent)[side].get(opponent, [0.0, 0.0])
+
+    def success(self, side: int, sums: np.ndarray, by_payoff: bool) -> np.ndarray:
+        """From 0 to 1, for some opponents' `sums`. It starts from a half.
+
+        A payoff is placed between the lowest and the highest of any game. Where a game pays only
+        for a win, a draw or a loss, that is the score.
+        """
+        total, weight = sums.T
+        if by_payoff:
+            low, span = self._lowest[side], self._highest[side] - self._lowest[side]
+            total = (total - low * weight) / span if span > 0 else weight / 2
+        return np.clip(total + 0.5 * (1 - weight), 0, 1)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"elo": self.elo, "recent": self._recent}
+        extremes = {"lowest": self._lowest, "highest": self._highest}
+        return {"elo": self.elo, "recent": self._recent, "payoffs": self._payoffs, **extremes}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.elo, self._recent = state["elo"], state["recent"]
+        state = self.state_dict() | state
+        self.elo, self._recent, self._payoffs = state["elo"], state["recent"], state["payoffs"]
+        self._lowest, self._highest = state["lowest"], state["highest"]
+
+
+def _blend(recent: dict[str, list[float]], opponent: str, games: int, mean: float) -> float:
+    """Returns the share that the new games have."""
+    kept = (1 - 1 / HORIZON) ** games
+    total, weight = recent.get(opponent, (0.0, 0.0))
+    recent[opponent] = [kept * total + (1 - kept) * mean, kept * weight + 1 - kept]
+    return 1 - kept

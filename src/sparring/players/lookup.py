@@ -1,5 +1,6 @@
 """Finds the player that a name stands for: random, bot:NAME, shipped:NAME, DIR or DIR@WHICH."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from sparring.players.policy import NetworkPlayer
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
 from sparring.runs.files import read_json
 from sparring.runs.folder import RunFolder, split_step
+from sparring.runs.notices import notify
 from sparring.runs.record import require_last_snapshot
 
 RANDOM = "random"
@@ -75,19 +77,42 @@ def trained_sides(folder: RunFolder) -> tuple[GameSpec, list[int]]:
 
 
 def trained_player(
-    name: str, spec: GameSpec, side: int, greedy: bool = False, others: list[str] | None = None
+    name: str,
+    spec: GameSpec,
+    side: int,
+    greedy: bool | None = None,
+    others: list[str] | None = None,
 ) -> Player:
+    """It plays as the judge chose, unless `greedy` says how."""
     folder, which = run_of(name, others)
-    return mixture_player(folder, mixture_of(folder, which, side), spec, side, greedy)
+    mixture = mixture_of(folder, which, side)
+    steps = greedy_steps(folder, which, side) if greedy is None else mixture if greedy else ()
+    return mixture_player(folder, mixture, spec, side, steps)
 
 
 def mixture_player(
-    folder: RunFolder, mixture: dict[int, float], spec: GameSpec, side: int, greedy: bool = False
+    folder: RunFolder,
+    mixture: dict[int, float],
+    spec: GameSpec,
+    side: int,
+    greedy: Container[int] = (),
 ) -> Player:
-    """A run's snapshots at some steps, each with its probability."""
-    paths = map(folder.snapshot, mixture)
-    members = [NetworkPlayer(load_policy(path, spec, side), greedy, path) for path in paths]
+    """A run's snapshots at some steps, each with its probability. Some steps play `greedy`."""
+    paths = {step: folder.snapshot(step) for step in mixture}
+    members = [NetworkPlayer(load_policy(p, spec, side), s in greedy, p) for s, p in paths.items()]
     return members[0] if len(members) == 1 else MixturePlayer(members, list(mixture.values()))
+
+
+def greedy_steps(folder: RunFolder, which: str, side: int) -> list[int]:
+    """Those snapshots of DIR@WHICH that the judge played greedily."""
+    if not folder.verdict.exists():
+        return []
+    entry, steps = _of_side(read_json(folder.verdict), side)[1], mixture_of(folder, which, side)
+    greedy = {one["name"] for one in entry["players"] if one.get("greedy")}
+    if which in ("", "best", "psro"):
+        name = "@psro" if which == "psro" else entry["best"]["name"]
+        return list(steps) if name in greedy else []
+    return [step for step in steps if f"@{step}" in greedy]
 
 
 def mixture_of(folder: RunFolder, which: str, side: int) -> dict[int, float]:
@@ -104,7 +129,7 @@ def mixture_of(folder: RunFolder, which: str, side: int) -> dict[int, float]:
     if which == "psro":
         if not folder.mixture.exists():
             raise UserError(f"{folder.path} has no PSRO mixture: its league was not psro.")
-        return _of_side(read_json(folder.mixture), side)
+        return _by_step(_of_side(read_json(folder.mixture), side)[1])
     if which not in ("", "best", "nash"):
         raise unknown(
             f"@{which}", "a snapshot", ["@last", "@best", "@nash", "@psro", f"@{steps[-1]}"]
@@ -114,16 +139,31 @@ def mixture_of(folder: RunFolder, which: str, side: int) -> dict[int, float]:
             f"{folder.path} has not been judged, so it has no best snapshot yet. "
             f"Run `sparring judge {folder.path}`, or name {folder.path}@last."
         )
-    return _of_side(read_json(folder.verdict), side, which or "best")
-
-
-def _of_side(stored: dict[str, Any], side: int, key: str = "") -> dict[int, float]:
-    """A side's mixture in a stored file, which has one entry if one policy plays both sides."""
-    name, entry = list(stored["sides"].items())[min(side, len(stored["sides"]) - 1)]
-    chosen = entry[key] if key else entry
-    if chosen is None:
+    name, entry = _of_side(read_json(folder.verdict), side)
+    if entry["best"] is None:
         raise UserError(f"This run did not train the side {name}.")
-    return {int(step): weight for step, weight in chosen["snapshots"].items()}
+    if entry[which or "best"] is None:
+        raise UserError(f"{folder.path} has no Nash mixture, since its game has no winners.")
+    return _by_step(entry[which or "best"])
+
+
+def one_step_of(folder: RunFolder, which: str, side: int) -> int:
+    """For what needs one network. Of a mixture, it is the likeliest snapshot."""
+    shares = mixture_of(folder, which, side)
+    step = max(shares, key=lambda step: (shares[step], step))
+    if len(shares) > 1:
+        name = f"{folder.path}@{which or 'best'}"
+        notify(f"{name} is a mixture. Its likeliest snapshot, @{step}, stands in for it.")
+    return step
+
+
+def _of_side(stored: dict[str, Any], side: int) -> tuple[str, dict[str, Any]]:
+    """A side's name and entry in a stored file, which has one if one policy plays both sides."""
+    return list(stored["sides"].items())[min(side, len(stored["sides"]) - 1)]
+
+
+def _by_step(player: dict[str, Any]) -> dict[int, float]:
+    return {int(step): weight for step, weight in player["snapshots"].items()}
 
 
 def _steps_of(folder: RunFolder) -> list[int]:

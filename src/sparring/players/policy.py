@@ -171,9 +171,9 @@ class Policy:
             return self.heads.choose(outputs, masks)
         return self.heads.choose(outputs, masks, rng, self.network.extra("log_std"))
 
-    def probabilities(self, outputs: Tensor, masks: Tensor) -> Tensor:
+    def probabilities(self, outputs: Tensor, masks: Tensor, greedy: bool = False) -> Tensor:
         """The chance of each choice, for a policy with one discrete head."""
-        if self.blueprint.stochastic:
+        if self.blueprint.stochastic and not greedy:
             return self.heads.relaxed(outputs, masks, None)
         return self.heads.encode(self.choose(outputs, masks, None))
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from sparring.reporting import wording
 from sparring.reporting.charts import Chart, file_names
-from sparring.reporting.palette import heat
+from sparring.reporting.cross_play import Heat
 from sparring.reporting.sheets import chart_rows, to_csv
 from sparring.reporting.svg import draw_chart
 from sparring.runs.files import atomically, write_text
@@ -29,7 +29,7 @@ def save_figures(content: Mapping[str, Any], folder: Path) -> None:
                 _save(_chart_figure(chart), folder / name)
                 write_text(folder / f"{name}.csv", to_csv(chart_rows(chart)))
         if table := (content.get("verdict") or {}).get("table"):
-            _save(heat_map(table, content["heat_title"]), folder / "cross-play")
+            _save(heat_map(table, content["heat"]), folder / "cross-play")
     for name, rows in content["sheets"].items():
         write_text(folder / f"{name}.csv", to_csv(rows))
 
@@ -57,20 +57,20 @@ def _chart_figure(chart: Chart) -> Figure:
     return figure
 
 
-def heat_map(table: Mapping[str, Any], title: str) -> Figure:
+def heat_map(table: Mapping[str, Any], heat: Heat) -> Figure:
     rows, columns = ([*map(wording.player, table[key])] for key in ("rows", "columns"))
-    figure = Figure(figsize=(0.75 * len(columns) + 1, 0.55 * len(rows) + 1))
+    width = max(0.75, 0.075 * max(len(cell.interval) for own in heat.cells for cell in own))
+    figure = Figure(figsize=(width * len(columns) + 1, 0.55 * len(rows) + 1))
     axes = figure.add_subplot(frameon=False)
-    colours = [[to_rgb(heat(cell["score"])) for cell in own] for own in table["cells"]]
+    colours = [[to_rgb(cell.colour) for cell in own] for own in heat.cells]
     axes.pcolormesh(np.array(colours), edgecolors="white", linewidth=1)
-    for i, own in enumerate(table["cells"]):
+    for i, own in enumerate(heat.cells):
         for j, cell in enumerate(own):
-            score, low, high = (wording.count(100 * x) for x in (cell["score"], *cell["interval"]))
-            axes.text(j + 0.5, i + 0.5, score, ha="center", weight="bold")
-            axes.text(j + 0.5, i + 0.8, f"{low}\N{EN DASH}{high}", ha="center", size=7)
+            axes.text(j + 0.5, i + 0.5, cell.value, ha="center", weight="bold")
+            axes.text(j + 0.5, i + 0.8, cell.interval, ha="center", size=7)
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns, rotation=30, ha="right")
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
     axes.tick_params(length=0)
     axes.invert_yaxis()
-    axes.set_title(title, loc="left", weight="bold")
+    axes.set_title(heat.title, loc="left", weight="bold")
     return figure

@@ -34,7 +34,8 @@ class Event(NamedTuple):
 class Meeting(NamedTuple):
     opponent: str
     games: int
-    score: float
+    score: float | None
+    payoff: float | None
 
 
 def events(lines: Lines) -> list[Event]:
@@ -42,8 +43,12 @@ def events(lines: Lines) -> list[Event]:
     for line in lines:
         texts = [f"{k} changed to {inline(v)}." for k, v in line.get("changes", {}).items()]
         if exploiter := line.get("exploiter"):
-            score = wording.percent(exploiter["score"])
-            texts.append(f"An exploiter joined the pool, with a score of {score}.")
+            result = ""
+            if "score" in exploiter:
+                result = f", with a score of {wording.percent(exploiter['score'])}"
+            elif "payoff" in exploiter:
+                result = f", with a payoff of {wording.number(exploiter['payoff'])}"
+            texts.append(f"An exploiter joined the pool{result}.")
         if texts:
             found.append(Event(line["step"], " ".join(texts)))
     return found
@@ -51,12 +56,22 @@ def events(lines: Lines) -> list[Event]:
 
 def meetings(lines: Lines, side: str) -> list[Meeting]:
     """Each opponent of a side over the whole run, with snapshots in the order of their steps."""
-    totals: dict[str, tuple[int, float]] = {}
+    history: dict[str, list[Mapping[str, float]]] = {}
     for line in lines:
         for name, met in line["sides"].get(side, {}).get("opponents", {}).items():
-            games, points = totals.get(name, (0, 0.0))
-            totals[name] = games + met["games"], points + met["games"] * met["score"]
-    found = [Meeting(name, games, points / games) for name, (games, points) in totals.items()]
+            history.setdefault(name, []).append(met)
+
+    def mean(own: Sequence[Mapping[str, float]], key: str) -> float | None:
+        known = [met for met in own if key in met]
+        games = [met["games"] for met in known]
+        return float(np.average([met[key] for met in known], weights=games)) if known else None
+
+    found = [
+        Meeting(
+            name, int(sum(met["games"] for met in own)), mean(own, "score"), mean(own, "payoff")
+        )
+        for name, own in history.items()
+    ]
     return sorted(found, key=lambda one: wording.step_of(one.opponent))
 
 

@@ -78,9 +78,10 @@ class _Shoot:
         batch, running = self._batch, np.ones(self._batch.size, bool)
         while running.any():
             strides = np.array([reel.stride for reel in self._reels])
-            due = np.flatnonzero(running & (batch.over | (batch.steps % strides == 0)))
+            ended = batch.over | (batch.steps >= [reel.horizon for reel in self._reels])
+            due = np.flatnonzero(running & (ended | (batch.steps % strides == 0)))
             moments = {int(row): self._moment(row) for row in due}
-            running = ~batch.over
+            running &= ~ended
             for player, side, is_seated, memory in self._seats:
                 acts = batch.acts[:, batch.spec.members(side)].any(1)
                 if len(rows := np.flatnonzero(is_seated & running & acts)):

@@ -1,5 +1,6 @@
 """One episode as a replay keeps it: evenly spaced moments, within a budget."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,7 +35,11 @@ class Moment:
 class Reel:
     """It always keeps the first moment and the last."""
 
-    def __init__(self, game: Game, shapes: int, most_frames: int = MAX_FRAMES) -> None:
+    def __init__(
+        self, game: Game, shapes: int, most_frames: int = MAX_FRAMES, horizon: float = math.inf
+    ) -> None:
+        """A game that goes on beyond the `horizon` is not played further."""
+        self.horizon = horizon
         self.moments: list[Moment] = []
         self.stride = 1
         self._game, self._shapes, self._most_frames = game, shapes, most_frames
@@ -60,12 +65,15 @@ class Reel:
         ):
             moments, stride = _halved(moments, stride), 2 * stride
         last = moments[-1].world[0]
+        ending = outcome(self._game, int(last.winner), last.payoff)
+        if last.steps >= self.horizon and not (last.finished or last.truncated):
+            ending = f"The replay stops here, at step {last.steps:,}. The game goes on."
         return {
             "steps": [moment.step for moment in moments],
             "frames": [frames[moment.step] for moment in moments],
             "payoffs": [_rounded(moment.world[0].payoff) for moment in moments],
             "agents": list(map(self._agents, moments, moments[:1] + moments)) if inner else None,
-            "outcome": outcome(self._game, int(last.winner), last.payoff),
+            "outcome": ending,
         }
 
     def _frame(self, moment: Moment) -> Frame:

@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,9 +16,18 @@ from sparring.core.spec import Field as Number
 from sparring.core.spec import Part
 from sparring.games.batch import world_seeds
 from sparring.games.contract import Game
+from sparring.games.outside import OutsideGame
 from sparring.judging.entrants import Field
+from sparring.judging.plan import affordable_steps, game_length
 from sparring.players.base import Player
-from sparring.players.lookup import find_player, is_script, mixture_of, mixture_player, scripts
+from sparring.players.lookup import (
+    find_player,
+    greedy_steps,
+    is_script,
+    mixture_of,
+    mixture_player,
+    scripts,
+)
 from sparring.players.mask_rules import under_rules
 from sparring.reporting import wording
 from sparring.reporting.frames import stage_of
@@ -34,6 +44,8 @@ MAX_SHAPES = 300_000
 """For a report's named matches, and as many again for its heat map. A shape packs to 10 bytes."""
 MAX_CELLS = 400
 """A larger heat map has no replays."""
+REPLAY_SHARE = 0.05
+"""Of an outside game's training steps: for the heat map's replays, and for games that never end."""
 REPLAY_KEY = 200
 
 _log = logging.getLogger("sparring")
@@ -52,6 +64,7 @@ class Booking(NamedTuple):
     shapes: int
     """The budget of each episode."""
     most_frames: int = MAX_FRAMES
+    horizon: float = math.inf
 
 
 def replays(
@@ -60,11 +73,18 @@ def replays(
     """A report's matches: the best players', then one for each cell of the heat map."""
     if not folder.snapshot_steps():
         return None
-    lineups = _lineups(game, folder, "best" if judged else "last", mask_rules)
+    field = Field(game, {"": folder})
+    lineups = _lineups(field, "best" if judged else "last", mask_rules)
     cells = _cells(game, folder, mask_rules) if judged else []
-    episodes = episodes_of(game)
-    bookings = [Booking(s, episodes, MAX_SHAPES // (len(lineups) * episodes)) for s in lineups]
-    bookings += [Booking(seats, 1, MAX_SHAPES // len(cells)) for seats in cells]
+    episodes, horizon = episodes_of(game), math.inf
+    if isinstance(game, OutsideGame):  # It is played one world at a time, which is slow.
+        steps, length = affordable_steps(game, field.steps, REPLAY_SHARE), game_length(field)
+        cells = cells if len(cells) * length <= steps else []
+        if length >= game.max_steps:
+            horizon = min(math.ceil(steps / len(lineups)), LONG_GAME)
+    shapes = MAX_SHAPES // (len(lineups) * episodes)
+    bookings = [Booking(seats, episodes, shapes, horizon=horizon) for seats in lineups]
+    bookings += [Booking(seats, 1, MAX_SHAPES // len(cells), horizon=horizon) for seats in cells]
     return {**replay_of(game, bookings, seed), "first_cell": len(lineups) if cells else None}
 
 
@@ -75,7 +95,10 @@ def record_match(arena: Arena, seats: Sequence[Seat], seed: int, shapes: int) ->
 
 def replay_of(game: Game, bookings: Sequence[Booking], seed: int) -> dict[str, Any]:
     """Plays the matches, each on the same seeds, and gives what the viewer reads."""
-    reels = [[Reel(game, b.shapes, b.most_frames) for _ in range(b.episodes)] for b in bookings]
+    reels = [
+        [Reel(game, b.shapes, b.most_frames, b.horizon) for _ in range(b.episodes)]
+        for b in bookings
+    ]
     record(
         game,
         [[seat.player for seat in b.seats] for b in bookings for _ in range(b.episodes)],
@@ -136,18 +159,17 @@ def episodes_of(game: Game) -> int:
     return 1 if game.max_steps > LONG_GAME else EPISODES
 
 
-def _lineups(game: Game, folder: RunFolder, which: str, rules: Sequence[str]) -> list[list[Seat]]:
+def _lineups(field: Field, which: str, rules: Sequence[str]) -> list[list[Seat]]:
     """The trained players against each other, then each against the scripts, `random` last."""
-    field, sides = Field(game, {"": folder}), range(len(game.spec.sides))
-    trained = {
-        side: Seat(
-            f"{which} {'snapshot' if len(mixture) == 1 else 'mixture'}",
-            under_rules(mixture_player(folder, mixture, game.spec, side), game, rules),
-        )
-        for side in sides
-        if field.snapshots[0 if field.mirrored else side]
-        and (mixture := mixture_of(folder, which, side))
-    }
+    game, folder, sides = field.game, field.runs[""], range(len(field.game.spec.sides))
+
+    def seat(side: int) -> Seat:
+        mixture, greedy = mixture_of(folder, which, side), greedy_steps(folder, which, side)
+        player = mixture_player(folder, mixture, game.spec, side, greedy)
+        kind = "snapshot" if len(mixture) == 1 else "mixture"
+        return Seat(f"{which} {kind}", under_rules(player, game, rules))
+
+    trained = {side: seat(side) for side in sides if field.snapshots[0 if field.mirrored else side]}
     scripted = [
         [Seat(name, find_player(name, game, side)) for name in reversed(scripts(game, side))]
         for side in sides
@@ -174,7 +196,8 @@ def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Sea
             return Seat(name, find_player(name, game, side))
         stored = next(one for one in entries[-side]["players"] if one["name"] == name)
         mixture = {int(step): share for step, share in stored["snapshots"].items()}
-        player = under_rules(mixture_player(folder, mixture, game.spec, side), game, rules)
+        greedy = mixture if stored.get("greedy") else ()
+        player = under_rules(mixture_player(folder, mixture, game.spec, side, greedy), game, rules)
         return Seat(wording.player(name), player)
 
     try:

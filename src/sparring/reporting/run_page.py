@@ -3,6 +3,7 @@
 from typing import Any
 
 from sparring.diagnosis import caveat, diagnose
+from sparring.reporting.cross_play import heat_of, measure_of
 from sparring.reporting.palette import Pens
 from sparring.reporting.progress import events, meetings, progress_charts
 from sparring.reporting.replay import packed, replays
@@ -19,7 +20,7 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
     game, config = setup.game, setup.config
     sides, lines = game.spec.side_names, read_metrics(folder)
     verdict = read_json(folder.verdict) if folder.verdict.exists() else None
-    measure, pens = "rating" if len(sides) == 2 else "payoff", Pens()
+    measure, pens = "rating" if verdict and measure_of(verdict) == "score" else "payoff", Pens()
     ratings = strength_charts(verdict, measure, pens) if verdict else []
     weakness = strength_charts(verdict, "weakness", pens) if verdict else []
     charts, settings = progress_charts(lines, sides, pens), settings_of(setup)
@@ -45,7 +46,8 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
         "ratings": ratings,
         "weakness": weakness,
         "heat_sides": (row, column),
-        "heat_title": f"Score of {row} against {column}, in percent",
+        "by_score": measure == "rating",
+        "heat": heat_of(verdict, row, column) if verdict and verdict["table"] else None,
         "charts": charts,
         "events": events(lines),
         "meetings": met,

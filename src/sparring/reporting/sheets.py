@@ -6,6 +6,7 @@ from io import StringIO
 from typing import Any
 
 from sparring.reporting.charts import Chart
+from sparring.reporting.progress import Meeting
 
 Rows = list[Sequence[Any]]
 """The first is the header."""
@@ -75,6 +76,6 @@ def _figures(figures: Mapping[str, Any]) -> tuple[Any, ...]:
     return figures.get("score"), *scores, figures["payoff"], *payoffs
 
 
-def meeting_rows(meetings: Mapping[str, Sequence[tuple[str, int, float]]]) -> Rows:
+def meeting_rows(meetings: Mapping[str, Sequence[Meeting]]) -> Rows:
     rows = [(side, _name(name), *rest) for side, met in meetings.items() for name, *rest in met]
-    return [("side", "opponent", "games", "score"), *rows]
+    return [("side", "opponent", "games", "score", "payoff"), *rows]

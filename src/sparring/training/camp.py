@@ -117,7 +117,7 @@ class Camp:
                 "learner": inner[side],
                 **self._rollout.report(played),
             }
-            if len(spec.sides) == 2:
+            if self.league.stakes.has_winners:
                 line["elo"] = self.league.standings.elo[side][LIVE]
         return lines
 

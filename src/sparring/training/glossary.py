@@ -8,9 +8,10 @@ SIDE = {
     "terms": "The same, split by weighted term.",
     "term_deviations": "The deviation of each of those between episodes.",
     "payoff": "The unshaped payoff of an episode, per agent.",
-    "score": "A win counts 1 and a draw a half. Exploration is on, and the opponents change.",
+    "score": "A win counts 1 and a draw a half. Exploration is on, and the opponents change. "
+    "A game without winners has no score, and no other figure that counts wins.",
     "decided": "The share of games with a winner.",
-    "opponents": "`games` and `score` against each. `live` is the other side's learner.",
+    "opponents": "`games`, `score` and `payoff` against each. `live` is the other side's learner.",
     "movement": "How much a number of the observation changes in a step.",
     "contacts": "The share of steps at which a term of the payoff is earned.",
     "largest_reward": "The largest weighted reward of one step, in size.",
@@ -23,7 +24,8 @@ SIDE = {
     "far that the learner has waited for them.",
     "elo": "Live Elo: a running rating that guides training.",
     "test": "On some lines, against each test opponent and without exploration: `score`, "
-    "`interval`, `win_rate`, `payoff`, `payoff_interval` and `games`.",
+    "`interval`, `win_rate`, `payoff`, `payoff_interval` and `games`. PPO samples its actions "
+    "against an opponent. Alone it plays in the way that earns more, and `greedy` says which.",
     "learner": "The learner's own figures, averaged over updates and the side's agents.",
 }
 

@@ -6,7 +6,7 @@ from sparring.core.code import split_reference
 from sparring.core.errors import UserError
 from sparring.core.spec import GameSpec
 from sparring.learners.base import Learner
-from sparring.players.lookup import is_script, mixture_of, run_of, trained_sides
+from sparring.players.lookup import is_script, one_step_of, run_of, trained_sides
 from sparring.players.snapshot import load_policy
 from sparring.runs.code import IN_A_PLAYER, require_trust
 from sparring.training.references import map_files
@@ -40,12 +40,7 @@ def inherit(player: str, spec: GameSpec, learner: Learner) -> None:
     """A side that the player's run did not train keeps its fresh weights."""
     folder, which = run_of(player)
     for side in set(learner.task.sides) & set(trained_sides(folder)[1]):
-        steps = list(mixture_of(folder, which, side))
-        if len(steps) > 1:
-            raise UserError(
-                f"{player} is a mixture. Start from one snapshot, as in {folder.path}@{steps[-1]}."
-            )
-        policy = load_policy(folder.snapshot(steps[0]), spec, side)
+        policy = load_policy(folder.snapshot(one_step_of(folder, which, side)), spec, side)
         if difference := learner.policy.difference_from(policy):
             raise UserError(f"This run cannot start from {player}: {difference}")
         learner.start_from(policy, side)

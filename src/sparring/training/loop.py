@@ -11,7 +11,6 @@ from sparring.core.errors import DivergedError, SparringError, UserError
 from sparring.core.schedule import Moment
 from sparring.games.contract import Game
 from sparring.league.leagues import Pfsp, Psro
-from sparring.players.policy import NetworkPlayer
 from sparring.rollout.match import Arena, Results
 from sparring.runs.files import remove, write_json
 from sparring.runs.folder import RunFolder
@@ -28,13 +27,12 @@ from sparring.training.kept_players import located
 from sparring.training.machine import stop_requests
 from sparring.training.recovery import Checkpoint
 from sparring.training.roster import Roster
-from sparring.training.testing import play_tests
+from sparring.training.testing import Examiner
 
 Listener = Callable[[dict[str, Any], Budget], None]
 """Hears each line of metrics."""
 
 MILESTONES = 4
-TESTS = 20
 TABLE_KEY = 3
 
 _log = logging.getLogger("sparring")
@@ -54,6 +52,7 @@ class Training:
         self.news: dict[str, Any] = {}
         """Goes into the next line of metrics."""
         self._arena = Arena(game)
+        self._examiner = Examiner(self._arena, config, self.roster.find, self.main)
         self._milestones: list[int] = []
         self._metrics_bytes = 0
         self._newest = ""
@@ -105,8 +104,7 @@ class Training:
                 if not (last or self.exploiter):
                     self._consider_exploiter()
 
-                every = self.config.judge.every
-                test = budget.is_due("test", budget.steps / every if every else share * TESTS)
+                test = self._examiner.is_due(budget)
                 if budget.is_due("report", share * run.reports) or test or last:
                     log.write(line := self._line(with_tests=test or last))
                     listener(line, budget)
@@ -206,17 +204,14 @@ class Training:
         self._frozen.append(name)
         assert isinstance(league, Pfsp)
         league.add_exploiter(name, self._meet)
-        self.news["exploiter"] = {"name": name, "score": exploiter.score}
+        self.news["exploiter"] = {"name": name, **exploiter.figures}
         self.exploiter = None
 
     def _line(self, with_tests: bool) -> dict[str, Any]:
         sides, budget = self.main.report(), self.budget
-        if with_tests and self.config.judge.test_games:
-            for side, figures in zip(self.main.sides, sides.values(), strict=True):
-                player = NetworkPlayer(self.main.frozen(side))
-                figures["test"] = play_tests(
-                    self._arena, self.config, self.roster.find, player, side
-                )
+        self._examiner.observe(sides)
+        for side, tests in self._examiner.examine(budget).items() if with_tests else ():
+            sides[self.game.spec.side_names[side]]["test"] = tests
         news, self.news = self.news, {}
         when = {"step": budget.steps, "progress": budget.now.progress, "seconds": budget.seconds}
         return {**when, **news, "sides": sides}
@@ -231,6 +226,7 @@ class Training:
             "budget": asdict(self.budget),
             "main": self.main.state_dict(),
             "exploiter": self.exploiter and self.exploiter.state_dict(),
+            "examiner": self._examiner.state_dict(),
             "news": self.news,
             "newest": self._newest,
             "milestones": self._milestones,
@@ -243,5 +239,6 @@ class Training:
         if saved := state["exploiter"]:
             self.exploiter = self._new_exploiter(saved["victim"], Moment(*saved["start"]))
             self.exploiter.camp.load_state_dict(saved["camp"])
+        self._examiner.load_state_dict(state.get("examiner", self._examiner.state_dict()))
         self.news, self._newest = state["news"], state["newest"]
         self._milestones, self._metrics_bytes = state["milestones"], state["metrics_bytes"]

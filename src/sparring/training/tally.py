@@ -62,11 +62,12 @@ class Tally:
             "terms": dict(zip(names, terms / games, strict=True)),
             "term_deviations": dict(zip(names, deviations, strict=True)),
         }
-        if len(self._spec.sides) == 2:
+        if scored := self._league.stakes.has_winners:
             figures["score"], figures["decided"] = points / games, 1 - draws / games
+        if len(self._spec.sides) == 2:
             figures["opponents"] = {
-                name: {"games": totals[0], "score": totals[1] / totals[0]}
-                for name, totals in met.items()
+                name: {"games": n, **({"score": won / n} if scored else {}), "payoff": paid / n}
+                for name, (n, won, paid, _) in met.items()
             }
         return figures
 

@@ -1,18 +1,25 @@
 """Test games: the current policies against fixed opponents, without exploration."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from sparring.games.contract import Game
-from sparring.judging.intervals import summary
+from sparring.judging.intervals import is_ahead, summary
+from sparring.judging.plan import affordable_steps, fitted_games
 from sparring.judging.settings import JudgeSettings
 from sparring.players.base import Player
 from sparring.players.lookup import scripts, sides_for
 from sparring.players.mask_rules import under_rules
-from sparring.rollout.match import Arena, Results
-from sparring.training.camp import Find
+from sparring.players.policy import NetworkPlayer, Policy
+from sparring.rollout.match import FEWEST_GAMES, Arena, Results
+from sparring.training.budget import Budget
+from sparring.training.camp import Camp, Find
 from sparring.training.config import Config
 
 TEST_KEY = 100
+TESTS = 20
+TEST_SHARE, MOST_GAMES = 0.15, 200
+"""With test_games = auto: their cost as a share of the training's, and the most in one match."""
 ALONE = "alone"
 """Stands for the opponent in a one-sided game."""
 
@@ -24,27 +31,95 @@ def opponents_in_tests(game: Game, settings: JudgeSettings, side: int) -> list[s
     return named if settings.opponents else scripts(game, 1 - side)
 
 
-def play_tests(
-    arena: Arena, config: Config, find: Find, player: Player, side: int
-) -> dict[str, Any]:
-    """One side's figures against each opponent.
+class Examiner:
+    """Plays a run's test games.
 
-    The games are the same throughout a run, and differ between runs of different seeds. So the
+    The seeds are the same throughout a run, and differ between runs of different seeds. So the
     spread over seeds includes the luck of the games.
     """
-    settings = config.judge
-    player = under_rules(player, arena.game, settings.mask_rules)
-    games, key = settings.test_games, (settings.seed, TEST_KEY, config.run.seed)
-    if len(arena.game.spec.sides) == 1:
-        return {ALONE: summary(arena.match([player], games, *key))}
-    played = {
-        name: seen_from(side, arena, player, find(name, 1 - side), games, *key)
-        for name in opponents_in_tests(arena.game, settings, side)
-    }
-    return {
-        name: {**summary(results), "win_rate": float((results.scores == 1).mean())}
-        for name, results in played.items()
-    }
+
+    def __init__(self, arena: Arena, config: Config, find: Find, camp: Camp) -> None:
+        self._arena, self._settings, self._find, self._camp = arena, config.judge, find, camp
+        self._key = config.judge.seed, TEST_KEY, config.run.seed
+        self._opponents = {s: opponents_in_tests(arena.game, config.judge, s) for s in camp.sides}
+        self._spent, self._length = 0, float(arena.game.max_steps)
+
+    def is_due(self, budget: Budget) -> bool:
+        every = self._settings.every
+        return budget.is_due("test", budget.steps / every if every else budget.share * TESTS)
+
+    def observe(self, sides: Mapping[str, Mapping[str, Any]]) -> None:
+        """Learns from a line of metrics how long a game takes."""
+        if lengths := [own["episode_steps"] for own in sides.values() if "episode_steps" in own]:
+            self._length = max(lengths)
+
+    def examine(self, budget: Budget) -> dict[int, dict[str, Any]]:
+        """Each side's figures against each opponent. None, if there are to be no test games now."""
+        if not (games := self._games(budget)):
+            return {}
+        if len(self._arena.game.spec.sides) == 1:
+            return {0: {ALONE: self._alone(games)}}
+        return {side: self._against_opponents(side, games) for side in self._camp.sides}
+
+    def _games(self, budget: Budget) -> int:
+        """Where even the fewest games cost too much, it tests less often."""
+        game, settings = self._arena.game, self._settings
+        if settings.test_games != "auto":
+            return settings.test_games
+        steps = budget.steps / budget.share
+        allowed = affordable_steps(game, steps, TEST_SHARE)
+        length = self._length * max(sum(map(len, self._opponents.values())), 1)
+        tests = steps / settings.every if settings.every else TESTS
+        may_be_endless = self._length >= game.max_steps
+        is_wanted = settings.every or (budget.is_spent and not may_be_endless)
+        if not is_wanted and self._spent + FEWEST_GAMES * length > allowed * budget.share:
+            return 0
+        return fitted_games(allowed / max(tests, 1), length, MOST_GAMES)
+
+    def _alone(self, games: int) -> dict[str, Any]:
+        """Games on other seeds decide whether a stochastic policy is better off greedy."""
+        policy = self._camp.frozen(0)
+
+        def play(greedy: bool, count: int, *key: int) -> Results:
+            results = self._arena.match([self._player(policy, greedy)], count, *self._key, *key)
+            self._spent += results.steps
+            return results
+
+        if not policy.blueprint.stochastic:
+            return summary(play(False, games), False)
+        trials = [
+            play(way, max(games // 4, FEWEST_GAMES), 1).payoffs[:, 0] for way in (False, True)
+        ]
+        greedy = not is_ahead(trials[0], trials[1])
+        return {**summary(play(greedy, games), False), "greedy": greedy}
+
+    def _against_opponents(self, side: int, games: int) -> dict[str, Any]:
+        player = self._player(self._camp.frozen(side), greedy=False)
+        played = {
+            name: seen_from(
+                side, self._arena, player, self._find(name, 1 - side), games, *self._key
+            )
+            for name in self._opponents[side]
+        }
+        self._spent += sum(results.steps for results in played.values())
+        decided = any((results.scores != 0.5).any() for results in played.values())
+        scored = decided or self._camp.league.stakes.has_winners
+        return {
+            name: summary(results, scored)
+            | ({"win_rate": float((results.scores == 1).mean())} if scored else {})
+            for name, results in played.items()
+        }
+
+    def _player(self, policy: Policy, greedy: bool) -> Player:
+        return under_rules(
+            NetworkPlayer(policy, greedy), self._arena.game, self._settings.mask_rules
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"spent": self._spent, "length": self._length}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._spent, self._length = state["spent"], state["length"]
 
 
 def seen_from(

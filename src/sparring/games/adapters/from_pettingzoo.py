@@ -25,9 +25,6 @@ from sparring.games.copies import Copies
 from sparring.games.luck import seeded
 from sparring.games.outside import OutsideGame, elsewhere
 
-JUDGED_STEPS = 2000
-"""About this many steps are played for each pair that the judge compares."""
-
 _log = logging.getLogger("sparring")
 
 
@@ -70,7 +67,7 @@ class SerialEnvironmentGame(EnvironmentGame):
 def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> EnvironmentGame:
     """`env` is a first copy, and `start` makes more. Random play fills in what is not `given`."""
     agents = _agents(env, given)
-    in_turns, sides, zero_sum, steps = isinstance(env, AECEnv), given.sides, given.zero_sum, 25.0
+    in_turns, sides, zero_sum = isinstance(env, AECEnv), given.sides, given.zero_sum
     if sides is not None:
         _require_everyone_once(sides, list(agents))
     first, env, seeding, ranges = env, _started(start()), Seeding(), Ranges()
@@ -81,7 +78,7 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
         )
     unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
     plain = given.model_copy(update=unsorted)
-    with closing(_game(first, start, agents, plain, seeding, steps, ranges)) as game:
+    with closing(_game(first, start, agents, plain, seeding, ranges)) as game:
         with suppress(GameError):  # Play will name the fault. A stored run must still open.
             seeding = find_seeding(game)
         game.copies.renews = seeding.kind == "copies differ"
@@ -95,13 +92,12 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
         sides = sides or guess_sides(trial, list(agents), in_turns)
         camps = [[list(agents).index(name) for name in camp] for camp in sides.values()]
         zero_sum = has_winners(trial, camps) if zero_sum is None else zero_sum
-        steps = trial.episode_steps
     assert sides is not None
     if zero_sum and len(sides) != 2:
         raise UserError("game.assume.zero_sum needs two sides. Name them in game.assume.sides.")
     offsets = ranges.offsets() if given.offsets is None else given.offsets
     assumed = given.model_copy(update={"sides": sides, "zero_sum": zero_sum, "offsets": offsets})
-    return _game(env, start, _with_offsets(agents, offsets), assumed, seeding, steps)
+    return _game(env, start, _with_offsets(agents, offsets), assumed, seeding)
 
 
 def _game(
@@ -110,11 +106,9 @@ def _game(
     agents: Mapping[str, Agent],
     assumed: Assumptions,
     seeding: Seeding,
-    episode_steps: float,
     ranges: Ranges | None = None,
 ) -> EnvironmentGame:
     assert assumed.sides is not None
-    games = int(min(max(JUDGED_STEPS / episode_steps, 16), 400))
     game = (SerialEnvironmentGame if seeding.kind == "in step" else EnvironmentGame)(
         about="An outside environment.",
         copies=(copies := Copies()),
@@ -128,7 +122,6 @@ def _game(
         turn_based=isinstance(env, AECEnv),
         legal=elsewhere if any(_codec(agent).masked for agent in agents.values()) else None,
         best_by="auto" if assumed.zero_sum else "payoff",
-        defaults={"judge": {"games": games, "test_games": games // 4}},
     )
     spec, zero_sum = game.spec, bool(assumed.zero_sum)
     copies.supply(

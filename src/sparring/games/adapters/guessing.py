@@ -36,7 +36,6 @@ class Trial(NamedTuple):
     returns: np.ndarray
     """[pair, twin, agent]. If no pair ended, the one that was cut off."""
     pays_on_the_way: bool
-    episode_steps: float
 
 
 def random_play(game: Game) -> Trial:
@@ -61,7 +60,7 @@ def random_play(game: Game) -> Trial:
         if steps >= STEPS or not batch.over.all():
             break
     by_step = np.reshape(gaps, (-1, len(game.spec.agents)))
-    return Trial(by_step, np.array(returns), pays_on_the_way, max(steps, 1) / len(returns) / 2)
+    return Trial(by_step, np.array(returns), pays_on_the_way)
 
 
 def guess_sides(trial: Trial, names: Sequence[str], in_turns: bool) -> dict[str, list[str]]:

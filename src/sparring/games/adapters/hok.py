@@ -49,6 +49,7 @@ def hok_game(match: HokMatch, start: Callable[[], HokMatch]) -> OutsideGame:
         heads.append(Discrete(name, size, name == "target", buttons))
     seen = [Field("observation", len(states[0]["observation"]))]
     return UnseededGame(
+        best_by="outcome",
         about="Honor of Kings, one against one.",
         copies=Copies(lambda: _HokCopy(start()), first),
         sides=[Side(name, [Agent(name, seen, heads)]) for name in SIDES],

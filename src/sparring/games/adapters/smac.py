@@ -49,7 +49,6 @@ def smac_game(env: Any, start: Callable[[], Any]) -> OutsideGame:
         defaults={
             "reward": {"won": 0.0} if battles else {},
             "run": {"worlds": OutsideGame.worlds_at_once},
-            "judge": {"games": 32, "test_games": 32},
         },
     )
 

@@ -49,6 +49,7 @@ def make(
 
     counts = ("side_count", "unit_count", "minion_places", "skill_count")
     return Game(
+        best_by="outcome",
         about="Two heroes fight for one lane, with minions, towers, fog and skills.",
         sides=[Side(name, [Agent(name, views.PARTS, actions.HEADS)]) for name in ("blue", "red")],
         symmetric=rosters[0] == rosters[1],

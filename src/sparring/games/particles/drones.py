@@ -362,6 +362,7 @@ def make(
         arena.movers("defenders", num_defenders - 1, "seen"),
     )
     return Game(
+        best_by="outcome",
         about="Slow drones defend a zone against a fast intruder, among obstacles.",
         sides=(
             Side(

@@ -270,6 +270,7 @@ def make(
     )
     action = (controls.force_head(continuous_actions),)
     game = Game(
+        best_by="outcome",
         about="Two teams fight over a hill. Whoever left home later can tag.",
         sides=[
             Side(name, [Agent(f"{name}_{i}", observation, action) for i in range(size)])

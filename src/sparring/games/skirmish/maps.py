@@ -78,6 +78,7 @@ def _map(
         heals = [any(KINDS["heals"][own]) for own in fielded]
         sides = [_side(side, armies, bodies, heals[side], start != "fixed") for side in (0, 1)]
         return Game(
+            best_by="outcome",
             choice_names={"order": ORDER_NAMES},
             about=about,
             sides=sides,

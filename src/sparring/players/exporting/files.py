@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import torch
@@ -20,7 +20,14 @@ from sparring.players.exporting.graph import Decision
 from sparring.players.policy import Policy
 from sparring.runs.files import write_json, write_text
 
-Mixture = Sequence[tuple[Policy, float]]
+
+class Member(NamedTuple):
+    policy: Policy
+    share: float
+    greedy: bool
+
+
+Mixture = Sequence[Member]
 
 
 def require_onnx() -> None:
@@ -33,19 +40,23 @@ def write_player(
 ) -> None:
     folder.mkdir(exist_ok=True)
     written: dict[tuple[int, int], dict[str, Any]] = {}
-    agents, chances = {}, {}
+    agents, chances, greedy = {}, {}, {}
     for side, mixture in sides.items():
-        chances[spec.side_names[side]] = [share for _, share in mixture]
-        members, own = spec.members(side), mixture[0][0].members
+        chances[spec.side_names[side]] = [member.share for member in mixture]
+        greedy[spec.side_names[side]] = [member.greedy for member in mixture]
+        members, own = spec.members(side), mixture[0].policy.members
         for agent, trained in zip(
             range(members.start, members.stop), range(own.start, own.stop), strict=True
         ):
-            key = id(mixture[0][0]), trained  # Both sides of a symmetric game share their files.
+            key = (
+                id(mixture[0].policy),
+                trained,
+            )  # Both sides of a symmetric game share their files.
             if key not in written:
                 written[key] = _write_agent(folder, mixture, trained, rules)
             about = {"side": spec.side_names[side], "spaces": spaces_of(spec, agent).description}
             agents[spec.agents[agent].name] = {**about, **written[key]}
-    write_json(folder / "player.json", {"sides": chances, "agents": agents})
+    write_json(folder / "player.json", {"sides": chances, "greedy": greedy, "agents": agents})
     for package, name in (("games.adapters", "codec.py"), ("players.exporting", "player.py.txt")):
         text = files(f"sparring.{package}").joinpath(name).read_text("utf-8")
         write_text(folder / name.removesuffix(".txt"), text)
@@ -54,9 +65,9 @@ def write_player(
 def _write_agent(
     folder: Path, mixture: Mixture, agent: int, rules: Sequence[MaskRule]
 ) -> dict[str, Any]:
-    first, models = mixture[0][0], list[list[str]]()
+    first, models = mixture[0].policy, list[list[str]]()
     stem, is_alone = quote(first.spec.agents[agent].name, safe=""), len(mixture) == 1
-    for member, (policy, _) in enumerate(mixture):
+    for member, (policy, *_) in enumerate(mixture):
         models.append([])
         for variant in range(policy.blueprint.ensemble):
             suffix = "" if is_alone and policy.blueprint.ensemble == 1 else f".{member}.{variant}"

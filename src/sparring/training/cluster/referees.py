@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sparring.judging.entrants import Field
 from sparring.judging.settings import JudgeSettings
-from sparring.judging.tournament import Fixture, PlayAll, Tournament
+from sparring.judging.tournament import Fixture, PlayAll, Referee
 from sparring.rollout.match import Results
 from sparring.runs.folder import StrPath
 from sparring.training.cluster.hosts import Cluster, Job, Site
@@ -39,10 +39,10 @@ def referees(cluster: Cluster | None, event: Event) -> PlayAll | None:
 
 
 def _play(site: Site, event: Event, fixtures: Sequence[Fixture]) -> dict[Fixture, Results]:
-    if "tournament" not in site.kept:
+    if "referee" not in site.kept:
         game = open_game(event.game or site.runs[0].path, event.options)
         site.closing.enter_context(closing(game))
         runs = dict(zip(event.labels, site.runs, strict=True))
         field = Field(game, runs, event.settings.mask_rules)
-        site.kept["tournament"] = Tournament(field, event.settings)
-    return {fixture: site.kept["tournament"].meet(*fixture) for fixture in fixtures}
+        site.kept["referee"] = Referee(field, event.settings.seed)
+    return {fixture: site.kept["referee"].play(fixture) for fixture in fixtures}

@@ -1,0 +1,224 @@
+"""Chooses each side's best player, by its worst case. docs/judging.md gives the method."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sparring.judging.entrants import Entrant, mixture, spread_out
+from sparring.judging.intervals import is_ahead
+from sparring.judging.plan import THREATS, Round
+from sparring.judging.tournament import Tournament
+from sparring.league.nash import nash_mixture
+from sparring.players.base import Player
+from sparring.players.policy import Policy
+
+STRONGEST = 2
+"""How many of the other side's strongest snapshots join the panel."""
+PROBES = 3
+"""The most best responses that look for weak points before the choice."""
+WAYS = 2
+"""Sampling and greedy. A best response is trained against each."""
+
+
+class Responder(Protocol):
+    """Trains best responses."""
+
+    def affordable(self, most: int, length: float) -> int:
+        """Divides its steps among up to `most` responses, and says among how many."""
+
+    def respond(self, victim: Player, side: int, start: Policy | None) -> Policy:
+        """A response to the player of `side`. It may begin as `start`."""
+
+
+class Choice(NamedTuple):
+    best: Entrant
+    candidates: int
+    tied: list[Entrant]
+    """The other candidates that are not clearly behind the strongest."""
+
+
+class Selection:
+    """Scripts take no part in choosing, unless they are `goals` or a side has no other opponents.
+
+    So a figure against any other script is one that did not pick the player.
+    """
+
+    def __init__(self, tournament: Tournament, goals: Sequence[str]) -> None:
+        self._tournament, self._plan = tournament, tournament.plan
+        self._field = field = tournament.field
+        self.trained = [ladder for ladder in field.ladders if field.snapshots[ladder]]
+        self.goals = {
+            ladder: [one for one in field.scripts[field.rival(ladder)] if one.name in goals]
+            for ladder in self.trained
+        }
+        """For each ladder, the scripts that it was trained to beat and nothing else."""
+        self.panels = {ladder: self._panel(ladder) for ladder in self.trained}
+        """Whom every snapshot of a ladder meets. In a game of one side, nobody."""
+        self.opponents = {ladder: list(panel) for ladder, panel in self.panels.items()}
+        """The panel, and the strong players that are found later."""
+        self.finalists: list[list[Entrant]] = [[] for _ in field.ladders]
+        self._attacked: set[Entrant] = set()
+
+    def _panel(self, ladder: int) -> list[Entrant | None]:
+        field, rival = self._field, self._field.rival(ladder)
+        if self._tournament.solo:
+            return [None]
+        milestones = spread_out(field.snapshots[rival], self._plan.panel)
+        return [*(self.goals[ladder] or milestones or field.scripts[rival])]
+
+    def screen(self, later_opponents: int = 0) -> None:
+        """Finds the finalists: the strongest, milestones, and the one from before training."""
+        field, plan = self._field, self._plan
+        matches = (
+            len(field.snapshots[ladder]) * (len(self.panels[ladder]) + later_opponents)
+            for ladder in self.trained
+        )
+        self._tournament.open(Round.SCREEN, sum(matches))
+        for ladder in self.trained:
+            self._tournament.play(
+                Round.SCREEN, product(field.snapshots[ladder], self.panels[ladder])
+            )
+        for ladder in self.trained:
+            ranked = self._ranked(ladder)
+            chosen = set(ranked[: plan.finalists])
+            for label in field.runs:
+                own, alone = field.of_run(ladder, label), len(field.runs) == 1
+                chosen.update(own[:1] + spread_out(own, plan.panel) if alone else own[-1:])
+                chosen.update([one for one in ranked if one.run == label][:1])
+            in_order = [one for one in field.snapshots[ladder] if one in chosen]
+            self.finalists[ladder] = in_order + field.mixtures[ladder]
+
+    def choose(self, responder: Responder) -> dict[int, Choice]:
+        """Screens, and gives each trained ladder's best player, in the way that it should play."""
+        field, tournament = self._field, self._tournament
+        sampling = [i for i in self.trained if self._samples(field.snapshots[i][-1])]
+        attacks = 0
+        if sampling and not tournament.solo:
+            most = (PROBES + WAYS) * len(sampling)
+            attacks = responder.affordable(most, self._plan.length) // len(sampling)
+        probes = max(attacks - WAYS, 0)
+        self.screen(0 if tournament.solo else STRONGEST + probes)
+        strongest = {ladder: self._ranked(ladder)[:STRONGEST] for ladder in self.trained}
+        for ladder in self.trained:
+            if not (tournament.solo or self.goals[ladder]):
+                self._add_opponents(ladder, strongest.get(field.rival(ladder), []))
+        for ladder, probe in product(sampling, range(probes)):
+            if not self.goals[ladder]:
+                safest = self._mixtures(ladder) if probe else field.snapshots[ladder]
+                self._attack(safest[-1], responder)
+        candidates = {ladder: self._candidates(ladder) for ladder in self.trained}
+        each = 1 if tournament.solo else THREATS
+        tournament.open(Round.CHOOSE, sum(each * (len(c) + 1) for c in candidates.values()))
+        choices = {ladder: self._pick(own) for ladder, own in candidates.items()}
+        for ladder, choice in choices.items():
+            if attacks >= WAYS and self._samples(choice.best):
+                choices[ladder] = choice._replace(best=self._safer_way(choice.best, responder))
+        return choices
+
+    def merits(self, stage: Round, one: Entrant, other: Entrant | None) -> np.ndarray:
+        """[game, player]: scores or payoffs, whichever the game is played for."""
+        results = self._tournament.meet(stage, one, other)
+        if self._tournament.stakes.best_by == "payoff":
+            return results.payoffs
+        return np.c_[results.scores, 1 - results.scores]
+
+    def threats(
+        self, stage: Round, one: Entrant, others: Sequence[Entrant | None]
+    ) -> list[Entrant | None]:
+        """The opponents that earn the most against `one`, to within noise. The worst is first.
+
+        Where payoffs cancel, these are the ones that hurt it the most. Where they do not, an
+        opponent that hurts both is not a strong one.
+        """
+        merits = {other: self.merits(stage, one, other) for other in others}
+        most = max((both[:, -1] for both in merits.values()), key=np.mean)
+        strong = [o for o in others if not is_ahead(most, merits[o][:, -1], len(others))]
+        return sorted(strong, key=lambda other: merits[other][:, 0].mean())
+
+    def worst_case(
+        self, stage: Round, one: Entrant, others: Sequence[Entrant | None]
+    ) -> np.ndarray:
+        """Its merit in each game against the greatest threat among `others`."""
+        return self.merits(stage, one, self.threats(stage, one, others)[0])[:, 0]
+
+    def _samples(self, one: Entrant) -> bool:
+        return self._field.policy(one).blueprint.stochastic
+
+    def _ranked(self, ladder: int) -> list[Entrant]:
+        """The snapshots by their worst case so far. Of equals, the later comes first."""
+        merits = {
+            one: self.worst_case(Round.SCREEN, one, self.opponents[ladder]).mean()
+            for one in reversed(self._field.snapshots[ladder])
+        }
+        return sorted(merits, key=lambda one: -merits[one])
+
+    def _add_opponents(self, ladder: int, others: Sequence[Entrant]) -> None:
+        self.opponents[ladder] = list(dict.fromkeys([*self.opponents[ladder], *others]))
+        self._tournament.play(Round.SCREEN, product(self._field.snapshots[ladder], others))
+
+    def _mixtures(self, ladder: int) -> list[Entrant]:
+        """For each run, the mixture of its snapshots whose worst case is the best."""
+        found = []
+        for own in filter(None, (self._field.of_run(ladder, run) for run in self._field.runs)):
+            table = [
+                [self.merits(Round.SCREEN, one, o)[:, 0].mean() for o in self.opponents[ladder]]
+                for one in own
+            ]
+            found.append(mixture(own, nash_mixture(np.array(table))))
+        return found
+
+    def _attack(self, victim: Entrant, responder: Responder) -> None:
+        """Trains a best response, which joins the ladder's opponents."""
+        if victim in self._attacked:
+            return
+        self._attacked.add(victim)
+        field, rival = self._field, self._field.rival(victim.ladder)
+        own = field.of_run(rival, next(iter(field.runs)))
+        start, name = field.policy(own[-1]) if own else None, f"response {len(field.responses)}"
+        field.responses[name] = responder.respond(field.load(victim), victim.ladder, start)
+        ways = [Entrant(rival, name, "response", greedy=greedy) for greedy in (False, True)]
+        gains = [self.merits(Round.SCREEN, victim, one)[:, 1] for one in ways]
+        self.opponents[victim.ladder].append(ways[0] if is_ahead(gains[0], gains[1]) else ways[1])
+
+    def _candidates(self, ladder: int) -> list[Entrant]:
+        """From the least to the most preferred, where they are tied.
+
+        That is mixtures and then snapshots by their steps. Alone in a game a player has nobody to
+        keep guessing, so it would rather be greedy.
+        """
+        known = [*self.finalists[ladder], self._ranked(ladder)[0]]
+        if self._tournament.solo:
+            known += [replace(o, greedy=True) for o in known if o.step and self._samples(o)]
+        else:
+            known += self._mixtures(ladder)
+        return sorted(dict.fromkeys(known), key=lambda o: (o.kind != "mixture", o.step, o.greedy))
+
+    def _worst_cases(self, players: Sequence[Entrant]) -> dict[Entrant, np.ndarray]:
+        """On fresh seeds, against the threats that the screening shows."""
+        opponents = self.opponents[players[0].ladder]
+        threats = dict.fromkeys(players, opponents)
+        if len(opponents) > THREATS:
+            self._tournament.play(Round.SCREEN, product(players, opponents))
+            threats = {one: self.threats(Round.SCREEN, one, opponents)[:THREATS] for one in players}
+        self._tournament.play(Round.CHOOSE, [(one, o) for one in players for o in threats[one]])
+        return {one: self.worst_case(Round.CHOOSE, one, threats[one]) for one in players}
+
+    def _pick(self, candidates: Sequence[Entrant]) -> Choice:
+        worst = self._worst_cases(candidates)
+        leader = max(reversed(candidates), key=lambda one: worst[one].mean())
+        others = max(len(candidates) - 1, 1)
+        tied = [one for one in candidates if not is_ahead(worst[leader], worst[one], others)]
+        best = [one for one in tied if one.run == leader.run][-1]
+        rest = [one for one in tied if one.name != best.name]
+        return Choice(best, len({one.name for one in candidates}), rest)
+
+    def _safer_way(self, sampling: Entrant, responder: Responder) -> Entrant:
+        """Frozen opponents do not adapt to a predictable player, so they cannot settle this."""
+        greedy = replace(sampling, greedy=True)
+        for victim in (sampling, greedy):
+            self._attack(victim, responder)
+        worst = self._worst_cases([sampling, greedy])
+        return greedy if is_ahead(worst[greedy], worst[sampling]) else sampling

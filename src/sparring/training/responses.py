@@ -1,0 +1,77 @@
+"""Short best responses, with which the judge looks for a player's weak points."""
+
+from dataclasses import replace
+
+from sparring.core.schedule import Moment, falling, value_at
+from sparring.games.contract import Game
+from sparring.judging.tournament import Progress
+from sparring.learners.ppo.settings import PpoSettings
+from sparring.players.base import Player
+from sparring.players.policy import Policy
+from sparring.training.config import Config
+from sparring.training.exploiters import exploiting_camp
+
+SPARE_STEPS, SHORT_GAME = 100_000, 10
+"""Steps added to the training's, in a game of up to so many steps. A longer game gets fewer."""
+FEWEST_STEPS, FEWEST_GAMES = 2048, 100
+"""A response with less than this would say nothing, and is not trained."""
+UPDATES = 32
+RESPONSE_KEY = 1 << 50
+
+
+class Responses:
+    """PPO against one frozen player, with the networks of a run."""
+
+    def __init__(self, game: Game, config: Config, trained: int, progress: Progress) -> None:
+        """`trained` is the steps of all the runs that are judged."""
+        self._game, self._run, self._trained = game, config, trained
+        self._settings, self._progress = config.judge, progress
+        self._steps = self._planned = self._done = 0
+
+    def affordable(self, most: int, length: float) -> int:
+        spare = SPARE_STEPS * min(1.0, SHORT_GAME / length)
+        steps = self._settings.response_share * (self._trained + spare)
+        self._planned = min(most, int(steps / max(FEWEST_STEPS, FEWEST_GAMES * length)))
+        self._steps = int(steps / max(self._planned, 1))
+        return self._planned
+
+    def respond(self, victim: Player, side: int, start: Policy | None) -> Policy:
+        config, names = self._config(side), self._game.spec.side_names
+        key = RESPONSE_KEY + self._done
+        camp = exploiting_camp(
+            self._game, config, lambda *_: victim, "victim", [names[1 - side]], key
+        )
+        (learner,) = camp.learners
+        if start is not None and not learner.policy.difference_from(start):
+            learner.start_from(start, 1 - side)
+        for step in range(0, self._steps, config.run.worlds):
+            share = step / self._steps
+            self._progress("training best responses", (self._done + share) / self._planned)
+            camp.step(Moment(step, share))
+        self._done += 1
+        return camp.frozen(1 - side)
+
+    def _config(self, side: int) -> Config:
+        """The run's own settings where its schedules ended, but for a short and bold run."""
+        config, spec, end = self._run, self._game.spec, Moment(self._trained, 1.0)
+        own = config.learner_of(spec.side_names[1 - side])
+        base = own if isinstance(own, PpoSettings) else PpoSettings()
+        batch = min(value_at(base.batch_size, end), self._steps / UPDATES)
+        learner = base.model_copy(
+            update={
+                "batch_size": float(batch),
+                "learning_rate": falling(3e-3, 5e-4),
+                "entropy": falling(0.05, 0.0),
+                "epochs": 4.0,
+                "sample_reuse": 0.0,
+                "magnet": 0.0,
+                "mask_rules": {},
+                "follow_rules": 0.0,
+            }
+        )
+        worlds = max(min(config.run.worlds, int(batch / 2)), 1)
+        run = config.run.model_copy(
+            update={"seed": self._settings.seed, "worlds": worlds, "device": "cpu"}
+        )
+        reward = {t.name: value_at(config.reward.get(t.name, t.weight), end) for t in spec.terms}
+        return replace(config, reward=reward, learner=learner, side_learners={}, run=run)

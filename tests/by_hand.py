@@ -1,0 +1,42 @@
+"""Runs whose snapshots are set by hand, so that the right verdict is known."""
+
+import numpy as np
+import torch
+
+from sparring.players.blueprint import Architecture, Blueprint
+from sparring.players.policy import Policy
+from sparring.players.snapshot import save_snapshot
+from sparring.runs.metrics import MetricsLog
+from sparring.training.folders import create_run
+from sparring.training.sources import open_setup
+
+
+def run_of(path, game, *snapshots, settings=None, length=None):
+    """Each snapshot is a strategy, or a tuple of one for each side. Its step is its place.
+
+    A strategy has the chance of each action, or a row of those for each one-hot observation.
+    `length` is how many steps a game took in training.
+    """
+    setup = open_setup(game, {"league.name": "latest", **(settings or {})})
+    folder, spec = create_run(path, setup), setup.game.spec
+    for step, strategies in enumerate(snapshots):
+        by_side = enumerate(strategies if isinstance(strategies, tuple) else [strategies])
+        save_snapshot(folder.snapshot(step), [_policy(spec, *own) for own in by_side])
+    if length:
+        log = MetricsLog(folder, 0, 0)
+        log.write({"step": 0, "sides": {spec.side_names[0]: {"episode_steps": length}}})
+        log.close()
+    return path
+
+
+def _policy(spec, side, strategy):
+    logits = torch.tensor(np.array(strategy)).clamp(min=1e-30).log()
+    width = len(logits) if logits.ndim == 2 else 1
+    blueprint = Blueprint(architecture=Architecture(hidden=[width]), stochastic=True)
+    policy = Policy(spec, spec.members(side), blueprint)
+    weights = policy.network.weights()
+    if logits.ndim == 1:
+        weights["output.bias"][0, :, 0] = logits
+    else:
+        weights["layer0.weight"][0], weights["output.weight"][0] = torch.eye(width), logits.T
+    return policy
