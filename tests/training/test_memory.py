@@ -1,6 +1,9 @@
 """A run that cannot fit is refused with its sizes, before anything large is made."""
 
 import re
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -62,6 +65,14 @@ def test_a_crowd_that_sees_images_is_told_to_shrink_them(learner, tmp_path):
     own = {"learner.name": learner, "run.gigabytes": 16, "game.assume.zero_sum": False}
     own["game.assume.sides.all"] = [f"viewer_{i}" for i in range(12)]
     assert "observations of 120,000 numbers" in refusal("crowds:Gallery", tmp_path, own)
+
+
+def test_a_run_does_not_resume_on_a_computer_that_is_too_small(monkeypatch, tmp_path):
+    run = shutil.copytree(Path(__file__).parents[1] / "samples/format1/qmix", tmp_path / "run")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=100))
+    with pytest.raises(UserError, match="this computer has free"):
+        sparring.resume(run, steps=64, quiet=True)
+    assert (run / "verdict.json").exists()
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="The system has no such limit.")

@@ -18,6 +18,7 @@ from sparring.training.config import Config
 from sparring.training.folders import rewrite_config
 from sparring.training.kept_players import is_elsewhere, keep_player
 from sparring.training.loop import Training
+from sparring.training.memory import require_memory
 from sparring.training.preflight import checked
 from sparring.training.printing import inline
 from sparring.training.recovery import Checkpoint, sound_checkpoint, step_to_resume
@@ -71,6 +72,8 @@ class Resumption:
         """For the process that holds the run's lock."""
         folder, setup = self._folder, self.setup
         step = step_to_resume(folder)
+        if step is not None:  # The run may come from a larger computer.
+            require_memory(setup.game, setup.config)
         checkpoint = None if step is None else sound_checkpoint(folder, step, setup.config)
         if checkpoint:
             self._mend(checkpoint, elsewhere)
