@@ -21,6 +21,15 @@ class Wager(Tiny):
         return self.won if agent == "gambler" else -self.won
 
 
+class Vandals(Tiny):
+    """Two rivals, one with a name that would retitle a terminal."""
+
+    possible_agents: ClassVar = ["a\x1b]0;x\x07\x9b", "b"]
+
+    def reward(self, agent, actions):
+        return 2 * actions[agent] - sum(actions.values())
+
+
 class Kuhn(AECEnv):
     """Kuhn poker. A player sees 4 * its card + the place of the bets so far in BETS."""
 

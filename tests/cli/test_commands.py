@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 from helpers import QUICK, run_command, set_flags
@@ -46,6 +47,23 @@ def test_training_does_not_wait_for_what_it_may_never_need():
 def test_every_command_has_a_call_of_the_same_name():
     names = {c.name or c.callback.__name__ for c in app.registered_commands}
     assert len(names) == 14 and all(callable(getattr(sparring, name)) for name in names)
+
+
+def test_the_version_is_that_of_the_package(cli):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    assert cli("--version") == (0, f"sparring {project['project']['version']}\n", "")
+
+
+def test_escape_codes_in_names_do_not_reach_the_terminal(cli, one_process):
+    game, name = "stand_in_contests:Vandals", r"a\x1b]0;x\x07\x9b"
+    quick = set_flags({**QUICK, "run.snapshots": 1, "judge.games": 8})
+    for arguments in (
+        ("train", game, "--steps", 64, "--out", "run", *quick),
+        ("match", game, "random", "random", "--set", "game.assume.sides.x=[nobody]"),
+        ("list", game),
+    ):
+        shown = "".join(cli(*arguments)[1:])
+        assert name in shown and not set(shown) & set("\x1b\x07\x9b")
 
 
 def test_the_main_job_leaves_a_whole_run_and_prints_plain_lines(tmp_path):

@@ -129,4 +129,4 @@ def test_score_against_an_opponent_is_weighted_by_games():
         {"@1000": {"games": 10, "score": 0.2}, "@900": {"games": 5, "score": 0.4}},
     ]
     lines = [{"sides": {"cat": {"opponents": opponents}}} for opponents in met]
-    assert meetings(lines, "cat") == [("@900", 5, 0.4), ("@1000", 40, 0.8)]
+    assert meetings(lines, "cat") == [("@900", 5, 0.4, None), ("@1000", 40, 0.8, None)]

@@ -128,7 +128,7 @@ def mixture_of(folder: RunFolder, which: str, side: int) -> dict[int, float]:
         return {int(which): 1.0}
     if which == "psro":
         if not folder.mixture.exists():
-            raise UserError(f"{folder.path} has no PSRO mixture: its league was not psro.")
+            raise UserError(f"{folder.path} has no PSRO mixture. Only the league psro writes one.")
         return _by_step(_of_side(read_json(folder.mixture), side)[1])
     if which not in ("", "best", "nash"):
         raise unknown(

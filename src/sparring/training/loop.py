@@ -7,11 +7,12 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from sparring.core.errors import DivergedError, SparringError, UserError
+from sparring.core.errors import DivergedError, GameError, SparringError, UserError
 from sparring.core.schedule import Moment
 from sparring.games.contract import Game
 from sparring.league.leagues import Pfsp, Psro
 from sparring.rollout.match import Arena, Results
+from sparring.runs.code import originals
 from sparring.runs.files import remove, write_json
 from sparring.runs.folder import RunFolder
 from sparring.runs.metrics import MetricsLog, mend_metrics
@@ -142,9 +143,15 @@ class Training:
             yield
         except SparringError as error:
             if (kept := self.folder.checkpoint_steps()) and not isinstance(error, DivergedError):
+                advice = f"To go on from the checkpoint at step {kept[-1]:,}"
+                if isinstance(error, GameError) and originals(self.folder):
+                    advice = (
+                        "The run plays a copy of your code, so fix your own file and train a new "
+                        f"run. To try the copy again from the checkpoint at step {kept[-1]:,}"
+                    )
                 error.args = (
-                    f"{error}\nTraining stopped at step {self.budget.steps:,}. To go on from the "
-                    f'checkpoint at step {kept[-1]:,}: sparring resume "{self.folder.path}"',
+                    f"{error}\nTraining stopped at step {self.budget.steps:,}. "
+                    f'{advice}: sparring resume "{self.folder.path}"',
                 )
             raise
 
