@@ -131,5 +131,7 @@ def mixture(members: Sequence[Entrant], weights: Iterable[float]) -> Entrant:
 
 def spread_out(entrants: Sequence[Entrant], count: int) -> list[Entrant]:
     """Up to `count` at even distances, ending with the last."""
+    if count >= len(entrants):
+        return list(entrants)
     places = {round((len(entrants) - 1) * (i + 1) / count) for i in range(count)}
-    return [entrants[place] for place in sorted(places)] if entrants else []
+    return [entrants[place] for place in sorted(places)]

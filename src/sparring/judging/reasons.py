@@ -1,6 +1,6 @@
 """The sentences of a verdict: why a player is the best, and what is wrong with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -40,8 +40,13 @@ def untrained(field: Field, best: Entrant) -> list[str]:
     return [f"The best player {is_it}. No trained snapshot did better."]
 
 
-def shortfalls(field: Field, best: Entrant, merits: Mapping[Entrant, np.ndarray]) -> list[str]:
-    """`merits` are those of the best and of its yardsticks, of which the first counts most."""
+def shortfalls(
+    field: Field, best: Entrant, merits: Mapping[Entrant, np.ndarray], beaten: Container[Entrant]
+) -> list[str]:
+    """`merits` are those of the best and of its yardsticks, of which the first counts most.
+
+    Those that are `beaten` were clearly behind when the best was chosen, against harder opponents.
+    """
     names = {
         one: one.name if one.kind == "script" else _starting_point(field, one)
         for one in merits
@@ -50,7 +55,7 @@ def shortfalls(field: Field, best: Entrant, merits: Mapping[Entrant, np.ndarray]
     if better := [name for one, name in names.items() if is_ahead(merits[one], merits[best])]:
         return [f"The best player did worse than {' and '.join(better)}."]
     one, name = next(iter(names.items()))
-    if is_ahead(merits[best], merits[one]):
+    if one in beaten or is_ahead(merits[best], merits[one]):
         return []
     games = len(merits[best])
     return [f"The best player was not clearly better than {name}, in {games:,} games."]

@@ -196,12 +196,13 @@ class _Report:
             why, warnings = reasons.EXACT, reasons.untrained(self.field, choice.best)
         else:
             why = reasons.why(choice, self.tournament, selection.goals[ladder])
-            warnings = reasons.untrained(self.field, choice.best) or self._shortfalls(choice.best)
+            warnings = reasons.untrained(self.field, choice.best) or self._shortfalls(choice)
         tied = list(dict.fromkeys(one.name for one in choice.tied))
         return {**self._standing(choice.best), "why": why, "tied": tied, "warnings": warnings}
 
-    def _shortfalls(self, best: Entrant) -> list[str]:
-        """Whether it fails to beat its own starting point, or `random`, in its worst case."""
+    def _shortfalls(self, choice: Choice) -> list[str]:
+        """Whether the best fails to beat its own starting point, or `random`, in its worst case."""
+        best = choice.best
         others = self.selection.goals[best.ladder] or self._opponents(best.ladder)
         first = self.field.of_run(best.ladder, best.run)[0]
         yardsticks = [first] if first in self.finalists[best.ladder] else []
@@ -209,7 +210,8 @@ class _Report:
             one: self.selection.worst_case(Round.REPORT, one, others)
             for one in (best, *yardsticks, self.field.scripts[best.ladder][0])
         }
-        return reasons.shortfalls(self.field, best, worst)
+        beaten = [one for one in yardsticks if one not in choice.tied]
+        return reasons.shortfalls(self.field, best, worst, beaten)
 
     def _last(self, ladder: int) -> dict[str, Any] | None:
         """The last snapshot of the run that the best player came from."""

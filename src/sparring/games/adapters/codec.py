@@ -50,9 +50,9 @@ class Codec:
             shape = tuple(space["shape"])
             if value.shape != shape and (value.size != 1 or math.prod(shape) != 1):
                 raise self._fault(path, f"has the shape {value.shape}, not {shape}")
-            if not np.isfinite(value).all():
-                raise self._fault(path, f"is {value[~np.isfinite(value)][0]}")
             if "choices" not in space:
+                if np.count_nonzero(np.isfinite(value)) < value.size:
+                    raise self._fault(path, f"is {value[~np.isfinite(value)][0]}")
                 parts.append(value.ravel())
                 continue
             for one, start, count in zip(

@@ -76,6 +76,7 @@ class EnvironmentCopy:
         self._spaces = [NativeSpaces(spec, index) for index in range(len(self._ids))]
         self._seen: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._returns = np.zeros(len(self._ids))
+        self._sides = [spec.members(side) for side in range(len(spec.sides))]
         self.roots = {"env": env.unwrapped, "wrapper": env}
         self.roots |= {f"action_space({agent})": env.action_space(agent) for agent in self._ids}
 
@@ -107,7 +108,8 @@ class EnvironmentCopy:
         if self._zero_sum and (
             world["finished"] or world["truncated"] or world["steps"] >= self._spec.max_steps
         ):
-            lead = np.subtract(*(self._returns[self._spec.members(side)].mean() for side in (0, 1)))
+            first, second = (self._returns[members].tolist() for members in self._sides)
+            lead = sum(first) / len(first) - sum(second) / len(second)
             world["winner"] = DRAW if abs(lead) < 1e-9 else int(lead < 0)
 
     def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
