@@ -65,8 +65,13 @@ class Normaliser:
         count = sums[0]
         mean, square = sums[1:] / count.clamp(min=1)
         variance = square - mean.square()
-        varies = (variance > RESOLUTION * square + LEAST_VARIANCE) & self._any_scale
-        variance = variance.where(varies, variance.clamp(min=VARIANCE_FLOOR))
+        if self._any_scale:
+            # The sums are too coarse to measure a feature that varies only in its last bit.
+            floor = (square * (LAST_BIT / 2) ** 2).clamp_(min=VARIANCE_FLOOR)
+            varies = variance > RESOLUTION * square + LEAST_VARIANCE
+            variance = variance.where(varies, variance.maximum(floor))
+        else:
+            variance.clamp_(min=VARIANCE_FLOOR)
         # Rounded now up and now down, the mean of a large feature would jump by a deviation or two.
         self.mean.copy_(mean.where((mean - self.mean).abs() > LAST_BIT * mean.abs(), self.mean))
         self.scale.copy_(torch.where(count > 1, variance.rsqrt_(), 1.0))
