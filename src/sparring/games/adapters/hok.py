@@ -63,7 +63,6 @@ def hok_game(match: HokMatch, start: Callable[[], HokMatch]) -> OutsideGame:
         defaults={
             "learner": {"gamma": 0.995},
             "run": {"worlds": OutsideGame.worlds_at_once, "snapshots": 5},
-            "judge": {"games": 8, "finalists": 1, "test_games": 0},
         },
     )
 
