@@ -56,7 +56,13 @@ def step(world):
         world.floor[past][0] = 1000.0  # row
     elif fault == 10:
         finish(world, 1)
-    world.till += count(-1 if fault == 14 else 20)
+    elif fault == 15:
+        world.till = 1000 // (past - 4)  # quotient
+    elif fault == 16:
+        past %= past - 4  # remainder
+    elif fault == 17:
+        world.till = divmod(1000, past > 4)[1]  # divmod
+    world.till += 7 // 2 - past % 1 - 3 + count(-1 if fault == 14 else 20)
     while fault == 11 and world.till < 1: world.till -= world.till  # endless
     world.shelf[-1] = price(3)
     world.reward[0].sales = world.till + world.shelf[3]
@@ -82,7 +88,8 @@ def make(fault: int = 0):
     )
 """
 FAULTS = "none write negative column helper njit tuple agent flat row winner endless"
-FAULTS = [*FAULTS.split(), "observe", "bot", "recursion"]
+DIVISIONS = ["quotient", "remainder", "divmod"]
+FAULTS = [*FAULTS.split(), "observe", "bot", "recursion", *DIVISIONS]
 
 
 @pytest.fixture(scope="module")
@@ -107,9 +114,16 @@ def place(fault):
     return f"shop.py, line {number}: {line.strip()}"
 
 
-@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"none", "winner", "endless", "recursion"}))
+@pytest.mark.parametrize("fault", [*FAULTS[1:10], "observe", "bot"])
 def test_an_index_out_of_range_names_its_line(shop, fault):
     with pytest.raises(GameError, match="IndexError") as error:
+        match(shop, fault)
+    assert str(error.value).splitlines()[0].endswith(place(fault))
+
+
+@pytest.mark.parametrize("fault", DIVISIONS)
+def test_an_integer_divided_by_zero_names_its_line(shop, fault):
+    with pytest.raises(GameError, match="ZeroDivisionError") as error:
         match(shop, fault)
     assert str(error.value).splitlines()[0].endswith(place(fault))
 

@@ -1,6 +1,7 @@
 """Which player the judge calls the best, how it is played, and what is said about it."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -78,6 +79,17 @@ def test_noise_that_only_costs_is_dropped_everywhere(tmp_path):
         return {int(action) for _ in range(60) for action in player.act(seen).values()}
 
     assert (actions(), actions(greedy=True), actions(greedy=False)) == ({2}, {2}, {0, 1, 2})
+
+
+def test_a_run_that_trained_against_another_is_chosen_against_it(tmp_path):
+    given = {"game.payoffs": BIASED.tolist()}
+    rival = run_of(tmp_path / "rival", "rps", ROCK, settings=given)
+    given |= {"league.name": "fixed", "league.opponents": [f"{rival}@0"]}
+    run = run_of(tmp_path / "run", "rps", EVEN, PAPER, [0.25, 0.5, 0.25], settings=given)
+    shutil.rmtree(rival)
+    best = sparring.judge(run, settings={"judge.response_share": 0})["sides"]["first"]["best"]
+    [met] = [figures for name, figures in best["against_scripts"].items() if "rival" in name]
+    assert (best["name"], met["payoff"]) == ("@1", 1) and "against players/rival" in best["why"]
 
 
 def betting(*rows):

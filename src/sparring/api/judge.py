@@ -1,6 +1,7 @@
 """`judge`: a tournament among the snapshots of one run or several."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from sparring.api.opening import open_run, run_folders
@@ -15,6 +16,8 @@ from sparring.judging.verdict import reach_verdict
 from sparring.runs.code import code_digest, takes_trust
 from sparring.runs.files import FORMAT, write_json
 from sparring.runs.folder import RunFolder, StrPath, labels
+from sparring.runs.notices import notify
+from sparring.training.camp import named_opponents
 from sparring.training.cluster.hosts import Cluster, actors_for
 from sparring.training.cluster.referees import Event, referees
 from sparring.training.config import Config
@@ -65,7 +68,7 @@ def judge_run(
     folder: RunFolder, setup: Setup, progress: Progress, cluster: Cluster | None = None
 ) -> dict[str, Any]:
     league = setup.config.league
-    goals = league.opponents if league.name == "fixed" else []
+    goals = named_opponents(setup.game, league) if league.name == "fixed" else []
     play_all = referees(cluster, Event([""], setup.config.judge))
     verdict = _verdict(setup.game, {"": folder}, setup.config, progress, goals, play_all)
     write_json(folder.verdict, verdict)
@@ -77,15 +80,21 @@ def _verdict(
     runs: Mapping[str, RunFolder],
     config: Config,
     progress: Progress,
-    goals: Sequence[str],
+    goals: Sequence[Sequence[str]],
     play_all: PlayAll | None,
 ) -> dict[str, Any]:
-    """`config` is that of the first run."""
+    """`config` is that of the first run. `goals` are, by side, the only opponents that it met."""
     stored = {label: read_table(run.config).get("run", {}) for label, run in runs.items()}
     warm_starts = [label for label, own in stored.items() if own.get("start_from")]
     field = Field(game, runs, config.judge.mask_rules, warm_starts)
+    for side, names in enumerate(goals):
+        for name in names:
+            try:
+                field.invite(name, side)
+            except UserError as error:
+                notify(f"The run is judged without its opponent {name}. {error}", name)
     responses = Responses(game, config, field.steps, progress)
-    return reach_verdict(field, config.judge, responses, progress, goals, play_all)
+    return reach_verdict(field, config.judge, responses, progress, [*chain(*goals)], play_all)
 
 
 def _require_one_game(folders: list[RunFolder], trust_code: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from sparring.core.errors import UserError
 from sparring.core.settings import validated
 from sparring.judging.settings import JudgeSettings
+from sparring.players.lookup import located
 from sparring.runs.files import command_word
 from sparring.runs.folder import RunFolder, StrPath
 from sparring.runs.notices import notify
@@ -18,7 +19,7 @@ from sparring.training.changes import (
     require_openable,
     trained_table,
 )
-from sparring.training.kept_players import located, with_players
+from sparring.training.kept_players import with_players
 from sparring.training.printing import inline
 from sparring.training.sources import Setup, chosen_options, open_setup
 from sparring.training.tables import Table, flattened

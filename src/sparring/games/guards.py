@@ -6,6 +6,7 @@ site does not depend on where the file lies, so cached code still serves a copy 
 """
 
 import ctypes
+import operator
 import threading
 import time
 import zlib
@@ -40,6 +41,8 @@ ELEMENTWISE = "_elementwise"
 _OUR_SITES, _USERS_SITES = 1 << 29, 1 << 30
 _PACKAGE = Path(__file__).parents[1]
 _INT32, _INT64 = llvm.IntType(32), llvm.IntType(64)
+_DIVISIONS = (operator.floordiv, operator.mod, divmod)
+_WHOLE = (types.Integer, types.Boolean)
 
 _ticks = ctypes.c_int64()
 _failure = threading.local()
@@ -206,7 +209,7 @@ class _Lower(lowering.Lower):
         return function
 
     def _check_what_numba_does_not(self, inst: Any) -> None:
-        """An index into `array.flat`, the shape of a result in place, and a recursion's depth."""
+        """An index into `flat`, a result's shape, an integer divisor and a recursion's depth."""
         match inst:
             case ir.SetItem():
                 self._check_flat(inst.target, inst.index)
@@ -218,13 +221,27 @@ class _Lower(lowering.Lower):
                 self._check_flat(read.value, read.index_var)
             case ir.Assign(value=ir.Expr(op="inplace_binop") as update):
                 self._check_shapes(update.lhs, update.rhs)
+                self._check_division(update.immutable_fn, update.lhs, update.rhs)
+            case ir.Assign(value=ir.Expr(op="binop") as operation):
+                self._check_division(operation.fn, operation.lhs, operation.rhs)
             case ir.Assign(value=ir.Expr(op="call") as call):
                 if isinstance(callee := self.typeof(call.func.name), types.RecursiveCall):
                     self._check_stack()
                 ufunc = getattr(callee, "typing_key", None)
+                if len(call.args) == 2:
+                    self._check_division(ufunc, *call.args)
                 if isinstance(ufunc, np.ufunc) and len(call.args) > ufunc.nin:
                     for given in call.args[: ufunc.nin]:
                         self._check_shapes(call.args[ufunc.nin], given)
+
+    def _check_division(self, operation: Any, *operands: Any) -> None:
+        """NumPy would give 0. A float's infinity needs no check here, since it stays visible."""
+        kinds = [self.typeof(operand.name) for operand in operands]
+        if operation in _DIVISIONS and all(isinstance(kind, _WHOLE) for kind in kinds):
+            with cgutils.if_zero(self.builder, self._cast_var(operands[1], types.int64)):
+                self.call_conv.return_user_exc(
+                    self.builder, ZeroDivisionError, ("integer division or modulo by zero",)
+                )
 
     def _check_stack(self) -> None:
         builder = self.builder

@@ -8,7 +8,7 @@ from sparring.core.errors import UserError
 from sparring.games.contract import Game
 from sparring.league.nash import NEGLIGIBLE
 from sparring.players.base import Player
-from sparring.players.lookup import find_player, mixture_of, mixture_player, scripts
+from sparring.players.lookup import find_player, located, mixture_of, mixture_player, scripts
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
@@ -85,6 +85,13 @@ class Field:
         self.responses: dict[str, Policy] = {}
         """The best responses that the judge has trained, by name."""
 
+    def invite(self, name: str, side: int) -> None:
+        """Adds a player that the first run's settings name. It takes part as a script does."""
+        guest = Entrant(0 if self.mirrored else side, name, "script")
+        if guest not in self.scripts[guest.ladder]:
+            self.load(guest)
+            self.scripts[guest.ladder].append(guest)
+
     def rival(self, ladder: int) -> int:
         return ladder if len(self.ladders) == 1 else 1 - ladder
 
@@ -108,7 +115,8 @@ class Field:
 
     def load(self, entrant: Entrant) -> Player:
         if entrant.kind == "script":
-            return find_player(entrant.name, self.game, entrant.ladder)
+            home = next(iter(self.runs.values())).path
+            return find_player(located(entrant.name, home), self.game, entrant.ladder)
         player: Player
         if entrant.kind == "response":
             player = NetworkPlayer(self.responses[entrant.name], entrant.greedy)

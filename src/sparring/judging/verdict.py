@@ -31,7 +31,7 @@ def reach_verdict(
     goals: Sequence[str] = (),
     play_all: PlayAll | None = None,
 ) -> dict[str, Any]:
-    """`goals` are the scripts that the run was trained to beat, if it met nobody else."""
+    """`goals` are the players that the run was trained to beat, if it met nobody else."""
     exact, plan = exact_game(field.game), plan_for(field, settings)
     solved = {
         i: ExactLadder(field, exact, i) for i in field.ladders if exact and field.snapshots[i]

@@ -1,5 +1,6 @@
 """Finds the player that a name stands for: random, bot:NAME, shipped:NAME, DIR or DIR@WHICH."""
 
+import os
 from collections.abc import Container
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from sparring.players.base import BotPlayer, MixturePlayer, Player, RandomPlayer
 from sparring.players.policy import NetworkPlayer
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
 from sparring.runs.files import read_json
-from sparring.runs.folder import RunFolder, split_step
+from sparring.runs.folder import KEPT_NAME, RunFolder, split_step
 from sparring.runs.notices import notify
 from sparring.runs.record import require_last_snapshot
 
@@ -53,6 +54,18 @@ def find_player(name: str, game: Game, side: int) -> Player:
     if is_script(name):
         return BotPlayer(game.bots_for(side)[name.removeprefix(BOT)])
     return trained_player(name, game.spec, side, others=_all_scripts(game))
+
+
+def located(name: str, home: Path) -> str:
+    """The name by which any command finds a player that the settings in `home` name."""
+    if not (kept := KEPT_NAME.fullmatch(name)):
+        return name
+    if not RunFolder(place := home / kept["folder"]).exists():
+        raise UserError(
+            f"{place} is missing. It is a run's copy of a player from another run, and lies beside "
+            "that run's config.toml. Restore it, or name another player in a new run."
+        )
+    return os.fspath(home / name)
 
 
 def run_of(name: str, others: list[str] | None = None) -> tuple[RunFolder, str]:

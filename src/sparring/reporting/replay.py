@@ -23,7 +23,7 @@ from sparring.players.base import Player
 from sparring.players.lookup import (
     find_player,
     greedy_steps,
-    is_script,
+    located,
     mixture_of,
     mixture_player,
     scripts,
@@ -192,9 +192,9 @@ def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Sea
         return []
 
     def seat(name: str, side: int) -> Seat:
-        if is_script(name):
-            return Seat(name, find_player(name, game, side))
         stored = next(one for one in entries[-side]["players"] if one["name"] == name)
+        if stored["kind"] == "script":
+            return Seat(name, find_player(located(name, folder.path), game, side))
         mixture = {int(step): share for step, share in stored["snapshots"].items()}
         greedy = mixture if stored.get("greedy") else ()
         player = under_rules(mixture_player(folder, mixture, game.spec, side, greedy), game, rules)

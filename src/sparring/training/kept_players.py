@@ -5,13 +5,11 @@ say how it is played. Its name ends in a digest, so in any run the same name is 
 """
 
 import hashlib
-import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from sparring.core.errors import UserError
 from sparring.players.lookup import SHIPPED, is_script, mixture_of, run_of, trained_sides
 from sparring.players.snapshot import snapshot_code
 from sparring.runs.code import IN_A_PLAYER, require_trust, trust
@@ -29,18 +27,6 @@ def with_players(config: Config, change: Callable[[str], str]) -> Config:
         judge=judge.model_copy(update={"opponents": [*map(change, judge.opponents)]}),
         run=run.model_copy(update={"start_from": run.start_from and change(run.start_from)}),
     )
-
-
-def located(name: str, home: Path) -> str:
-    """The name by which any command finds a player that the settings in `home` name."""
-    if not (kept := KEPT_NAME.fullmatch(name)):
-        return name
-    if not RunFolder(place := home / kept["folder"]).exists():
-        raise UserError(
-            f"{place} is missing. It is a run's copy of a player from another run, and lies beside "
-            "that run's config.toml. Restore it, or name another player in a new run."
-        )
-    return os.fspath(home / name)
 
 
 def is_elsewhere(name: str) -> bool:

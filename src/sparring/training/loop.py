@@ -11,6 +11,7 @@ from sparring.core.errors import DivergedError, GameError, SparringError, UserEr
 from sparring.core.schedule import Moment
 from sparring.games.contract import Game
 from sparring.league.leagues import Pfsp, Psro
+from sparring.players.lookup import located
 from sparring.rollout.match import Arena, Results
 from sparring.runs.code import originals
 from sparring.runs.files import remove, write_json
@@ -24,7 +25,6 @@ from sparring.training.checkpoints import save_checkpoint
 from sparring.training.config import Config
 from sparring.training.exploiters import Exploiter
 from sparring.training.heritage import inherit
-from sparring.training.kept_players import located
 from sparring.training.machine import stop_requests
 from sparring.training.recovery import Checkpoint
 from sparring.training.roster import Roster

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from sparring.games.contract import Game
 from sparring.players.base import Player
-from sparring.players.lookup import find_player
+from sparring.players.lookup import find_player, located
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.players.snapshot import load_policy, save_snapshot
 from sparring.runs.folder import KEPT_NAME, RunFolder
-from sparring.training.kept_players import located
 
 PLAYERS_IN_MEMORY = 512
 

@@ -25,7 +25,7 @@ class Event(NamedTuple):
 def referees(cluster: Cluster | None, event: Event) -> PlayAll | None:
     if cluster is None:
         return None
-    needs = [path for r in cluster.runs for path in (r.config, r.code, r.snapshots, r.mixture)]
+    needs = [p for r in cluster.runs for p in (r.config, r.code, r.snapshots, r.mixture, r.players)]
 
     def play_all(fixtures: Sequence[Fixture]) -> dict[Fixture, Results]:
         hosts = cluster.hosts[: len(fixtures)]
