@@ -10,10 +10,12 @@ from sparring.core.schedule import Moment
 from sparring.players.lookup import find_player
 from sparring.players.policy import NetworkPlayer
 from sparring.rollout.match import Arena
+from sparring.runs.files import read_outline, read_tree, write_tree
+from sparring.runs.folder import RunFolder
 from sparring.training.camp import Camp
 from sparring.training.config import resolve
 from sparring.training.recipes import recipe
-from sparring.training.tables import merged, nested
+from sparring.training.tables import merged, nested, read_table
 
 QUICK = {
     "run.snapshots": 4,
@@ -83,3 +85,13 @@ def same_tree(one, other):
     if isinstance(one, list | tuple):
         return len(one) == len(other) and all(map(same_tree, one, other))
     return np.array_equal(one, other)
+
+
+def rewrite_settings(run, text):
+    """As if the run had been trained with this config.toml, and not edited afterwards."""
+    folder = RunFolder(run)
+    folder.config.write_text(text, encoding="utf-8")
+    for file in map(folder.checkpoint, folder.checkpoint_steps()):
+        note = read_outline(file)[1]
+        note["settings"] = read_table(folder.config)
+        write_tree(file, read_tree(file), note)

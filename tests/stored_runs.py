@@ -36,6 +36,7 @@ TINY = {
     "judge.finalists": 1,
     "judge.every": 1000,
     "judge.test_games": 0,
+    "judge.response_share": 0,
     "run.worlds": 4,
     "run.threads": 1,
     "run.snapshots": 4,

@@ -210,13 +210,13 @@ def run_of(name, out, learner="ppo", **settings):
     return sparring.train(game, learner=learner, out=out, steps=512, settings=own, quiet=True)
 
 
-def test_ratings_follow_outcomes_whatever_both_sides_earn(tmp_path):
+def test_nobody_is_rated_for_what_both_sides_earn(tmp_path):
     own = {"game.relation": "paid", "game.assume.zero_sum": False}
     run = run_of("Pair", tmp_path / "run", **own)
     assert run.verdict["best_by"] == "payoff"
     for side in run.verdict["sides"].values():
-        assert side["best"]["payoff"] > 12 and side["best"]["score"] == 0.5
-        assert [player["rating"] for player in side["players"]] == approx([0] * 3, abs=1e-3)
+        assert side["best"]["payoff"] > 12 and "score" not in side["best"]
+        assert ["rating" in player for player in side["players"]] == [False] * 3
 
 
 def test_a_teams_figures_are_per_agent_and_say_so_in_a_folder_of_any_name(tmp_path):

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from helpers import QUICK, make_camp, payoff, train
+from helpers import QUICK, make_camp, payoff, rewrite_settings, train
 
 import sparring
 from sparring.core.errors import GameError, SparringError, UserError
@@ -134,7 +134,7 @@ def test_gymnasiums_own_make_works_and_is_trusted_only_with_the_same_options(tmp
         edited := config.read_text().replace("CartPole", "this:CartPole"),
         re.sub("(?m)^assume.*", "", edited),
     ):
-        config.write_text(text)
+        rewrite_settings(run, text)
         with pytest.raises(UserError, match="--trust-code"):
             sparring.report(run)
 

@@ -170,7 +170,7 @@ def test_an_endless_game_is_judged_within_the_cost_of_its_training(tmp_path, mon
     assert "cut each game short" in best["notes"][0]
     count.steps = 0
     sparring.judge(out, quiet=True)
-    assert count.steps < 1.3 * 4000
+    assert count.steps < 1.5 * 4000  # With the comparison of two copies, as the game opens.
 
 
 def test_judging_shows_its_progress(tmp_path, capsys, monkeypatch):

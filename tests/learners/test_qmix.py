@@ -135,6 +135,8 @@ def test_padding_changes_no_gradient(learner, seed):
         summed_gradient(learner, {k: v[..., end - n : end] for k, v in sample.items()}, n[None])
         for n, end in zip(lengths, lengths.cumsum(), strict=True)
     )
+    if learner.settings.name == "iql":  # The values of its dead depend on the whole batch.
+        alone = summed_gradient(learner, sample, lengths)
     absent = ~sample["acts"].bool()[:, None]
     sample["observations"] = sample["observations"].masked_fill(absent, 77.0)
     sample["terms"][:, lengths.cumsum() - 1] = 77.0

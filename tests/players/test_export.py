@@ -11,7 +11,7 @@ from helpers import QUICK, make_camp, train
 import sparring
 from sparring.core.errors import UserError
 from sparring.games import load_game
-from sparring.players.exporting.files import write_player
+from sparring.players.exporting.files import Member, write_player
 from sparring.players.loaded import LoadedPlayer
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer
@@ -102,7 +102,8 @@ def test_an_exported_player_chooses_as_the_loaded_one_does(learner, tmp_path):
     camp = train(make_camp(game, learner, worlds=16, **own), 512)
     policy, sides = camp.frozen(0), range(len(game.sides))
     rules = [rule.name for rule in game.mask_rules]
-    write_player(tmp_path, game.spec, {side: [(policy, 1.0)] for side in sides}, game.mask_rules)
+    mixtures = {side: [Member(policy, 1.0, greedy=False)] for side in sides}
+    write_player(tmp_path, game.spec, mixtures, game.mask_rules)
 
     greedy = under_rules(NetworkPlayer(policy, greedy=True), game, rules)
     player = LoadedPlayer(game.spec, dict.fromkeys(sides, greedy), 0)
@@ -134,7 +135,7 @@ def test_a_mixture_and_an_ensemble_draw_one_member_for_each_episode(tmp_path):
     for policy, choices in zip(policies, ([17, 1399], [1399, 1399]), strict=True):
         for variant, choice in enumerate(choices):
             policy.network.weights()["output.bias"][variant, choice] = 100
-    write_player(tmp_path, game.spec, {0: list(zip(policies, (0.6, 0.4), strict=True))}, [])
+    write_player(tmp_path, game.spec, {0: [*map(Member, policies, (0.6, 0.4), (False, False))]}, [])
     seen = sparring.pettingzoo_env("environments:Needle").reset(seed=0)
     chosen = numbers(exported_actions(tmp_path, [[seen] * 2] * 200)).reshape(200, 2)
     assert (chosen[:, 0] == chosen[:, 1]).all()

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 from types import SimpleNamespace
 
 import pytest
+from helpers import rewrite_settings
 
 import sparring
 
@@ -98,7 +99,7 @@ def copy(tmp_path):
             text = config.read_text(encoding="utf-8")
             before, found, after = text.rpartition(old)
             assert found
-            config.write_text(before + new + after, encoding="utf-8")
+            rewrite_settings(config.parent, before + new + after)
         return config.parent
 
     return copy

@@ -8,9 +8,9 @@ from helpers import QUICK, same_tree
 
 import sparring
 from sparring.core.errors import UserError
+from sparring.runs.files import read_tree
 from sparring.runs.folder import RunFolder
 from sparring.runs.metrics import read_metrics
-from sparring.training.checkpoints import latest_checkpoint
 
 MIXER = f"{Path(__file__).parents[2] / 'examples' / 'attention_mixer.py'}:Attention"
 SELF_PLAY = {**QUICK, "league.name": "pool", "league.opponents": [], "run.worlds": 64}
@@ -39,7 +39,8 @@ def test_self_play_against_its_own_pool_beats_random_and_its_first_self(pool_run
 
 def test_a_resumed_run_ends_as_one_left_alone(pool_run, tmp_path):
     branch = sparring.resume(f"{pool_run.path}@38400", out=tmp_path / "branch", quiet=True)
-    assert same_tree(*(latest_checkpoint(RunFolder(r.path))["main"] for r in (pool_run, branch)))
+    folders = [RunFolder(run.path) for run in (pool_run, branch)]
+    assert same_tree(*(read_tree(f.checkpoint(f.checkpoint_steps()[-1]))["main"] for f in folders))
 
 
 @pytest.mark.parametrize("side", ["blue", "red"])

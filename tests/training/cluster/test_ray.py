@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 import ray
-from helpers import QUICK, same_tree
+from helpers import QUICK, rewrite_settings, same_tree
 from outcomes import assert_same_outcome, outcome, stop_at
 from ray.cluster_utils import Cluster as Nodes
 
@@ -170,7 +170,7 @@ def test_a_strangers_cluster_is_not_joined_unasked(tag_run, tmp_path):
         theirs.setblocking(False)
         address = f'ray_address = "127.0.0.1:{theirs.getsockname()[1]}"'
         text = run.config.read_text().replace('ray_address = ""', address)
-        run.config.write_text(text.replace("actors = 0", "actors = 2"))
+        rewrite_settings(run.path, text.replace("actors = 0", "actors = 2"))
         for source in (run.path, run.config):
             with pytest.raises(UserError, match=r"Ray cluster at 127.*--trust-code"):
                 sparring.train(source, out=tmp_path / "again")
