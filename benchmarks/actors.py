@@ -9,19 +9,19 @@ from pathlib import Path
 from common import arguments, print_table
 from simulator import SECONDS_PER_STEP
 
-from sparring.core.schedule import Moment
-from sparring.training.camp import Camp
-from sparring.training.cluster.connection import connected
-from sparring.training.cluster.hosts import actors_for
-from sparring.training.cluster.rollout import RemoteRollout
-from sparring.training.cluster.segments import Order
-from sparring.training.cluster.station import Post, Station
+from sparring.cluster.connection import connected
+from sparring.cluster.hosts import actors_for
+from sparring.cluster.rollout import RemoteRollout
+from sparring.cluster.segments import Order
+from sparring.cluster.worker import Post, RolloutWorker
+from sparring.config.sources import open_setup
+from sparring.spec.schedule import Progress
 from sparring.training.folders import create_run
 from sparring.training.machine import tuned
-from sparring.training.sources import open_setup
+from sparring.training.trainer import Trainer
 
 SIMULATOR = f"{Path(__file__).with_name('simulator.py')}:make"
-NOW = Moment(10**6, 0.5)
+NOW = Progress(10**6, 0.5)
 
 
 @contextmanager
@@ -30,16 +30,16 @@ def camp_on(game, actors, **own):
     with tempfile.TemporaryDirectory() as place:
         folder = create_run(Path(place) / "run", setup)
         with actors_for(setup.config.run, [folder]) as cluster:
-            yield Camp(setup.game, setup.config, None, elsewhere=partial(RemoteRollout, cluster))
+            yield Trainer(setup.game, setup.config, None, remote=partial(RemoteRollout, cluster))
 
 
-def timed(camp, turns):
+def timed(trainer, turns):
     """Seconds for each game step, on the clock and of this process, after as many turns untimed."""
     for _ in range(2):
         started = time.perf_counter(), time.process_time()
         for _ in range(turns):
-            camp.step(NOW)
-    steps = turns * camp.config.run.worlds
+            trainer.step(NOW)
+    steps = turns * trainer.config.run.worlds
     return (time.perf_counter() - started[0]) / steps, (time.process_time() - started[1]) / steps
 
 
@@ -47,25 +47,27 @@ def scaling():
     """Returns what one actor's segment costs the learner, whatever is in it."""
     seconds = {}
     for actors in (1, 8):
-        with camp_on(SIMULATOR, actors, **{"run.worlds": 8, "learner.batch_size": 128}) as camp:
-            seconds[actors] = timed(camp, 32 * actors)
+        with camp_on(SIMULATOR, actors, **{"run.worlds": 8, "learner.batch_size": 128}) as trainer:
+            seconds[actors] = timed(trainer, 32 * actors)
     rows = [[n, f"{1 / s:.0f}", f"{seconds[1][0] / s:.2f}"] for n, (s, _) in seconds.items()]
     print_table("A game that waits", ["actors", "steps per second", "ratio"], rows)
-    steps_per_order = camp.config.run.worlds * (camp.config.run.policy_lag // 2)
+    steps_per_order = trainer.config.run.worlds * (trainer.config.run.policy_lag // 2)
     return (seconds[8][1] - seconds[1][1]) * steps_per_order / 7
 
 
 def costs(game):
     """For each game step: an actor's seconds, the learner's seconds, and the bytes between them."""
-    with camp_on(game, 1) as camp:
-        learning = timed(camp, 128)[1]
-    run, learners = camp.config.run, camp.learners
-    station = Station(camp.game, camp.config, None, Post((), camp.config.league, 0, run.worlds))
-    policies, lineups = [one.policy_arrays() for one in learners], [camp.league.draw(NOW)]
+    with camp_on(game, 1) as trainer:
+        learning = timed(trainer, 128)[1]
+    run, learners = trainer.config.run, trainer.learners
+    worker = RolloutWorker(
+        trainer.game, trainer.config, None, Post((), trainer.config.league, 0, run.worlds)
+    )
+    policies, lineups = [one.policy_arrays() for one in learners], [trainer.league.draw(NOW)]
     order = Order(64, (NOW.steps, NOW.progress), policies, [0] * len(learners), lineups)
-    station.play(order)
+    worker.play(order)
     started, steps = time.process_time(), order.steps * run.worlds
-    size = sum(array.nbytes for array in station.play(order).arrays.values())
+    size = sum(array.nbytes for array in worker.play(order).arrays.values())
     return (time.process_time() - started) / steps, learning, size / steps
 
 

@@ -12,16 +12,16 @@ import numba
 import torch
 from common import arguments, print_table
 
-from sparring.core.schedule import Moment, value_at
-from sparring.core.threads import cores
-from sparring.players.fused.products import add_product
-from sparring.players.fused.tiles import TILE, zeros
+from sparring.config.sources import open_setup
+from sparring.engine.threads import cores
+from sparring.nn.kernels.products import add_product
+from sparring.nn.kernels.tiles import TILE, zeros
 from sparring.players.lookup import find_player
-from sparring.training.camp import Camp
+from sparring.spec.schedule import Progress, value_at
 from sparring.training.machine import tuned
-from sparring.training.sources import open_setup
+from sparring.training.trainer import Trainer
 
-NOW = Moment(10**6, 0.5)
+NOW = Progress(10**6, 0.5)
 SECONDS = 3
 
 
@@ -98,15 +98,17 @@ def loop(name, threads):
     """Game steps a second, and operations for each. The first round compiles and fills replay."""
     game, count, own = JOBS[name]
     setup = open_setup(game, {"learner.name": name, **own})
-    camp = Camp(setup.game, setup.config, lambda who, side: find_player(who, setup.game, side))
+    trainer = Trainer(
+        setup.game, setup.config, lambda who, side: find_player(who, setup.game, side)
+    )
     with tuned(1 if threads == 1 else 0):
         for _ in range(2):
             started, turns = time.perf_counter(), 0
             while turns < 256 or time.perf_counter() - started < SECONDS:
-                camp.step(NOW)
+                trainer.step(NOW)
                 turns += 1
     speed = turns * setup.config.run.worlds / (time.perf_counter() - started)
-    return speed, sum(map(count, camp.learners))
+    return speed, sum(map(count, trainer.learners))
 
 
 if __name__ == "__main__":

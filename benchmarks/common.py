@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.games.batch import world_seeds
+from sparring.config.printing import inline
+from sparring.config.sources import open_game
+from sparring.engine.batch import world_seeds
 from sparring.judging.intervals import mean_interval
 from sparring.players.lookup import find_player
 from sparring.rollout.match import Arena
-from sparring.training.printing import inline
-from sparring.training.sources import open_game
 
 FRESH_SEED = 987_654
 """Figures come from games that neither training nor the judge has played."""
@@ -27,10 +27,11 @@ game, out, settings = sys.argv[1], pathlib.Path(sys.argv[2]), json.loads(sys.arg
 if sys.argv[4] == "True":
     sparring.train(game, out=out, settings=settings, quiet=True)
 else:
-    from sparring.training import folders, loop, machine, sources
+    from sparring.config import sources
+    from sparring.training import folders, machine, run
     setup = sources.open_setup(game, {**settings, "judge.test_games": 0})
     with machine.tuned(setup.config.run.threads):
-        loop.Training(setup.game, setup.config, folders.create_run(out, setup)).run(lambda *_: None)
+        run.Training(setup.game, setup.config, folders.create_run(out, setup)).run(lambda *_: None)
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 print(peak if sys.platform == "darwin" else 1024 * peak)
 """

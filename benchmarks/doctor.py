@@ -10,11 +10,11 @@ import numpy as np
 from common import FRESH_SEED, arguments, each, print_table, train_all
 
 import sparring
+from sparring.config.sources import open_setup
 from sparring.diagnosis import diagnose
-from sparring.runs.files import read_json
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
-from sparring.training.sources import open_setup
+from sparring.store.files import read_json
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
 
 
 class Ailment(NamedTuple):

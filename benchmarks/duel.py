@@ -9,12 +9,12 @@ from pathlib import Path
 from common import FRESH_SEED, arguments, cost, each, over_seeds, print_table, train_all
 
 import sparring
-from sparring.core.schedule import Moment
+from sparring.config.sources import open_setup
 from sparring.games import load_game
 from sparring.games.duel.heroes import NAMES
-from sparring.training.camp import Camp
+from sparring.spec.schedule import Progress
 from sparring.training.machine import tuned
-from sparring.training.sources import open_setup
+from sparring.training.trainer import Trainer
 
 GAMES = 400
 SHIPPED = "shipped:marksman"
@@ -127,12 +127,12 @@ def speed(options):
             "with an own network": {"learner.network": f"{EXAMPLE}:Network"},
         }
         setups = [open_setup("duel", {"league.name": "latest", **own}) for own in variants.values()]
-        camps, seconds = [Camp(s.game, s.config, None) for s in setups], [0.0] * len(setups)
+        trainers, seconds = [Trainer(s.game, s.config, None) for s in setups], [0.0] * len(setups)
         for turn in range(9):
-            for index, camp in enumerate(camps):
+            for index, trainer in enumerate(trainers):
                 started = time.perf_counter()
                 for _ in range(32):
-                    camp.step(Moment(0, 0.5))
+                    trainer.step(Progress(0, 0.5))
                 seconds[index] += (time.perf_counter() - started) * (turn > 0)
     rates = [8 * 32 * setups[0].config.run.worlds / spent for spent in seconds]
     rows = [

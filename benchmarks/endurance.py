@@ -10,8 +10,8 @@ from pathlib import Path
 from common import arguments, print_table
 
 import sparring
-from sparring.runs.files import read_tree
-from sparring.runs.folder import RunFolder
+from sparring.store.files import read_tree
+from sparring.store.folder import RunFolder
 
 SMALL = {"run.threads": 1, "run.worlds": 32, "judge.test_games": 0, "judge.games": 8}
 KILLS = 100

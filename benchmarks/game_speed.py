@@ -13,9 +13,9 @@ from common import print_table
 from mpe2 import simple_tag_v4
 
 import sparring
-from sparring.core.threads import limited_to
-from sparring.games.batch import Batch, world_seeds
-from sparring.training.sources import open_game
+from sparring.config.sources import open_game
+from sparring.engine.batch import Batch, world_seeds
+from sparring.engine.threads import limited_to
 
 BUILT_IN = ("simple_spread", "team_tag", "drones", "skirmish_2s3z")
 
@@ -50,8 +50,8 @@ def compiled(game, as_users):
     with (
         tempfile.TemporaryDirectory() as empty,
         patch.object(numba.config, "CACHE_DIR", empty),
-        patch.dict("sparring.games.linker._compiled", clear=True),
-        patch("sparring.games.guards.is_users", return_value=as_users),
+        patch.dict("sparring.engine.linker._compiled", clear=True),
+        patch("sparring.engine.guards.is_users", return_value=as_users),
     ):
         started = time.process_time()
         return Batch(game, world_seeds(512, 0)), time.process_time() - started

@@ -17,12 +17,12 @@ from common import print_table
 from peers.plain_qmix import PlainQmix, padded
 
 import sparring
-from sparring.core.schedule import Moment
-from sparring.core.threads import cores
+from sparring.config.sources import open_setup
+from sparring.engine.threads import cores
 from sparring.players.lookup import find_player
-from sparring.training.camp import Camp
+from sparring.spec.schedule import Progress
 from sparring.training.machine import tuned
-from sparring.training.sources import open_setup
+from sparring.training.trainer import Trainer
 
 QMIX = {"name": "qmix", "memory": "gru", "hidden": [64], "batch_size": 32, "warmup_steps": 10**9}
 EPISODES, BATCHES, ROUNDS = 256, 8, 5
@@ -37,10 +37,12 @@ WORLDS = {
 def qmix(options):
     """Both learners fit the same batches of random play. Drawing and padding them is not timed."""
     setup = open_setup("skirmish_2s3z", {f"learner.{key}": value for key, value in QMIX.items()})
-    camp = Camp(setup.game, setup.config, lambda name, side: find_player(name, setup.game, side))
-    (learner,), now, rng = camp.learners, Moment(), np.random.default_rng(0)
+    trainer = Trainer(
+        setup.game, setup.config, lambda name, side: find_player(name, setup.game, side)
+    )
+    (learner,), now, rng = trainer.learners, Progress(), np.random.default_rng(0)
     while len(learner.replay) < EPISODES:
-        camp.step(now)
+        trainer.step(now)
     ours = [learner.replay.sample(QMIX["batch_size"], rng) for _ in range(BATCHES)]
 
     def rewards(sample):

@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
-from sparring.players.blueprint import Architecture, Blueprint
+from sparring.config.sources import open_setup
+from sparring.nn.policy_spec import Architecture, PolicySpec
 from sparring.players.policy import Policy
 from sparring.players.snapshot import save_snapshot
-from sparring.runs.metrics import MetricsLog
+from sparring.store.metrics import MetricsLog
 from sparring.training.folders import create_run
-from sparring.training.sources import open_setup
 
 
 def run_of(path, game, *snapshots, settings=None, length=None):
@@ -32,8 +32,8 @@ def run_of(path, game, *snapshots, settings=None, length=None):
 def _policy(spec, side, strategy):
     logits = torch.tensor(np.array(strategy)).clamp(min=1e-30).log()
     width = len(logits) if logits.ndim == 2 else 1
-    blueprint = Blueprint(architecture=Architecture(hidden=[width]), stochastic=True)
-    policy = Policy(spec, spec.members(side), blueprint)
+    policy_spec = PolicySpec(architecture=Architecture(hidden=[width]), stochastic=True)
+    policy = Policy(spec, spec.members(side), policy_spec)
     weights = policy.network.weights()
     if logits.ndim == 1:
         weights["output.bias"][0, :, 0] = logits

@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from sparring.core.threads import limited_to
+from sparring.engine.threads import limited_to
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -39,8 +39,8 @@ def blank_charts(monkeypatch):
 @pytest.fixture(autouse=True)
 def few_replays(monkeypatch):
     """One game of each named match, and none for the heat map."""
-    monkeypatch.setattr("sparring.reporting.replay.EPISODES", 1)
-    monkeypatch.setattr("sparring.reporting.replay.MAX_CELLS", 0)
+    monkeypatch.setattr("sparring.viewer.replay.EPISODES", 1)
+    monkeypatch.setattr("sparring.viewer.replay.MAX_CELLS", 0)
 
 
 @pytest.fixture

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparring.core.schedule import Moment
+from sparring.config.recipes import recipe
+from sparring.config.schema import resolve
+from sparring.config.tables import merged, nested, read_table
 from sparring.players.lookup import find_player
 from sparring.players.policy import NetworkPlayer
 from sparring.rollout.match import Arena
-from sparring.runs.files import read_outline, read_tree, write_tree
-from sparring.runs.folder import RunFolder
-from sparring.training.camp import Camp
-from sparring.training.config import resolve
-from sparring.training.recipes import recipe
-from sparring.training.tables import merged, nested, read_table
+from sparring.spec.schedule import Progress
+from sparring.store.files import read_outline, read_tree, write_tree
+from sparring.store.folder import RunFolder
+from sparring.training.trainer import Trainer
 
 QUICK = {
     "run.snapshots": 4,
@@ -28,39 +28,39 @@ QUICK = {
 }
 
 
-def make_camp(game, learner, *, worlds=64, seed=0, settings=None, find=None, **own):
+def make_trainer(game, learner, *, worlds=64, seed=0, settings=None, find=None, **own):
     """Keywords beyond the named ones are the learner's settings."""
     given = {"run.worlds": worlds, "run.seed": seed, "league.name": "latest", **(settings or {})}
     given |= {f"learner.{key}": value for key, value in {"hidden": [32, 32], **own}.items()}
     game = replace(game, name="toy")
     config = resolve(merged(recipe("toy", learner), nested(given)), game)
-    return Camp(game, config, find or (lambda name, side: find_player(name, game, side)))
+    return Trainer(game, config, find or (lambda name, side: find_player(name, game, side)))
 
 
-def train(camp, steps):
-    worlds = camp.config.run.worlds
+def train(trainer, steps):
+    worlds = trainer.config.run.worlds
     for done in range(0, steps, worlds):
-        camp.step(Moment(done, done / steps))
-    return camp
+        trainer.step(Progress(done, done / steps))
+    return trainer
 
 
-def player_of(camp, side=0, greedy=False):
-    return NetworkPlayer(camp.frozen(side), greedy)
+def player_of(trainer, side=0, greedy=False):
+    return NetworkPlayer(trainer.frozen(side), greedy)
 
 
-def payoff(camp, *opponents, greedy=True, games=400):
+def payoff(trainer, *opponents, greedy=True, games=400):
     """The first side's mean payoff, without exploration."""
-    others = [find_player(name, camp.game, 1) for name in opponents]
-    results = Arena(camp.game).match([player_of(camp, 0, greedy), *others], games, 1)
+    others = [find_player(name, trainer.game, 1) for name in opponents]
+    results = Arena(trainer.game).match([player_of(trainer, 0, greedy), *others], games, 1)
     return results.payoffs[:, 0].mean()
 
 
-def experiences(camp, steps):
+def experiences(trainer, steps):
     """Plays and learns, and returns what the first learner was shown."""
-    shown, learner = [], camp.learners[0]
+    shown, learner = [], trainer.learners[0]
     learn = learner.learn
     learner.learn = lambda step, now: (shown.append(step), learn(step, now))
-    train(camp, steps * camp.config.run.worlds)
+    train(trainer, steps * trainer.config.run.worlds)
     learner.learn = learn
     return shown
 

@@ -4,10 +4,10 @@ import json
 
 from helpers import same_tree
 
-from sparring.runs.files import read_tree
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
-from sparring.training.loop import Training
+from sparring.store.files import read_tree
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
+from sparring.training.population import Population
 
 
 def outcome(path):
@@ -38,12 +38,12 @@ def assert_same_outcome(one, other):
 
 
 def stop_at(monkeypatch, steps, stop):
-    step = Training._step
+    step = Population.step
 
-    def stepping(training):
-        step(training)
-        if training.budget.steps in steps:
-            steps.remove(training.budget.steps)
+    def stepping(population, now):
+        step(population, now)
+        if now.steps in steps:
+            steps.remove(now.steps)
             stop()
 
-    monkeypatch.setattr(Training, "_step", stepping)
+    monkeypatch.setattr(Population, "step", stepping)

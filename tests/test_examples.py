@@ -4,10 +4,10 @@ import numpy as np
 from helpers import QUICK
 
 import sparring
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
-from sparring.training.camp import new_learners
-from sparring.training.sources import open_setup
+from sparring.config.sources import open_setup
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
+from sparring.training.trainer import new_learners
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

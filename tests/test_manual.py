@@ -12,10 +12,10 @@ import pytest
 from helpers import set_flags
 
 from sparring.cli import main
-from sparring.reporting.server import PlayServer
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
 from sparring.training import glossary
+from sparring.viewer.server import PlayServer
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -103,7 +103,7 @@ def recipe_of(words):
 @pytest.mark.parametrize("page", ["README.md", *GUIDES])
 def test_every_command_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(PlayServer, "serve_forever", lambda server: server.bout.step({"up"}))
+    monkeypatch.setattr(PlayServer, "serve_forever", lambda server: server.session.step({"up"}))
     shutil.copytree(ROOT / "examples", "examples")
     Path("my_env.py").write_text(MY_ENV)
     for code in blocks(page, "python"):

@@ -9,19 +9,18 @@ from copy import deepcopy
 import numpy as np
 import pytest
 from environments import Needle
-from helpers import QUICK, experiences, make_camp, payoff, player_of, same_tree, train
+from helpers import QUICK, experiences, make_trainer, payoff, player_of, same_tree, train
 from pytest import approx
 
 import sparring
-from sparring.core.errors import GameError, UserError
+from sparring.config.sources import open_setup
+from sparring.config.tables import parse_pairs
+from sparring.engine.batch import world_seeds
 from sparring.games import load_game
-from sparring.games.batch import world_seeds
-from sparring.games.outside import open_batch
 from sparring.players.base import RandomPlayer
 from sparring.players.loaded import LoadedPlayer
 from sparring.rollout.match import Arena
-from sparring.training.sources import open_setup
-from sparring.training.tables import parse_pairs
+from sparring.spec.errors import GameError, UserError
 
 pytestmark = pytest.mark.usefixtures("one_process")
 
@@ -40,30 +39,30 @@ def outside(name, **options):
 
 def camp_for(game, learner, **own):
     own = {**OWN[FAMILY.get(learner, learner)], "learning_rate": 0.005, **own}
-    return make_camp(game, learner, worlds=32, **own)
+    return make_trainer(game, learner, worlds=32, **own)
 
 
-def figures(camp, side=0):
-    return list(camp.report().values())[side]
+def figures(trainer, side=0):
+    return list(trainer.report().values())[side]
 
 
 @pytest.mark.parametrize("learner", [*OWN, *FAMILY])
 def test_unequal_agents_and_a_side_of_one_learn(learner):
-    camp = train(camp_for(outside("Unequal"), learner, gamma=0), 3072)
-    assert [[a.name for a in side.agents] for side in camp.game.sides] == [
+    trainer = train(camp_for(outside("Unequal"), learner, gamma=0), 3072)
+    assert [[a.name for a in side.agents] for side in trainer.game.sides] == [
         ["small", "large"],
         ["loner"],
     ]
-    players = [player_of(camp, side, greedy=True) for side in (0, 1)]
-    assert Arena(camp.game).match(players, 20, 1).payoffs[:, 0] == approx(1 - 1 / 2)
+    players = [player_of(trainer, side, greedy=True) for side in (0, 1)]
+    assert Arena(trainer.game).match(players, 20, 1).payoffs[:, 0] == approx(1 - 1 / 2)
 
 
 @pytest.mark.parametrize("learner", ["ppo", "maddpg"])
 def test_actions_fill_uneven_bounds_and_never_leave_them(learner):
-    camp = camp_for(outside("Bounded"), learner)  # It raises at an action outside its box.
-    aims = np.concatenate([step.actions[:, 0] for step in experiences(camp, 64)])
+    trainer = camp_for(outside("Bounded"), learner)  # It raises at an action outside its box.
+    aims = np.concatenate([step.actions[:, 0] for step in experiences(trainer, 64)])
     assert aims.min(0).tolist() == [0, -3] and aims.max(0).tolist() == [1, 5]
-    assert payoff(camp, games=200) > 0.8  # The corners give 1 on average, and chance gives 0.
+    assert payoff(trainer, games=200) > 0.8  # The corners give 1 on average, and chance gives 0.
 
 
 @pytest.mark.parametrize("direction", [1, 2, 3, 4])
@@ -85,11 +84,11 @@ def test_a_time_limit_does_not_cut_the_value_short_but_an_ending_does(learner, e
         {"batch_size": 128, "epochs": 12} if learner == "ppo" else {"tau": 0.5, "update_every": 16}
     )
     own |= {"normalise_rewards": False} if learner == "maddpg" else {}
-    camp = train(
+    trainer = train(
         camp_for(outside("Steady", ends=ends), learner, gamma=0.9, **own), 1536 if ends else 4096
     )
-    camp.report()
-    assert figures(train(camp, 256))["learner"]["value"] == approx(value, rel=0.06)
+    trainer.report()
+    assert figures(train(trainer, 256))["learner"]["value"] == approx(value, rel=0.06)
 
 
 def test_the_bootstrap_has_the_last_observation_and_stored_ones_outlast_a_reused_array():
@@ -104,18 +103,20 @@ def test_the_bootstrap_has_the_last_observation_and_stored_ones_outlast_a_reused
 def test_agents_that_come_and_go_learn_and_one_that_never_comes_has_no_loss(learner):
     game = outside("ComingAndGoing", assume={"sides": {"team": ["early", "never", "late"]}})
     own = {"reward": "mean", "share_weights": False} if learner == "qmix" else {}
-    camp = camp_for(game, learner, gamma=0.5, **own)
-    flat = camp.learners[0].policy.network.flat
+    trainer = camp_for(game, learner, gamma=0.5, **own)
+    flat = trainer.learners[0].policy.network.flat
     unborn = flat[1].clone()
-    train(camp, 3072)
+    train(trainer, 3072)
     assert flat.isfinite().all() and (flat[1] == unborn).all()
-    assert payoff(camp, games=20) == approx(4 / 3)
+    assert payoff(trainer, games=20) == approx(4 / 3)
 
 
 @pytest.mark.parametrize("learner", ["ppo", "qmix"])
 def test_the_losers_last_decision_gets_what_arrives_on_the_winners_move(learner):
-    camp = train(camp_for(outside("Duel"), learner), 4096)
-    first, second = (LoadedPlayer(camp.game.spec, {s: player_of(camp, s, True)}, 0) for s in (0, 1))
+    trainer = train(camp_for(outside("Duel"), learner), 4096)
+    first, second = (
+        LoadedPlayer(trainer.game.spec, {s: player_of(trainer, s, True)}, 0) for s in (0, 1)
+    )
     seen = {"observation": 3, "action_mask": np.ones(3)}
     assert first.act({"player_1": seen}) == {"player_1": 0}
     assert [second.act({"player_2": {**seen, "observation": d}})["player_2"] for d in (1, 2)] == [
@@ -127,9 +128,11 @@ def test_the_losers_last_decision_gets_what_arrives_on_the_winners_move(learner)
 @every_family
 @pytest.mark.parametrize("where", ["observation", "info"])
 def test_two_legal_actions_of_1400_are_all_that_is_ever_played(learner, where):
-    camp = train(camp_for(outside("Needle", where=where), learner), 1024)  # It raises at another.
-    assert camp.learners[0].policy.network.flat.isfinite().all()
-    assert payoff(camp, games=20) == 1
+    trainer = train(
+        camp_for(outside("Needle", where=where), learner), 1024
+    )  # It raises at another.
+    assert trainer.learners[0].policy.network.flat.isfinite().all()
+    assert payoff(trainer, games=20) == 1
 
 
 def test_an_empty_mask_is_ignored_while_an_agent_waits_and_named_when_it_must_act():
@@ -141,8 +144,8 @@ def test_an_empty_mask_is_ignored_while_an_agent_waits_and_named_when_it_must_ac
 
 @pytest.mark.parametrize("where", ["observation", "info"])
 def test_acting_without_the_mask_is_an_error(where):
-    camp = camp_for(outside("Needle", where=where), "ppo")
-    player, env = LoadedPlayer(camp.game.spec, {0: player_of(camp)}, 0), Needle(where)
+    trainer = camp_for(outside("Needle", where=where), "ppo")
+    player, env = LoadedPlayer(trainer.game.spec, {0: player_of(trainer)}, 0), Needle(where)
     observations, infos = env.reset(seed=0)
     assert player.act(observations, infos)["solo"] in Needle.LEGAL
     if where == "observation":
@@ -164,7 +167,7 @@ def test_each_copy_and_each_episode_has_its_own_seed():
     game = outside("Faulty")
 
     def cues(seed):
-        batch, seen = open_batch(game, world_seeds(8, seed)), []
+        batch, seen = game.batch(world_seeds(8, seed)), []
         for _ in range(32):
             seen.append(batch.observations[:, 0].max(1))
             batch.step()
@@ -178,10 +181,10 @@ def test_each_copy_and_each_episode_has_its_own_seed():
 
 @every_family
 def test_a_snapshot_does_not_change_as_training_goes_on(learner):
-    camp = train(camp_for(outside("Tiny"), learner), 256)
-    frozen = camp.frozen(0)
+    trainer = train(camp_for(outside("Tiny"), learner), 256)
+    frozen = trainer.frozen(0)
     kept = deepcopy(frozen.arrays(0))
-    later = train(camp, 512).frozen(0).arrays(0)
+    later = train(trainer, 512).frozen(0).arrays(0)
     assert same_tree(frozen.arrays(0), kept)
     assert all((later[key] != kept[key]).any() for key in ("observation.mean", "output.bias"))
 
@@ -190,17 +193,17 @@ def test_a_snapshot_does_not_change_as_training_goes_on(learner):
 def test_resuming_in_a_league_carries_everything_on(learner):
     """training/test_resume.py does this with files, exploiters and kills."""
 
-    def camp():
+    def trainer():
         league = {"league.name": "pfsp"}
         return camp_for(outside("Unequal"), learner, settings=league)
 
-    one, other = camp(), camp()
+    one, other = trainer(), trainer()
     one.league.pool = [["random"], ["random"]]
     state = deepcopy(train(one, 320).state_dict())
     for resumed in (one, other):  # Both lose their open episodes, and must then go on alike.
         resumed.load_state_dict(deepcopy(state))
     assert same_tree(other.state_dict(), state) and other.learners[0].version > 0
-    assert other.league.standings.elo == one.league.standings.elo != camp().league.standings.elo
+    assert other.league.standings.elo == one.league.standings.elo != trainer().league.standings.elo
     assert same_tree(train(one, 640).state_dict(), train(other, 640).state_dict())
 
 

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from common import FRESH_SEED
 
+from sparring.config.sources import open_game
 from sparring.players.lookup import find_player, trained_player
 from sparring.rollout.match import Arena
-from sparring.training.sources import open_game
 
 EPISODES = 1000
 SKILL = {"simple_spread": -14.0, "simple_tag": 2.5}

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sparring.api.train import Run, Study, resume, train
     from sparring.api.values import q_function
     from sparring.api.watch import watch
-    from sparring.core.errors import SparringError, UserError
+    from sparring.spec.errors import SparringError, UserError
 
 _HOMES = {
     "api.bench": ("bench",),
@@ -39,7 +39,7 @@ _HOMES = {
     "api.train": ("Run", "Study", "resume", "train"),
     "api.values": ("q_function",),
     "api.watch": ("watch",),
-    "core.errors": ("SparringError", "UserError"),
+    "spec.errors": ("SparringError", "UserError"),
 }
 
 __all__ = [

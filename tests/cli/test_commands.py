@@ -10,8 +10,8 @@ from pytest import approx
 
 import sparring
 from sparring.cli import app, main
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
 
 BIASED = "game.payoffs=[[0, -1, 2], [1, 0, -1], [-2, 1, 0]]"
 

@@ -5,9 +5,9 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
+from sparring.config.sources import open_setup
+from sparring.config.tables import nested
 from sparring.diagnosis import CHECKS, caveat, diagnose
-from sparring.training.sources import open_setup
-from sparring.training.tables import nested
 
 COUNT = 40
 RAMP = np.linspace(0, 1, COUNT)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import toys
-from helpers import make_camp, train
+from helpers import make_trainer, train
 
 import sparring
-from sparring.core.schedule import Moment
 from sparring.games import load_game
+from sparring.spec.schedule import Progress
 
 SMALL = {"run.snapshots": 10, "run.threads": 1, "judge.games": 40, "judge.test_games": 50}
 
@@ -30,13 +30,13 @@ def test_beating_one_script_is_false_progress_and_a_pool_cures_it(tmp_path, caps
     ("pushes", "shaking"), [((1, -1), 1), ((0.4, -0.4), 0), ((1, 1, -1, -1), 0)]
 )
 def test_shaking_is_a_swing_of_over_half_the_range_and_straight_back(pushes, shaking):
-    camp = make_camp(toys.counter(max_steps=20), "ppo", worlds=4)
-    (learner,) = camp.learners
+    trainer = make_trainer(toys.counter(max_steps=20), "ppo", worlds=4)
+    (learner,) = trainer.learners
     learner.learn = lambda *_: None
     for step in range(40):
         learner.act = lambda *_, step=step: np.full((4, 2, 1), pushes[step % len(pushes)])
-        camp.step(Moment(step, 0))
-    figures = camp.report()["team"]
+        trainer.step(Progress(step, 0))
+    figures = trainer.report()["team"]
     assert figures["shaking"] == shaking
     assert (figures["movement"], figures["displacement"]) == (1, 1)  # It sees the step's number.
     assert figures["largest_reward"] == pytest.approx(pushes[0])
@@ -44,14 +44,14 @@ def test_shaking_is_a_swing_of_over_half_the_range_and_straight_back(pushes, sha
 
 def test_a_terms_deviation_is_that_between_episodes():
     """A return is the sum of three pushes, each with a deviation of 0.1."""
-    camp = train(make_camp(toys.counter(), "ppo", worlds=512, initial_std=0.1), 3 * 512 * 4)
-    deviation = camp.report()["team"]["term_deviations"]["points"]
+    trainer = train(make_trainer(toys.counter(), "ppo", worlds=512, initial_std=0.1), 3 * 512 * 4)
+    deviation = trainer.report()["team"]["term_deviations"]["points"]
     assert deviation == pytest.approx(0.1 * 3**0.5, rel=0.06)
 
 
 def test_the_commonest_choice_is_counted_over_decisions():
-    camp = make_camp(load_game("two_step"), "ppo", worlds=4)
-    (learner,) = camp.learners
+    trainer = make_trainer(load_game("two_step"), "ppo", worlds=4)
+    (learner,) = trainer.learners
     learner.learn = lambda *_: None
     learner.act = lambda *_: np.array([[0, 1], [0, 1], [0, 1], [1, 1]])[:, :, None]
-    assert train(camp, 16).report()["team"]["commonest"] == {"move": (3 + 4) / 8}
+    assert train(trainer, 16).report()["team"]["commonest"] == {"move": (3 + 4) / 8}

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sparring.core.errors import UserError
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import Field, load_game
-from sparring.games.batch import Batch, world_seeds
 from sparring.games.particles import common
+from sparring.spec.errors import UserError
 
 
 def after_steps(game, steps=20, **options):

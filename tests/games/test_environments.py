@@ -4,16 +4,15 @@ import re
 
 import numpy as np
 import pytest
-from helpers import QUICK, make_camp, payoff, rewrite_settings, train
+from helpers import QUICK, make_trainer, payoff, rewrite_settings, train
 
 import sparring
-from sparring.core.errors import GameError, SparringError, UserError
-from sparring.core.threads import limited_to
+from sparring.config.sources import open_setup
+from sparring.engine.batch import world_seeds
+from sparring.engine.outside import game as outside_games
+from sparring.engine.threads import limited_to
 from sparring.games import load_game
-from sparring.games import outside as outside_games
-from sparring.games.batch import world_seeds
-from sparring.games.outside import open_batch
-from sparring.training.sources import open_setup
+from sparring.spec.errors import GameError, SparringError, UserError
 
 pytestmark = pytest.mark.usefixtures("one_process")
 
@@ -89,19 +88,21 @@ def test_every_kind_of_space_and_a_gymnasium_environment_are_learned(name, learn
         if learner == "ppo"
         else {"batch_size": 64, "update_every": 16, "warmup_steps": 256}
     )
-    camp = train(make_camp(load_game(f"environments:{name}"), learner, worlds=32, **own), 3072)
-    assert payoff(camp, games=20) >= (1 if learner == "ppo" else 0.75)  # Chance gives under 0.4.
+    trainer = train(
+        make_trainer(load_game(f"environments:{name}"), learner, worlds=32, **own), 3072
+    )
+    assert payoff(trainer, games=20) >= (1 if learner == "ppo" else 0.75)  # Chance gives under 0.4.
 
 
 def test_an_episode_without_an_end_is_cut_short():
-    batch = open_batch(load_game("environments:Steady", assume={"max_steps": 2}), world_seeds(1, 0))
+    batch = load_game("environments:Steady", assume={"max_steps": 2}).batch(world_seeds(1, 0))
     batch.step()
     batch.step()
     assert batch.truncated[0] and not batch.terminated[0]
 
 
 def test_a_zero_sum_game_that_is_cut_short_goes_to_the_higher_return():
-    batch = open_batch(load_game("environments:Pair", assume={"max_steps": 1}), world_seeds(16, 0))
+    batch = load_game("environments:Pair", assume={"max_steps": 1}).batch(world_seeds(16, 0))
     batch.actions[:, 0] = 1
     batch.step()
     assert batch.truncated.all() and (batch.winner == (batch.payoffs[:, 0] < 0)).all()
@@ -173,9 +174,9 @@ def course(batch, steps):
 
 
 def test_workers_play_the_same_games_and_their_faults_and_deaths_are_named(slow_game, tmp_path):
-    alone = course(open_batch(slow_game, world_seeds(6, 0)), 12)
+    alone = course(slow_game.batch(world_seeds(6, 0)), 12)
     with limited_to(2):
-        batch = open_batch(slow_game, world_seeds(6, 0))
+        batch = slow_game.batch(world_seeds(6, 0))
         assert (course(batch, 12) == alone).all()
         assert len(slow_game.copies.lent) == 3  # The worker has the other three.
 
@@ -183,7 +184,7 @@ def test_workers_play_the_same_games_and_their_faults_and_deaths_are_named(slow_
         with pytest.raises(SparringError, match="worker process that played environments:Faulty"):
             batch.step()
 
-        course(batch := open_batch(slow_game, world_seeds(2, 0)), 4)
+        course(batch := slow_game.batch(world_seeds(2, 0)), 4)
         batch.over[0] = True
         (tmp_path / "now").touch()
         with pytest.raises(GameError, match=r"(?s)environments.py, line.*the simulator is gone"):

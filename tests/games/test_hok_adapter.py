@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
 import stand_in_hok
-from helpers import make_camp, player_of, train
+from helpers import make_trainer, player_of, train
 
-from sparring.core.errors import GameError
-from sparring.core.layout import layout_of
+from sparring.engine.batch import world_seeds
 from sparring.games import load_game
-from sparring.games.batch import world_seeds
-from sparring.games.outside import open_batch
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena
+from sparring.spec.errors import GameError
+from sparring.spec.layout import layout_of
 
 
 def stand_in(**options):
@@ -29,7 +28,7 @@ def test_the_heads_and_masks_have_the_published_shapes():
 @pytest.mark.parametrize("attacker", [0, 1])
 def test_the_side_whose_crystal_stands_wins_and_earns_the_rewards_total(attacker):
     game, running = stand_in(), len(stand_in_hok.RUNNING)
-    batch, earned = open_batch(game, world_seeds(1, 0)), 0
+    batch, earned = game.batch(world_seeds(1, 0)), 0
     while not batch.over[0]:
         batch.actions[0, :, 0] = stand_in_hok.NONE
         batch.actions[0, attacker, [0, 5]] = 3, batch.observations[0, attacker].argmax()
@@ -42,8 +41,10 @@ def test_the_side_whose_crystal_stands_wins_and_earns_the_rewards_total(attacker
 
 def test_self_play_learns_to_beat_random():
     own = {"batch_size": 256, "gamma": 0.5, "critic": "trunk"}
-    camp = train(make_camp(stand_in(), "ppo", worlds=32, **own), 4000)
-    scores = Arena(camp.game).match([player_of(camp, greedy=True), RandomPlayer()], 16, 1).scores
+    trainer = train(make_trainer(stand_in(), "ppo", worlds=32, **own), 4000)
+    scores = (
+        Arena(trainer.game).match([player_of(trainer, greedy=True), RandomPlayer()], 16, 1).scores
+    )
     assert np.mean(scores) > 0.9
 
 
@@ -53,4 +54,4 @@ def test_self_play_learns_to_beat_random():
 )
 def test_another_interface_is_named(fault, message):
     with pytest.raises(GameError, match=message):
-        open_batch(stand_in(fault=fault), world_seeds(1, 0))
+        stand_in(fault=fault).batch(world_seeds(1, 0))

@@ -7,12 +7,12 @@ import stand_in_smac
 from helpers import QUICK
 
 import sparring
-from sparring.core.errors import GameError
+from sparring.engine.batch import world_seeds
+from sparring.engine.outside.game import Copies
 from sparring.games.adapters.smac import smac_game
-from sparring.games.batch import world_seeds
-from sparring.games.outside import Copies, open_batch
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena
+from sparring.spec.errors import GameError
 
 GAME = "stand_in_smac:make"
 FAST = {"learner.update_every": 16, "learner.warmup_steps": 64, "learner.gamma": 0.5}
@@ -33,7 +33,7 @@ def test_qmix_learns_to_win_and_the_run_resumes(tmp_path):
 
 
 def test_a_win_is_an_end_and_the_time_limit_is_a_truncation():
-    batch = open_batch(stand_in(), world_seeds(2, 0))
+    batch = stand_in().batch(world_seeds(2, 0))
     for _ in range(4):
         cues = batch.observations.argmax(2)
         batch.actions[:, :, 0] = 1 + (cues + np.array([[0], [1]])) % 3
@@ -63,7 +63,7 @@ def test_a_match_starts_one_copy_and_closes_it():
 
 
 def test_stored_episodes_are_truncated_when_a_run_resumes():
-    first, second = (open_batch(stand_in(), world_seeds(2, 0)) for _ in "12")
+    first, second = (stand_in().batch(world_seeds(2, 0)) for _ in "12")
     first.actions[:] = 1
     first.step()
     second.load_state_dict(first.state_dict())

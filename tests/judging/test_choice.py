@@ -12,6 +12,7 @@ from pytest import approx
 
 import sparring
 from sparring.cli.words import verdict_in_words
+from sparring.engine.outside.game import OutsideGame
 from sparring.judging import verdict
 
 BIASED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
@@ -161,7 +162,7 @@ def test_a_player_alone_is_rid_of_its_noise_in_the_verdict_and_in_test_games(tmp
 
 
 def test_an_endless_game_is_judged_within_the_cost_of_its_training(tmp_path, monkeypatch):
-    monkeypatch.setattr("sparring.judging.plan.SPARE_OUTSIDE", 0)
+    monkeypatch.setattr(OutsideGame, "cost", OutsideGame.cost._replace(quick_steps=0))
     game, out, count = "stand_in_contests:Treadmill", tmp_path / "run", stand_in_contests.Treadmill
     settings = {"learner.batch_size": 256, "learner.hidden": [8], "run.worlds": 16}
     best = sparring.train(game, out=out, steps=4000, settings=settings, quiet=True).verdict

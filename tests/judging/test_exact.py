@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from sparring.core.errors import UserError
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import load_game
-from sparring.games.batch import Batch, world_seeds
 from sparring.judging.exact import ExactGame, exact_game, has_exact_answer
+from sparring.spec.errors import UserError
 
 SKEWED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
 POKER = ["kuhn", "leduc"]

@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 import sparring
-from sparring.core.errors import UserError
 from sparring.games import load_game
 from sparring.judging import tournament, verdict
+from sparring.spec.errors import UserError
 
 BIASED = [[0, -1, 2], [1, 0, -1], [-2, 1, 0]]
 LADDER = [[0, -1, -1], [1, 0, -1], [1, 1, 0]]

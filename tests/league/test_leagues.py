@@ -3,10 +3,9 @@ from collections import Counter
 import numpy as np
 import pytest
 import toys
-from helpers import experiences, make_camp, train
+from helpers import experiences, make_trainer, train
 from pytest import approx
 
-from sparring.core.schedule import Moment
 from sparring.games import DRAW, finish, uniform
 from sparring.league.leagues import LEAGUES
 from sparring.league.nash import nash_mixture
@@ -14,6 +13,7 @@ from sparring.league.settings import LeagueSettings
 from sparring.league.standings import Standings, expected_score
 from sparring.rollout.match import Results
 from sparring.rollout.training import Episodes
+from sparring.spec.schedule import Progress
 
 BIASED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
 
@@ -29,7 +29,7 @@ def league_of(name, snapshots, meet=None, mirrored=False, **own):
 
 
 def opponents(league, side=0):
-    lineups = [league.draw(Moment()) for _ in range(20_000)]
+    lineups = [league.draw(Progress()) for _ in range(20_000)]
     counts = Counter(lineup[1 - side] for lineup in lineups if lineup[side] == "live")
     return {name: count / counts.total() for name, count in counts.items()}
 
@@ -45,7 +45,7 @@ def test_latest_meets_only_the_live_policy():
 
 def test_the_pool_holds_the_newest_snapshots_and_is_met_as_often_as_asked():
     league = league_of("pool", 5, size=2, live_share=0.6)
-    lineups = Counter(league.draw(Moment()) for _ in range(20_000))
+    lineups = Counter(league.draw(Progress()) for _ in range(20_000))
     expected = {("live", "live"): 0.6}
     expected |= {pair: 0.1 for n in ("@3", "@4") for pair in (("live", n), (n, "live"))}
     assert {pair: count / 20_000 for pair, count in lineups.items()} == approx(expected, abs=0.01)
@@ -56,7 +56,7 @@ def test_the_pool_holds_the_newest_snapshots_and_is_met_as_often_as_asked():
 )
 def test_pfsp_weights_opponents_by_the_win_rate(weighting, weights):
     league = league_of("pfsp", 3, weighting=weighting, pfsp_live_share=0)
-    league.draw(Moment())
+    league.draw(Progress())
     for number, score in enumerate((0.1, 0.5, 0.9)):
         play(league, f"@{number}", score)
     expected = {f"@{i}": weight / sum(weights) for i, weight in enumerate(weights)}
@@ -65,7 +65,7 @@ def test_pfsp_weights_opponents_by_the_win_rate(weighting, weights):
 
 def test_without_winners_pfsp_weights_opponents_by_the_payoff():
     league = league_of("pfsp", 3, pfsp_live_share=0)
-    league.draw(Moment())
+    league.draw(Progress())
     for number, share in enumerate((0.1, 0.5, 0.9)):
         payoffs = np.repeat(1 + 4.0 * (np.arange(5000) < share * 5000), 2).reshape(-1, 2)
         league.record(Episodes(("live", f"@{number}"), None, np.full(5000, DRAW), payoffs, None))
@@ -146,10 +146,10 @@ def crowded_camp(snapshots, calls):
     game = toys.toy(toys.agent(), rivals=[toys.agent("rival")], step=step, max_steps=12)
     settings = {"league.name": "pool", "league.size": 10_000, "league.live_share": 0}
     find = lambda name, side: Constant(int(name[1:]) / 10_000, calls)  # noqa: E731
-    camp = make_camp(game, "ppo", worlds=256, settings=settings, find=find, batch_size=10**6)
-    camp.league.learning = [0]
-    camp.league.pool[1] = [f"@{number}" for number in range(snapshots)]
-    return camp
+    trainer = make_trainer(game, "ppo", worlds=256, settings=settings, find=find, batch_size=10**6)
+    trainer.league.learning = [0]
+    trainer.league.pool[1] = [f"@{number}" for number in range(snapshots)]
+    return trainer
 
 
 def test_an_opponent_stays_for_a_whole_episode_with_a_memory_of_its_own():

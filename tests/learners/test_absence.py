@@ -7,9 +7,9 @@ import pytest
 from helpers import QUICK
 
 import sparring
-from sparring.core.errors import UserError
 from sparring.games import load_game
-from sparring.rollout.experience import discounts, durations
+from sparring.spec.discounting import discounts, durations
+from sparring.spec.errors import UserError
 
 pytestmark = pytest.mark.usefixtures("one_process")
 

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import QUICK, make_camp, same_tree, train
+from helpers import QUICK, make_trainer, same_tree, train
 
 import sparring
-from sparring.core.errors import DivergedError, UserError
-from sparring.core.schedule import Moment
 from sparring.games import load_game
 from sparring.learners.replay import DeviceReplay, Replay
-from sparring.players import recurrent, units
+from sparring.nn import recurrent, units
 from sparring.players.snapshot import load_policy
-from sparring.runs.folder import RunFolder
+from sparring.spec.errors import DivergedError, UserError
+from sparring.spec.schedule import Progress
+from sparring.store.folder import RunFolder
 
 MIXER = f"{Path(__file__).parents[2] / 'examples' / 'attention_mixer.py'}:Attention"
 WORLDS = 8
@@ -26,7 +26,7 @@ SMALL = {"ppo": {"batch_size": 32, "epochs": 1, "minibatches": 2, "unroll": 2}}
 OWN = """
 import torch
 from torch import nn
-from sparring.players.recurrent import Gru
+from sparring.nn.recurrent import Gru
 
 OFFSETS = torch.ones(1)
 
@@ -97,7 +97,7 @@ def camp_on(tmp_path):
         own = {k: v.replace("OWN", str(code)) if isinstance(v, str) else v for k, v in own.items()}
         own = {**SMALL.get(learner, OFF_POLICY), **own}
         given = {"run.device": device, **(settings or {})}
-        return make_camp(game(), learner, worlds=WORLDS, settings=given, **own)
+        return make_trainer(game(), learner, worlds=WORLDS, settings=given, **own)
 
     return make
 
@@ -120,13 +120,13 @@ def assert_close(ours, theirs):
             assert value == theirs[key], key
 
 
-def all_of(camp):
+def all_of(trainer):
     """Checkpoints with their figures, what actors get, and what snapshots hold."""
-    frozen = [camp.frozen(side) for side in camp.sides]
+    frozen = [trainer.frozen(side) for side in trainer.sides]
     return deepcopy(
         {
-            "states": [learner.state_dict() for learner in camp.learners],
-            "acting": [[one.policy_arrays(), one.world_arrays()] for one in camp.learners],
+            "states": [learner.state_dict() for learner in trainer.learners],
+            "acting": [[one.policy_arrays(), one.world_arrays()] for one in trainer.learners],
             "frozen": [[policy.arrays(policy.members.start), policy.extras] for policy in frozen],
         }
     )
@@ -143,10 +143,10 @@ def test_a_device_learns_what_the_cpu_does(case, camp_on, pretend, monkeypatch):
         train(on_cpu, 12 * WORLDS)
     assert (on_cpu.learners[0].policy.network.flat - start).abs().max() > 1e-3
     with pretend:
-        camp = train(camp_on(pretend.name, *CASES[case]), 12 * WORLDS)
-        reached = all_of(camp)
+        trainer = train(camp_on(pretend.name, *CASES[case]), 12 * WORLDS)
+        reached = all_of(trainer)
     assert_close(reached, all_of(on_cpu))
-    arrays = leaves(camp.learners[0].arrays())
+    arrays = leaves(trainer.learners[0].arrays())
     trained = [x for key, x in arrays.items() if "moment" in key or "target" in key]
     assert trained and all(x.is_meta for x in trained)
 
@@ -157,9 +157,9 @@ def test_a_device_learns_what_the_cpu_does(case, camp_on, pretend, monkeypatch):
 def test_maddpg_expects_the_same_of_another_sides_learner(rivals, camp_on, pretend):
     case = toys.follow, "maddpg", {}, {f"learner.sides.rivals.{k}": v for k, v in rivals.items()}
     with pretend:
-        camp = train(camp_on(pretend.name, *case), 10 * WORLDS)
-        reached = all_of(camp)
-    assert [learner.version > 1 for learner in camp.learners] == [True, True]
+        trainer = train(camp_on(pretend.name, *case), 10 * WORLDS)
+        reached = all_of(trainer)
+    assert [learner.version > 1 for learner in trainer.learners] == [True, True]
     assert_close(reached, all_of(train(camp_on("cpu", *case), 10 * WORLDS)))
 
 
@@ -167,10 +167,10 @@ def test_maddpg_expects_the_same_of_another_sides_learner(rivals, camp_on, prete
 def test_a_checkpoint_goes_from_the_cpu_to_a_device_and_back(case, camp_on, pretend):
     first, last = train(camp_on("cpu", *CASES[case]), 9 * WORLDS), camp_on("cpu", *CASES[case])
     with pretend:
-        camp = camp_on(pretend.name, *CASES[case])
-        camp.load_state_dict(deepcopy(first.state_dict()))
-        assert same_tree(all_of(camp), all_of(first))
-        saved = train(camp, 7 * WORLDS).state_dict()
+        trainer = camp_on(pretend.name, *CASES[case])
+        trainer.load_state_dict(deepcopy(first.state_dict()))
+        assert same_tree(all_of(trainer), all_of(first))
+        saved = train(trainer, 7 * WORLDS).state_dict()
     last.load_state_dict(saved)
     assert_close(all_of(last), all_of(train(first, 7 * WORLDS)))
 
@@ -181,9 +181,9 @@ def test_a_device_starts_from_a_frozen_policy(case, camp_on, pretend):
     on_cpu = camp_on("cpu", *CASES[case])
     on_cpu.learners[0].start_from(policy, 0)
     with pretend:
-        camp = camp_on(pretend.name, *CASES[case])
-        camp.learners[0].start_from(policy, 0)
-        assert same_tree(all_of(camp), all_of(on_cpu))
+        trainer = camp_on(pretend.name, *CASES[case])
+        trainer.learners[0].start_from(policy, 0)
+        assert same_tree(all_of(trainer), all_of(on_cpu))
 
 
 @pytest.mark.parametrize(
@@ -201,19 +201,19 @@ def test_a_device_starts_from_a_frozen_policy(case, camp_on, pretend):
 def test_a_steps_transfers_are_few(game, learner, own, updates, sent, read, camp_on, pretend):
     with pretend:
         own = own if learner == "ppo" else {**own, "warmup_steps": 6 * WORLDS}
-        camp = train(camp_on(pretend.name, game, learner, own), 7 * WORLDS)
-        version, pretend.sent, pretend.read = camp.learners[0].version, [], []
-        camp.step(Moment(7 * WORLDS))
-    assert camp.learners[0].version - version == updates
+        trainer = train(camp_on(pretend.name, game, learner, own), 7 * WORLDS)
+        version, pretend.sent, pretend.read = trainer.learners[0].version, [], []
+        trainer.step(Progress(7 * WORLDS))
+    assert trainer.learners[0].version - version == updates
     assert (len(pretend.sent), len(pretend.read)) == (sent, read)
 
 
 def test_a_step_without_an_update_sends_only_its_rows(camp_on, pretend):
     with pretend:
-        camp = camp_on(pretend.name, toys.follow, "maddpg", {"warmup_steps": 10**6})
+        trainer = camp_on(pretend.name, toys.follow, "maddpg", {"warmup_steps": 10**6})
         pretend.sent, pretend.read = [], []
-        train(camp, 3 * WORLDS)
-    assert (pretend.sent, pretend.read) == ([WORLDS * camp.learners[0].replay.width] * 3, [])
+        train(trainer, 3 * WORLDS)
+    assert (pretend.sent, pretend.read) == ([WORLDS * trainer.learners[0].replay.width] * 3, [])
 
 
 def test_replay_on_a_device_wraps_round_as_on_the_cpu_and_a_batch_stays_there(pretend):
@@ -238,12 +238,12 @@ def test_replay_that_does_not_fit_the_device_says_what_to_lower(camp_on, pretend
 
 def test_divergence_on_a_device_is_named_and_never_reaches_the_policy(camp_on, pretend):
     with pretend:
-        camp = train(camp_on(pretend.name, toys.unequal, "maddpg", {}), 6 * WORLDS)
-        learner = camp.learners[0]
+        trainer = train(camp_on(pretend.name, toys.unequal, "maddpg", {}), 6 * WORLDS)
+        learner = trainer.learners[0]
         before = learner.policy.network.flat.clone()
         learner.critics[0].network.flat[1].fill_(torch.nan)
         with pytest.raises(DivergedError, match="the critic loss of picker"):
-            train(camp, 6 * WORLDS)
+            train(trainer, 6 * WORLDS)
     assert torch.equal(learner.policy.network.flat, before)
 
 

@@ -2,39 +2,39 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import experiences, make_camp, payoff, player_of, train
+from helpers import experiences, make_trainer, payoff, player_of, train
 from pytest import approx
 
-from sparring.core.schedule import Moment
+from sparring.engine.batch import world_seeds
 from sparring.games import load_game
-from sparring.games.batch import world_seeds
 from sparring.learners.maddpg import losses
 from sparring.learners.maddpg.noise import Noise
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena
+from sparring.spec.schedule import Progress
 
 FAST = {"batch_size": 128, "update_every": 64, "warmup_steps": 256, "replay_size": 4000, "tau": 0.2}
 COLLECT = {"warmup_steps": 10**9, "replay_size": 4000}
-NOW = Moment()
+NOW = Progress()
 
 
 def maddpg(game, learner="maddpg", against=None, **own):
     league = {"league.name": "fixed", "league.opponents": against, "league.sides": "team"}
-    return make_camp(game, learner, settings=league if against else {}, **{**FAST, **own})
+    return make_trainer(game, learner, settings=league if against else {}, **{**FAST, **own})
 
 
-def stored(camp):
-    learner = camp.learners[0]
+def stored(trainer):
+    learner = trainer.learners[0]
     return learner, learner.sample(np.arange(len(learner.replay)))
 
 
-def values(camp):
-    learner, batch = stored(camp)
+def values(trainer):
+    learner, batch = stored(trainer)
     value = learner.value(learner.critics[0].network, batch, "", batch["actions"][None])
     return value / learner.reward_scale.scale[:, 0]
 
 
-def pushes(camp, games=200):
+def pushes(trainer, games=200):
     """[step, world]: what the frozen first side saw, and how it pushed."""
     seen, pushed = [], []
 
@@ -42,8 +42,8 @@ def pushes(camp, games=200):
         seen.append(batch.observations[:, 0, 0].copy())
         pushed.append(batch.actions[:, 0, 0].copy())
 
-    players = [player_of(camp), RandomPlayer()][: len(camp.game.sides)]
-    Arena(camp.game).play(players, world_seeds(games, 3), np.random.default_rng(0), watch)
+    players = [player_of(trainer), RandomPlayer()][: len(trainer.game.sides)]
+    Arena(trainer.game).play(players, world_seeds(games, 3), np.random.default_rng(0), watch)
     return np.array(seen[:-1]), np.array(pushed[1:])
 
 
@@ -64,46 +64,48 @@ def test_losses_on_paper():
 
 @pytest.mark.parametrize(("ends", "expected"), [(False, 10), (True, 1)])
 def test_a_time_limit_does_not_cut_the_value_short_but_an_ending_does(ends, expected):
-    camp = train(
+    trainer = train(
         maddpg(toys.steady(ends=ends), gamma=0.9, normalise_rewards=False, tau=0.5), 19_200
     )
-    assert values(camp).mean().item() == approx(expected, rel=0.05)
+    assert values(trainer).mean().item() == approx(expected, rel=0.05)
 
 
 @pytest.mark.parametrize(
     "own", [{"learner": "maddpg"}, {"learner": "ddpg"}, {"share_weights": True}], ids=str
 )
 def test_unequal_agents_learn_within_uneven_bounds(own):
-    camp = maddpg(toys.unequal(), learning_rate=3e-3, **own)
-    aims = np.concatenate([step.actions[:, 0, :2] for step in experiences(camp, 400)])
+    trainer = maddpg(toys.unequal(), learning_rate=3e-3, **own)
+    aims = np.concatenate([step.actions[:, 0, :2] for step in experiences(trainer, 400)])
     assert (aims >= [0, -3]).all() and (aims <= [1, 5]).all()
     assert aims[:, 1].min() < -1.5 and aims[:, 1].max() > 3.5
-    assert payoff(camp) > -0.12  # Random play gets about -0.75.
+    assert payoff(trainer) > -0.12  # Random play gets about -0.75.
 
 
 def test_one_agents_own_time_limit_does_not_cut_its_value_short():
-    camp = train(maddpg(toys.early_leaver(), gamma=0.9, normalise_rewards=False, tau=0.5), 19_200)
-    assert values(camp).mean().item() == approx(10, rel=0.05)
+    trainer = train(
+        maddpg(toys.early_leaver(), gamma=0.9, normalise_rewards=False, tau=0.5), 19_200
+    )
+    assert values(trainer).mean().item() == approx(10, rel=0.05)
 
 
 def test_masked_heads_never_play_an_illegal_action():
-    camp = maddpg(toys.buttons())
-    assert min(step.terms.min() for step in experiences(camp, 200)) >= 0
-    assert payoff(camp) > 0.6  # Random play gets 0.38, and always striking 0.5.
+    trainer = maddpg(toys.buttons())
+    assert min(step.terms.min() for step in experiences(trainer, 200)) >= 0
+    assert payoff(trainer) > 0.6  # Random play gets 0.38, and always striking 0.5.
 
 
 def test_the_target_uses_a_frozen_opponents_real_next_action_at_a_time_limit_too():
-    camp = train(maddpg(toys.counter(max_steps=3), against="bot:tenth", **COLLECT), 3 * 64)
-    learner, batch = stored(camp)
+    trainer = train(maddpg(toys.counter(max_steps=3), against="bot:tenth", **COLLECT), 3 * 64)
+    learner, batch = stored(trainer)
     assert batch["next_observations"][0, 0, ::64].tolist() == [1, 2, 3]
     assert learner.next_actions(batch, NOW)[0, 1, 0, ::64].tolist() == approx([0.1, 0.2, 0.3])
 
 
 def test_each_side_can_have_its_own_learner_and_targets_use_the_others_target_actor():
     settings = {"learner.sides.rivals.name": "ddpg"}
-    camp = train(make_camp(toys.follow(), "maddpg", settings=settings, **FAST), 2000)
-    (central, batch), independent = stored(camp), camp.learners[1]
-    widths = [one.critics[0].network.shapes["layer0.weight"][1] for one in camp.learners]
+    trainer = train(make_trainer(toys.follow(), "maddpg", settings=settings, **FAST), 2000)
+    (central, batch), independent = stored(trainer), trainer.learners[1]
+    widths = [one.critics[0].network.shapes["layer0.weight"][1] for one in trainer.learners]
     assert widths == [4, 2]
     seen = independent.policy.normaliser(batch["next_observations"][1:])
     expected = torch.tanh(independent.target_policy.network([seen]))
@@ -113,15 +115,15 @@ def test_each_side_can_have_its_own_learner_and_targets_use_the_others_target_ac
 
 def test_a_critic_on_the_state_knows_what_no_agent_sees():
     def error(critic):
-        camp = train(maddpg(toys.secret(), critic=critic), 8000)
-        return (values(camp) - stored(camp)[1]["terms"][:, 0]).abs().mean()
+        trainer = train(maddpg(toys.secret(), critic=critic), 8000)
+        return (values(trainer) - stored(trainer)[1]["terms"][:, 0]).abs().mean()
 
     assert error("state") < 0.05 < 0.3 < error("observations")
 
 
 def test_an_inferred_policy_converges_on_a_known_one():
-    camp = train(maddpg(toys.follow(), against="bot:opposite", infer_policies=True), 16_000)
-    learner, batch = stored(camp)
+    trainer = train(maddpg(toys.follow(), against="bot:opposite", infer_policies=True), 16_000)
+    learner, batch = stored(trainer)
     predicted = learner.models.predict(batch["seen"], batch["masks"])[0, 1, 0]
     assert (predicted + batch["observations"][1, 0]).abs().mean() < 0.03
 
@@ -138,23 +140,23 @@ def test_the_target_takes_a_live_agents_action_from_the_model_of_it():
 
 def test_actions_change_less_under_the_smoothness_penalty():
     def change(smoothness):
-        camp = train(
+        trainer = train(
             maddpg(toys.follow(), against="random", gamma=0, smoothness=smoothness), 12_000
         )
-        return np.abs(np.diff(pushes(camp)[1], axis=0)).mean()
+        return np.abs(np.diff(pushes(trainer)[1], axis=0)).mean()
 
     assert change(20.0) < 0.1 < 0.4 < change(0.0)
 
 
 def test_the_filter_is_applied_in_training_and_by_the_frozen_player():
-    camp = train(maddpg(toys.follow(), against="random", observation_filter=0.75), 2000)
-    seen, pushed = pushes(camp)
-    filtered, policy = seen.copy(), camp.frozen(0)
+    trainer = train(maddpg(toys.follow(), against="random", observation_filter=0.75), 2000)
+    seen, pushed = pushes(trainer)
+    filtered, policy = seen.copy(), trainer.frozen(0)
     for t in range(1, len(seen)):
         filtered[t] = 0.75 * filtered[t - 1] + 0.25 * seen[t]
     outputs = policy.network([policy.normaliser(torch.tensor(filtered).view(1, 1, -1))])
     assert pushed.ravel() == approx(torch.tanh(outputs).ravel().numpy(), abs=1e-5)
-    _, batch = stored(camp)
+    _, batch = stored(trainer)
     assert torch.allclose(
         batch["next_own_seen"][..., :64], batch["own_seen"][..., 64:128], atol=1e-5
     )
@@ -162,11 +164,13 @@ def test_the_filter_is_applied_in_training_and_by_the_frozen_player():
 
 
 def test_an_ensemble_draws_one_sub_policy_for_each_episode():
-    camp = train(maddpg(toys.steady(), ensemble=3, **COLLECT), 8 * 64)
-    variants = stored(camp)[1]["variant"].view(2, 4, 64)
+    trainer = train(maddpg(toys.steady(), ensemble=3, **COLLECT), 8 * 64)
+    variants = stored(trainer)[1]["variant"].view(2, 4, 64)
     assert (variants == variants[:, :1]).all() and (variants[0] != variants[1]).any()
-    camp.learners[0].policy.network.weights()["output.bias"][:, 0, 0] = torch.tensor([-1.0, 0, 1])
-    pushed = pushes(camp, 900)[1]
+    trainer.learners[0].policy.network.weights()["output.bias"][:, 0, 0] = torch.tensor(
+        [-1.0, 0, 1]
+    )
+    pushed = pushes(trainer, 900)[1]
     assert (pushed == pushed[0]).all()
     assert np.unique(pushed[0].round(1), return_counts=True)[1] == approx([300] * 3, abs=50)
 
@@ -215,13 +219,13 @@ def test_target_noise_is_added_and_clipped():
 
 @pytest.mark.parametrize(("kind", "correlation"), [("gaussian", 0), ("ornstein_uhlenbeck", 0.85)])
 def test_exploration_noise_has_the_deviation_and_the_memory_asked_for(kind, correlation):
-    camp = maddpg(toys.steady(max_steps=50), noise=0.2, noise_kind=kind, **COLLECT)
-    actions = np.array([step.actions[:, 0, 0] for step in experiences(camp, 50)][2:])
+    trainer = maddpg(toys.steady(max_steps=50), noise=0.2, noise_kind=kind, **COLLECT)
+    actions = np.array([step.actions[:, 0, 0] for step in experiences(trainer, 50)][2:])
     assert actions.std() == approx(0.2, rel=0.1)
     assert np.corrcoef(actions[1:].ravel(), actions[:-1].ravel())[0, 1] == approx(
         correlation, abs=0.05
     )
-    assert np.ptp(pushes(camp)[1]) == 0  # A snapshot has none.
+    assert np.ptp(pushes(trainer)[1]) == 0  # A snapshot has none.
 
 
 def test_noise_forgets_its_past_in_a_new_episode():
@@ -234,10 +238,10 @@ def test_noise_forgets_its_past_in_a_new_episode():
 
 
 def test_priorities_follow_the_td_errors():
-    camp = train(maddpg(toys.secret(), priority_alpha=1.0, replay_size=640), 8000)
-    learner, batch = stored(camp)
+    trainer = train(maddpg(toys.secret(), priority_alpha=1.0, replay_size=640), 8000)
+    learner, batch = stored(trainer)
     for _ in range(60):
-        learner.update(Moment(0, 1.0))
+        learner.update(Progress(0, 1.0))
     drawn, _ = learner.sampler.draw(50_000, 640, 1.0, learner.rng)
     # The critic cannot see the reward's cause, so the error is about the reward's own size.
     assert np.corrcoef(np.bincount(drawn, minlength=640), batch["terms"].abs().ravel())[0, 1] > 0.9
@@ -246,9 +250,9 @@ def test_priorities_follow_the_td_errors():
 def test_a_changed_weight_applies_to_old_experience():
     weight = {"over": "steps", "points": [[0, 1.0], [1000, 3.0]]}
     own = {"gamma": 0, "normalise_rewards": False, **COLLECT}
-    camp = make_camp(toys.steady(), "maddpg", settings={"reward.points": weight}, **own)
-    learner, batch = stored(train(camp, 64))
-    assert learner.target(batch, Moment(500)).unique().tolist() == [2]
+    trainer = make_trainer(toys.steady(), "maddpg", settings={"reward.points": weight}, **own)
+    learner, batch = stored(train(trainer, 64))
+    assert learner.target(batch, Progress(500)).unique().tolist() == [2]
 
 
 def test_all_options_work_together():
@@ -270,15 +274,15 @@ def test_all_options_work_together():
     settings = {
         "learner.sides.rivals": {"name": "ddpg", "infer_policies": False, "critic": "observations"}
     }
-    camp = train(
-        make_camp(toys.follow(), "maddpg", settings=settings, **FAST, **everything), 20_000
+    trainer = train(
+        make_trainer(toys.follow(), "maddpg", settings=settings, **FAST, **everything), 20_000
     )
-    assert payoff(camp, "random") > -0.25  # Standing still gets -1.7.
+    assert payoff(trainer, "random") > -0.25  # Standing still gets -1.7.
 
 
 def test_one_policy_learns_from_both_seats_of_a_symmetric_game():
-    camp = make_camp(load_game("team_tag"), "maddpg", worlds=8, **COLLECT)
-    learner, batch = stored(train(camp, 8))
+    trainer = make_trainer(load_game("team_tag"), "maddpg", worlds=8, **COLLECT)
+    learner, batch = stored(train(trainer, 8))
     seen = batch["observations"]
     assert (learner.size, len(learner.replay)) == (2, 16)
     assert torch.equal(seen[:2, :, :8], seen[2:, :, 8:]) and torch.equal(

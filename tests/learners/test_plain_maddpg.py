@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import make_camp, train
+from helpers import make_trainer, train
 
 import sparring
-from sparring.core.schedule import Moment
 from sparring.games import load_game
+from sparring.spec.schedule import Progress
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def parameters(network, agent, columns):
 def test_updates_of_the_plain_file_equal_those_of_the_fast_learner(plain):
     settings = plain.Settings(hidden=32)
     shared = ("learning_rate", "gamma", "tau", "max_gradient_norm", "logit_penalty")
-    camp = make_camp(
+    trainer = make_trainer(
         load_game("simple_tag", continuous_actions=True),
         "maddpg",
         worlds=8,
@@ -38,7 +38,7 @@ def test_updates_of_the_plain_file_equal_those_of_the_fast_learner(plain):
         normalise_rewards=False,
         **{name: getattr(settings, name) for name in shared},
     )
-    fast = train(camp, 8 * 30).learners[0]
+    fast = train(trainer, 8 * 30).learners[0]
     rows = np.arange(len(fast.replay))
     fast.sampler.draw = lambda *_: (rows, np.ones(len(rows), np.float32))
 
@@ -59,7 +59,7 @@ def test_updates_of_the_plain_file_equal_those_of_the_fast_learner(plain):
         for parameter, value in zip(theirs.parameters(), parameters(*ours), strict=True):
             parameter.data.copy_(value)
 
-    weights = torch.tensor([term.weight for term in camp.game.terms])
+    weights = torch.tensor([term.weight for term in trainer.game.terms])
     batch = plain.Batch(
         observations=[kept["observations"][i, :size].T for i, size in enumerate(sizes)],
         actions=[2 * own.T - 1 for own in kept["actions"]],
@@ -70,7 +70,7 @@ def test_updates_of_the_plain_file_equal_those_of_the_fast_learner(plain):
     start = fast.policy.network.flat.clone()
     for _ in range(3):  # Adam's first step is only the gradient's sign. Later ones show its size.
         plain.update(agents, batch, settings)
-        fast.update(Moment())
+        fast.update(Progress())
         for theirs, *ours in pairs:
             for parameter, value in zip(theirs.parameters(), parameters(*ours), strict=True):
                 torch.testing.assert_close(parameter.data, value, atol=5e-5, rtol=0)

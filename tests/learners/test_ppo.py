@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import experiences, make_camp, payoff, train
+from helpers import experiences, make_trainer, payoff, train
 from pytest import approx
 
 from sparring.games import load_game
@@ -10,11 +10,11 @@ from sparring.learners.ppo.losses import advantages, clipped_objective
 
 
 def ppo(game, **own):
-    return make_camp(game, "ppo", **{"batch_size": 1024, "minibatches": 2, **own})
+    return make_trainer(game, "ppo", **{"batch_size": 1024, "minibatches": 2, **own})
 
 
-def figures(camp):
-    return next(iter(camp.report().values()))["learner"]
+def figures(trainer):
+    return next(iter(trainer.report().values()))["learner"]
 
 
 def gae(reward, value, ends, end_value, acts=None, discount=None, gae_lambda=0.5):
@@ -67,16 +67,16 @@ def test_a_batch_that_ends_while_an_agent_waits_does_not_discount_twice():
 
 
 def test_one_agents_own_time_limit_does_not_cut_its_value_short():
-    camp = train(ppo(toys.early_leaver(), gamma=0.9, batch_size=448), 45_000)
-    camp.report()
-    assert figures(train(camp, 2240))["value"] == approx(10, rel=0.08)
+    trainer = train(ppo(toys.early_leaver(), gamma=0.9, batch_size=448), 45_000)
+    trainer.report()
+    assert figures(train(trainer, 2240))["value"] == approx(10, rel=0.08)
 
 
 @pytest.mark.parametrize(("ends", "expected"), [(False, 10), (True, 1)])
 def test_a_time_limit_does_not_cut_the_value_short_but_an_ending_does(ends, expected):
-    camp = train(ppo(toys.steady(ends=ends), gamma=0.9, batch_size=512), 40_000)
-    camp.report()
-    assert figures(train(camp, 512))["value"] == approx(expected, rel=0.05)
+    trainer = train(ppo(toys.steady(ends=ends), gamma=0.9, batch_size=512), 40_000)
+    trainer.report()
+    assert figures(train(trainer, 512))["value"] == approx(expected, rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -100,29 +100,29 @@ def test_the_first_ratio_is_one_with_masks_memory_and_normalisation(game, own):
     ("memory", "low", "high"), [("none", 0.4, 0.6), ("gru", 0.98, 1), ("lstm", 0.98, 1)]
 )
 def test_only_a_recurrent_policy_solves_the_memory_game(memory, low, high):
-    camp = train(ppo(toys.recall(), memory=memory, unroll=8, critic="trunk"), 30_000)
-    assert low <= payoff(camp) <= high
+    trainer = train(ppo(toys.recall(), memory=memory, unroll=8, critic="trunk"), 30_000)
+    assert low <= payoff(trainer) <= high
 
 
 @pytest.mark.parametrize("own", [{}, {"ratio": "joint"}, {"network": "residual"}], ids=str)
 def test_heads_that_depend_on_the_first_are_learned_without_an_illegal_action(own):
-    camp = ppo(toys.buttons(), **own)
-    assert min(step.terms.min() for step in experiences(camp, 500)) >= 0
-    assert payoff(camp) > 0.96
+    trainer = ppo(toys.buttons(), **own)
+    assert min(step.terms.min() for step in experiences(trainer, 500)) >= 0
+    assert payoff(trainer) > 0.96
 
 
 def test_an_ignored_head_is_not_trained():
-    camp = train(ppo(toys.buttons(), ignored_heads="aim"), 4096)
-    bias = camp.learners[0].policy.network.weights()["output.bias"][0, :, 0]
+    trainer = train(ppo(toys.buttons(), ignored_heads="aim"), 4096)
+    bias = trainer.learners[0].policy.network.weights()["output.bias"][0, :, 0]
     assert bias[-1] == 0 and (bias[:-1] != 0).all()
 
 
 @pytest.mark.parametrize("own", [{}, {"share_weights": True, "activation": "tanh"}], ids=str)
 def test_unequal_agents_learn_within_uneven_bounds(own):
-    camp = ppo(toys.unequal(), **own)
-    aims = np.concatenate([step.actions[:, 0, :2] for step in experiences(camp, 600)])
+    trainer = ppo(toys.unequal(), **own)
+    aims = np.concatenate([step.actions[:, 0, :2] for step in experiences(trainer, 600)])
     assert aims.min(0).tolist() == [0, -3] and aims.max(0).tolist() == [1, 5]
-    assert payoff(camp) > -0.12  # Random play gets about -0.75.
+    assert payoff(trainer) > -0.12  # Random play gets about -0.75.
 
 
 def test_a_dead_agent_gets_credit_for_its_sides_later_reward():
@@ -131,9 +131,9 @@ def test_a_dead_agent_gets_credit_for_its_sides_later_reward():
 
 def test_a_centralised_critic_knows_what_no_agent_sees():
     def value_loss(critic):
-        camp = train(ppo(toys.secret(), critic=critic), 15_000)
-        camp.report()
-        return figures(train(camp, 1024))["value_loss"]
+        trainer = train(ppo(toys.secret(), critic=critic), 15_000)
+        trainer.report()
+        return figures(train(trainer, 1024))["value_loss"]
 
     assert value_loss("state") < 0.05 < 0.8 < value_loss("observation")
 
@@ -143,18 +143,18 @@ def test_batch_size_and_gamma_follow_their_schedules():
         return {"points": [[0, before], [4096, after]], "between": "hold"}
 
     schedules = {"batch_size": at_4096(256, 1024), "gamma": at_4096(0.0, 0.5)}
-    camp = train(ppo(toys.steady(), learning_rate=0.003, epochs=8, **schedules), 24_576)
-    assert camp.learners[0].version == 16 + 20
-    camp.report()
-    assert figures(train(camp, 256))["value"] == approx(1 / (1 - 0.5), rel=0.05)
+    trainer = train(ppo(toys.steady(), learning_rate=0.003, epochs=8, **schedules), 24_576)
+    assert trainer.learners[0].version == 16 + 20
+    trainer.report()
+    assert figures(train(trainer, 256))["value"] == approx(1 / (1 - 0.5), rel=0.05)
 
 
 def test_nothing_is_learned_from_the_seats_of_frozen_players():
     settings = {"league.name": "pool", "league.live_share": 0}
-    camp = make_camp(toys.follow(), "ppo", settings=settings, batch_size=512, entropy=0)
-    camp.league.pool, camp.league.learning = [["random"], ["random"]], [0]
-    before = camp.learners[0].policy.network.flat.clone()
-    after = train(camp, 1024).learners[0].policy.network.flat
+    trainer = make_trainer(toys.follow(), "ppo", settings=settings, batch_size=512, entropy=0)
+    trainer.league.pool, trainer.league.learning = [["random"], ["random"]], [0]
+    before = trainer.learners[0].policy.network.flat.clone()
+    after = train(trainer, 1024).learners[0].policy.network.flat
     assert (after != before).any(1).tolist() == [True, False]
 
 
@@ -162,6 +162,6 @@ def test_nothing_is_learned_from_the_seats_of_frozen_players():
 def test_a_heads_entropy_weighs_as_much_as_its_ratio(ratio, share):
     """The aim counts for one button of three, and its entropy is its log deviation."""
     own = {"ratio": ratio, "entropy": 1000, "epochs": 1, "minibatches": 1, "max_gradient_norm": 0}
-    camp = train(ppo(toys.buttons(), **own), 1024)
-    gradient = camp.learners[0].actor.arrays()["first_moment"][0, -1] / 0.1
+    trainer = train(ppo(toys.buttons(), **own), 1024)
+    gradient = trainer.learners[0].actor.arrays()["first_moment"][0, -1] / 0.1
     assert gradient == approx(-1000 * share, rel=0.12)

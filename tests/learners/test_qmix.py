@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import make_camp, payoff, train
+from helpers import make_trainer, payoff, train
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparring
-from sparring.core.errors import UserError
-from sparring.core.schedule import Moment
+from sparring.engine.checker import uneven_terms
 from sparring.games import Discrete, Term, finish
-from sparring.games.checker import uneven_terms
 from sparring.games.registry import load_game
 from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.losses import lambda_returns, possible, with_stand_ins
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
+from sparring.spec.errors import UserError
+from sparring.spec.schedule import Progress
 
 FAST = {"update_every": 64, "warmup_steps": 256, "tau": 0.1, "learning_rate": 5e-3}
 SEEDS = st.integers(0, 2**31)
@@ -115,11 +115,11 @@ def ragged():
 @pytest.fixture(scope="module", params=["qmix-gru", "qmix-lstm", "iql-gru", "vdn-none"])
 def learner(request):
     name, memory = request.param.split("-")
-    return train(make_camp(ragged(), name, memory=memory, **FAST), 2000).learners[0]
+    return train(make_trainer(ragged(), name, memory=memory, **FAST), 2000).learners[0]
 
 
 def summed_gradient(learner, sample, lengths):
-    loss, _ = learner.loss(sample, lengths, Moment())
+    loss, _ = learner.loss(sample, lengths, Progress())
     acts = sample["acts"] if learner.settings.name == "iql" else sample["acts"].amax(0, True)
     decisions = acts.sum() - acts[:, lengths.cumsum() - 1].sum()
     parts = torch.autograd.grad(loss * decisions, [learner.agents.leaf, *learner.mixer.parameters])
@@ -192,14 +192,16 @@ def paid_for_a_while(ends):
 @pytest.mark.parametrize(("ends", "value"), [(False, 1 / (1 - 0.8)), (True, 1)])
 def test_a_time_limit_is_not_an_end(ends, value):
     own = {**FAST, "gamma": 0.8, "memory": "none", "normalise_observations": False}
-    camp = train(make_camp(paid_for_a_while(ends), "vdn", **own), 15_000)
-    camp.report()
-    assert train(camp, 640).report()["team"]["learner"]["value"] == pytest.approx(value, rel=0.03)
+    trainer = train(make_trainer(paid_for_a_while(ends), "vdn", **own), 15_000)
+    trainer.report()
+    assert train(trainer, 640).report()["team"]["learner"]["value"] == pytest.approx(
+        value, rel=0.03
+    )
 
 
 def test_the_scale_of_values_comes_from_real_rewards_alone():
     own = {**FAST, "gamma": 0.5, "normalise_values": True}
-    (learner,) = train(make_camp(paid_for_a_while(False), "qmix", **own), 3000).learners
+    (learner,) = train(make_trainer(paid_for_a_while(False), "qmix", **own), 3000).learners
     left = np.array([1.75, 1.5, 1])  # The values are all 2, since a time limit is not an end.
     assert learner.value_scale.mean.item() == pytest.approx(left.mean())
     assert learner.value_scale.scale.item() == pytest.approx(1 / left.std())
@@ -208,11 +210,11 @@ def test_the_scale_of_values_comes_from_real_rewards_alone():
 @pytest.mark.parametrize(("runaway", "ahead"), [(1e6, 1 / (1 - 0.5)), (-1e6, 0), (1.5, 1.5)])
 def test_a_target_holds_no_value_that_the_rewards_rule_out(runaway, ahead):
     own = {**FAST, "gamma": 0.5, "td_lambda": 0, "bound_values": True}
-    (learner,) = train(make_camp(paid_for_a_while(False), "qmix", **own), 1000).learners
+    (learner,) = train(make_trainer(paid_for_a_while(False), "qmix", **own), 1000).learners
     learner.mixer.flat.zero_()
     learner.target_mixer.flat.zero_()
     learner.target_mixer.module.last_bias[-1].bias.data.fill_(runaway)
-    loss, _ = learner.loss(*learner.replay.sample(4, np.random.default_rng(0)), Moment())
+    loss, _ = learner.loss(*learner.replay.sample(4, np.random.default_rng(0)), Progress())
     assert loss.item() == pytest.approx((1 + 0.5 * ahead) ** 2)
     assert learner.state_dict()["arrays"]["rewards"]["extremes"].tolist() == [0, 1]
 
@@ -224,7 +226,7 @@ def test_without_a_discount_no_value_is_ruled_out():
 def test_memory_solves_what_an_mlp_cannot():
     def reached(memory):
         own = {**FAST, "memory": memory, "last_action": False}
-        return payoff(train(make_camp(toys.recall(), "iql", **own), 15_000))
+        return payoff(train(make_trainer(toys.recall(), "iql", **own), 15_000))
 
     assert reached("gru") == 1
     assert reached("none") < 0.6
@@ -232,17 +234,17 @@ def test_memory_solves_what_an_mlp_cannot():
 
 @pytest.mark.parametrize("name", ["iql", "vdn", "qmix"])
 def test_an_agent_that_falls_is_credited_with_what_its_side_earns_later(name):
-    assert payoff(train(make_camp(toys.sacrifice(), name, **FAST), 15_000)) == 1
+    assert payoff(train(make_trainer(toys.sacrifice(), name, **FAST), 15_000)) == 1
 
 
 def test_a_game_that_does_not_suit_is_refused_with_the_reason(tmp_path):
     with pytest.raises(UserError, match=r"discrete actions.*Use ppo or maddpg"):
-        make_camp(load_game("simple_tag", continuous_actions=True), "qmix")
+        make_trainer(load_game("simple_tag", continuous_actions=True), "qmix")
     with pytest.raises(UserError, match=r"side team.*its own collision.*learner.reward=mean"):
         sparring.train("simple_spread", learner="qmix", out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
     with pytest.raises(UserError, match="stopped at step 0: it needs one reward"):
-        train(make_camp(own_rewards(), "vdn"), 64)
+        train(make_trainer(own_rewards(), "vdn"), 64)
 
 
 def test_a_term_of_the_other_side_does_not_count_against_hunters_who_share_theirs():
@@ -297,4 +299,4 @@ def own_rewards():
 
 
 def test_the_mean_reward_is_learned_on_request():
-    assert payoff(train(make_camp(own_rewards(), "vdn", reward="mean", **FAST), 8000)) == 2
+    assert payoff(train(make_trainer(own_rewards(), "vdn", reward="mean", **FAST), 8000)) == 2

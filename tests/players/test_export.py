@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import QUICK, make_camp, train
+from helpers import QUICK, make_trainer, train
 
 import sparring
-from sparring.core.errors import UserError
 from sparring.games import load_game
-from sparring.players.exporting.files import Member, write_player
+from sparring.players.export.files import Member, write_player
 from sparring.players.loaded import LoadedPlayer
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer
+from sparring.spec.errors import UserError
 
 pytestmark = pytest.mark.usefixtures("one_process")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "duel_contest.py"
@@ -99,8 +99,8 @@ def test_an_exported_player_chooses_as_the_loaded_one_does(learner, tmp_path):
         if learner == "ppo"
         else {"warmup_steps": 0, "batch_size": 16, "update_every": 16, "gamma": 0, **own}
     )
-    camp = train(make_camp(game, learner, worlds=16, **own), 512)
-    policy, sides = camp.frozen(0), range(len(game.sides))
+    trainer = train(make_trainer(game, learner, worlds=16, **own), 512)
+    policy, sides = trainer.frozen(0), range(len(game.sides))
     rules = [rule.name for rule in game.mask_rules]
     mixtures = {side: [Member(policy, 1.0, greedy=False)] for side in sides}
     write_player(tmp_path, game.spec, mixtures, game.mask_rules)
@@ -131,7 +131,7 @@ def test_the_command_exports_a_policy_that_samples_by_its_own_chances(tmp_path):
 
 def test_a_mixture_and_an_ensemble_draw_one_member_for_each_episode(tmp_path):
     game = load_game("environments:Needle")
-    policies = [make_camp(game, "ddpg", ensemble=2).frozen(0) for _ in "12"]
+    policies = [make_trainer(game, "ddpg", ensemble=2).frozen(0) for _ in "12"]
     for policy, choices in zip(policies, ([17, 1399], [1399, 1399]), strict=True):
         for variant, choice in enumerate(choices):
             policy.network.weights()["output.bias"][variant, choice] = 100

@@ -1,20 +1,20 @@
 import numpy as np
 import pytest
 import toys
-from helpers import make_camp, payoff, player_of, train
+from helpers import make_trainer, payoff, player_of, train
 from mpe2 import simple_tag_v4
 from pytest import approx
 
 import sparring
-from sparring.core.errors import UserError
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import load_game
-from sparring.games.batch import Batch, world_seeds
 from sparring.players.base import MixturePlayer, RandomPlayer
 from sparring.players.loaded import LoadedPlayer
 from sparring.players.lookup import find_player
 from sparring.players.policy import NetworkPlayer
 from sparring.players.snapshot import load_policy, save_snapshot
 from sparring.rollout.match import Arena
+from sparring.spec.errors import UserError
 
 
 def test_a_snapshot_has_one_file_for_each_agent_and_the_critics_apart(tag_run):
@@ -41,15 +41,15 @@ def test_a_loaded_player_acts_in_mpe2_as_it_does_here_without_noise(tag_run):
 
 
 def test_a_frozen_policy_does_not_change_as_training_goes_on(tmp_path):
-    camp = train(make_camp(toys.unequal(), "ppo", batch_size=256, share_weights=True), 1024)
-    frozen, then = player_of(camp, greedy=True), payoff(camp)
+    trainer = train(make_trainer(toys.unequal(), "ppo", batch_size=256, share_weights=True), 1024)
+    frozen, then = player_of(trainer, greedy=True), payoff(trainer)
     save_snapshot(tmp_path / "1", [frozen.policy])
-    assert payoff(train(camp, 4096)) != then
+    assert payoff(train(trainer, 4096)) != then
     for player in (
         frozen,
-        NetworkPlayer(load_policy(tmp_path / "1", camp.game.spec, 0), greedy=True),
+        NetworkPlayer(load_policy(tmp_path / "1", trainer.game.spec, 0), greedy=True),
     ):
-        assert Arena(camp.game).match([player], 400, 1).payoffs.mean() == then
+        assert Arena(trainer.game).match([player], 400, 1).payoffs.mean() == then
 
 
 def episode(player, env, seed):
@@ -62,9 +62,11 @@ def episode(player, env, seed):
 
 
 def test_memory_and_masks_work_through_pettingzoo():
-    camp = train(make_camp(toys.recall(), "ppo", batch_size=1024, memory="gru", unroll=8), 30_000)
-    player = LoadedPlayer(camp.game.spec, {0: player_of(camp, greedy=True)}, 0)
-    env = sparring.pettingzoo_env(camp.game)
+    trainer = train(
+        make_trainer(toys.recall(), "ppo", batch_size=1024, memory="gru", unroll=8), 30_000
+    )
+    player = LoadedPlayer(trainer.game.spec, {0: player_of(trainer, greedy=True)}, 0)
+    env = sparring.pettingzoo_env(trainer.game)
     assert [episode(player, env, seed) for seed in range(20)] == [1] * 20
     seen = env.reset()[0]["solo"]
     only_third = {"solo": {"action_mask": [0, 0, 1]}}
@@ -76,11 +78,11 @@ def test_memory_and_masks_work_through_pettingzoo():
 
 
 def test_a_stochastic_policy_samples_by_its_seed_unless_greedy():
-    camp = make_camp(toys.buttons(), "ppo")
-    env = sparring.pettingzoo_env(camp.game)
+    trainer = make_trainer(toys.buttons(), "ppo")
+    env = sparring.pettingzoo_env(trainer.game)
 
     def returns(seed, greedy=False):
-        player = LoadedPlayer(camp.game.spec, {0: player_of(camp, greedy=greedy)}, seed)
+        player = LoadedPlayer(trainer.game.spec, {0: player_of(trainer, greedy=greedy)}, seed)
         return [episode(player, env, 0) for _ in range(30)]
 
     assert returns(1) == returns(1) != returns(2)
@@ -97,7 +99,7 @@ def test_random_play_is_uniform_over_the_legal_actions():
 
 def test_a_mixture_keeps_its_member_for_a_whole_episode():
     game = toys.counter(max_steps=5)
-    still = player_of(make_camp(game, "maddpg"), 1)
+    still = player_of(make_trainer(game, "maddpg"), 1)
     still.policy.network.flat.zero_()
     mixture = MixturePlayer([still, find_player("bot:tenth", game, 1)], [1, 3])
     totals = Arena(game).match([RandomPlayer(), mixture], 4000, 0).payoffs[:, 0].round(6)

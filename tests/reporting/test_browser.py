@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import sparring
-from sparring.reporting import wording
+from sparring.viewer import wording
 
 pytestmark = needs_chromium
 

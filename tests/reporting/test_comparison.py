@@ -1,7 +1,7 @@
 from pytest import approx
 
 from sparring.reporting.comparison import (
-    Run,
+    ComparedRun,
     at_equal_steps,
     differences,
     grouped,
@@ -16,7 +16,7 @@ def run(payoffs=None, seed=0, **settings):
         for step, value in (payoffs or {}).items()
     ]
     settings = {key.replace("__", "."): str(value) for key, value in settings.items()}
-    return Run(f"seed{seed}", seed, {**settings, "run.seed": str(seed)}, lines)
+    return ComparedRun(f"seed{seed}", seed, {**settings, "run.seed": str(seed)}, lines)
 
 
 def compared(*runs):

@@ -1,7 +1,7 @@
 import pytest
 
 import sparring
-from sparring.core.errors import UserError
+from sparring.spec.errors import UserError
 
 NEXT_SEED = ("\nseed = 0", "\nseed = 1")
 

@@ -2,14 +2,14 @@ import matplotlib
 import numpy as np
 import pytest
 
+from sparring.config.sources import open_game
 from sparring.players.base import RandomPlayer
 from sparring.reporting.charts import Chart, Series
-from sparring.reporting.palette import pen
-from sparring.reporting.reels import MAX_FRAMES
-from sparring.reporting.replay import Seat, record_match
 from sparring.reporting.svg import outline, to_svg
 from sparring.rollout.match import Arena
-from sparring.training.sources import open_game
+from sparring.viewer.palette import pen
+from sparring.viewer.recording import MAX_FRAMES
+from sparring.viewer.replay import Seat, record_match
 
 
 def chart(values):

@@ -6,20 +6,22 @@ from dataclasses import replace
 import pytest
 
 import sparring
-from sparring.core.errors import UserError
 from sparring.games import Controls, load_game
 from sparring.players.lookup import find_player
-from sparring.reporting.bout import Bout
-from sparring.reporting.server import PlayServer
+from sparring.spec.errors import UserError
+from sparring.viewer.server import PlayServer
+from sparring.viewer.session import PlaySession
 
 
 def bout_of(name, side, **options):
     game = load_game(name, **options)
-    return Bout(game, [find_player("random", game, index) for index in (0, 1)], side, seed=1)
+    return PlaySession(game, [find_player("random", game, index) for index in (0, 1)], side, seed=1)
 
 
-def place(bout):
-    return next(s[1:3] for s in bout.state()["frame"] if s[0] == "Circle" and s[6] == bout.agent)
+def place(session):
+    return next(
+        s[1:3] for s in session.state()["frame"] if s[0] == "Circle" and s[6] == session.agent
+    )
 
 
 @pytest.mark.parametrize(
@@ -35,22 +37,22 @@ def place(bout):
 def test_an_arrow_moves_the_person_that_way_on_the_screen(name, side, options, axis, less, more):
     ends = []
     for key in (less, more):
-        bout = bout_of(name, side, **options)
+        session = bout_of(name, side, **options)
         for _ in range(4):
-            bout.step({key})
-        ends.append(place(bout))
+            session.step({key})
+        ends.append(place(session))
     assert ends[1][axis] - ends[0][axis] > 0.1
 
 
 def test_a_game_is_counted_once_and_the_next_starts_elsewhere():
-    bout = bout_of("simple_tag", 1)
-    first = place(bout)
+    session = bout_of("simple_tag", 1)
+    first = place(session)
     for _ in range(30):
-        bout.step({"up"})  # A prey that leaves the field has lost.
-    assert bout.state()["outcome"].startswith("Winner: hunters")
-    assert bout.record == {"wins": 0, "draws": 0, "losses": 1}
-    bout.restart()
-    assert bout.state()["step"] == 0 and place(bout) != first
+        session.step({"up"})  # A prey that leaves the field has lost.
+    assert session.state()["outcome"].startswith("Winner: hunters")
+    assert session.record == {"wins": 0, "draws": 0, "losses": 1}
+    session.restart()
+    assert session.state()["step"] == 0 and place(session) != first
 
 
 def test_a_game_of_turns_waits_for_a_legal_move():
@@ -58,8 +60,12 @@ def test_a_game_of_turns_waits_for_a_legal_move():
         action.move = "c" in keys  # 0 folds, which is illegal without a bet to answer.
 
     game = replace(load_game("leduc"), controls=Controls({"c": "call", "f": "fold"}, press))
-    bout = Bout(game, [find_player("random", game, side) for side in (0, 1)], 0, seed=0)
-    assert [bout.step(keys) or bout.state()["step"] for keys in (set(), {"f"}, {"c"})] == [0, 0, 1]
+    session = PlaySession(game, [find_player("random", game, side) for side in (0, 1)], 0, seed=0)
+    assert [session.step(keys) or session.state()["step"] for keys in (set(), {"f"}, {"c"})] == [
+        0,
+        0,
+        1,
+    ]
 
 
 @pytest.fixture
@@ -98,7 +104,7 @@ def test_the_server_is_on_loopback_and_only_its_own_page_may_play(server):
 @pytest.mark.parametrize("body", ["", "[]", '{"keys": 3}', '{"keys": [[]]}', b"\xff"])
 def test_a_bad_request_moves_nothing(server, body):
     assert ask(server, "POST", "/step", body, Origin=server.url.rstrip("/"))[0] == 400
-    assert server.bout.state()["step"] == 0
+    assert server.session.state()["step"] == 0
 
 
 def test_a_port_in_use_is_named(server):

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import make_camp, player_of, train
+from helpers import make_trainer, player_of, train
 from PIL import Image
 from pytest import approx
 
 import sparring
-from sparring.core.errors import UserError
 from sparring.games import load_game
 from sparring.players.base import MixturePlayer, RandomPlayer
 from sparring.players.lookup import find_player
-from sparring.reporting.replay import Booking, Seat, replay_of
+from sparring.spec.errors import UserError
+from sparring.viewer.replay import Booking, Seat, replay_of
 
 pytestmark = pytest.mark.usefixtures("one_process")
 OFF_POLICY = {"warmup_steps": 256, "update_every": 64, "batch_size": 64, "tau": 0.2}
@@ -34,7 +34,7 @@ def test_views_actions_and_terms_belong_to_their_moment():
     assert [payoffs[0] for payoffs in played["payoffs"]] == [0, 0, 0.1, 0.3]
 
 
-def test_a_thinned_reel_loses_no_reward():
+def test_a_thinned_recording_loses_no_reward():
     played = episode(toys.steady(max_steps=1001), RandomPlayer())
     assert played["steps"][:2] == [0, 4] and played["steps"][-1] == 1001
     assert [moment[0]["earned"][0] for moment in played["agents"]][1:] == [4] * 250 + [1]
@@ -51,8 +51,8 @@ def test_a_thinned_reel_loses_no_reward():
     ],
 )
 def test_the_value_of_a_reward_at_every_step_is_its_discounted_sum(learner, own):
-    camp = train(make_camp(toys.steady(), learner, gamma=0.5, **own), 8000)
-    values = [m[0]["value"] for m in episode(camp.game, player_of(camp))["agents"][:-1]]
+    trainer = train(make_trainer(toys.steady(), learner, gamma=0.5, **own), 8000)
+    values = [m[0]["value"] for m in episode(trainer.game, player_of(trainer))["agents"][:-1]]
     assert values == approx([1 / (1 - 0.5)] * 4, abs=0.1)
 
 
@@ -60,8 +60,8 @@ def test_the_value_of_a_reward_at_every_step_is_its_discounted_sum(learner, own)
 def test_a_central_critic_reads_the_others_action_in_units_of_the_reward(critic):
     """The reward is the rival's push, and nothing comes after it."""
     own = {**OFF_POLICY, "gamma": 0.0, "critic": critic, "noise": 1.0}
-    camp = train(make_camp(toys.counter(), "maddpg", **own), 16_000)
-    moments = episode(camp.game, player_of(camp), RandomPlayer())["agents"][:-1]
+    trainer = train(make_trainer(toys.counter(), "maddpg", **own), 16_000)
+    moments = episode(trainer.game, player_of(trainer), RandomPlayer())["agents"][:-1]
     pushes = [rival["action"][0] for _, rival in moments]
     assert [mine["value"] for mine, _ in moments] == approx(pushes, abs=0.1)
 
@@ -69,8 +69,8 @@ def test_a_central_critic_reads_the_others_action_in_units_of_the_reward(critic)
 @pytest.mark.parametrize("normalise", [False, True])
 def test_q_values_are_in_units_of_the_reward(normalise):
     own = {"epsilon": 1.0, "td_lambda": 0.0, "memory": "none", "normalise_values": normalise}
-    camp = train(make_camp(load_game("two_step"), "iql", **OFF_POLICY, **own), 40_000)
-    first = episode(camp.game, player_of(camp))["agents"][0][0]
+    trainer = train(make_trainer(load_game("two_step"), "iql", **OFF_POLICY, **own), 40_000)
+    first = episode(trainer.game, player_of(trainer))["agents"][0][0]
     assert first["kind"] == "Q-values" and first["value"] == max(first["ratings"])
     assert first["ratings"] == approx([0.99 * 7, 0.99 * 4.5], abs=0.35)
 
@@ -80,26 +80,26 @@ def test_a_central_critic_has_no_value_for_other_opponents():
         others = [toys.agent(f"rival_{i}") for i in range(rivals)]
         return toys.toy(toys.agent(), rivals=others, step=toys.nothing)
 
-    player = player_of(make_camp(game(1), "maddpg"))
+    player = player_of(make_trainer(game(1), "maddpg"))
     values = [episode(game(n), player, RandomPlayer())["agents"][0][0]["value"] for n in (1, 2)]
     assert values[0] is not None and values[1] is None
 
 
 def test_a_mixed_agents_q_values_are_not_scaled_like_its_sides():
-    camp = make_camp(load_game("two_step"), "vdn", normalise_values=True)
-    before = episode(camp.game, player_of(camp))["agents"][0]
-    camp.learners[0].value_scale.mean.fill_(100)
-    assert episode(camp.game, player_of(camp))["agents"][0] == before
+    trainer = make_trainer(load_game("two_step"), "vdn", normalise_values=True)
+    before = episode(trainer.game, player_of(trainer))["agents"][0]
+    trainer.learners[0].value_scale.mean.fill_(100)
+    assert episode(trainer.game, player_of(trainer))["agents"][0] == before
 
 
 def test_probabilities_are_the_policys_own_and_leave_out_what_is_illegal():
-    camp = make_camp(load_game("leduc"), "ppo")
-    players = [player_of(camp, side) for side in (0, 1)]
+    trainer = make_trainer(load_game("leduc"), "ppo")
+    players = [player_of(trainer, side) for side in (0, 1)]
     for player in players:
         weights = player.policy.network.weights()
         weights["output.weight"].zero_()
         weights["output.bias"][0, :, 0] = torch.tensor([5.0, 1.0, 3.0]).log()
-    first, second = episode(camp.game, MixturePlayer(players[:1], [1]), players[1])["agents"][0]
+    first, second = episode(trainer.game, MixturePlayer(players[:1], [1]), players[1])["agents"][0]
     assert first["ratings"] == [None, 0.25, 0.75]  # Nobody folds without a bet to answer.
     assert "action" not in second
 

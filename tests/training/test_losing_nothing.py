@@ -9,11 +9,11 @@ import pytest
 from helpers import QUICK, same_tree
 
 import sparring
-from sparring.core.errors import SparringError, UserError
 from sparring.players import snapshot
-from sparring.runs.files import read_tree
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import MetricsLog, read_metrics
+from sparring.spec.errors import SparringError, UserError
+from sparring.store.files import read_tree
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import MetricsLog, read_metrics
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "format1"
 SMALL = {**QUICK, "run.snapshots": 2, "run.worlds": 16, "judge.games": 8, "judge.finalists": 1}

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import sparring
-from sparring.core.errors import UserError
+from sparring.spec.errors import UserError
 
 pytestmark = pytest.mark.usefixtures("one_process")
 
@@ -31,7 +31,7 @@ def size_of(what, message):
 
 @pytest.fixture
 def nothing_is_built(monkeypatch):
-    monkeypatch.delattr("sparring.players.network.Network._lay_out")
+    monkeypatch.delattr("sparring.nn.network.Network._lay_out")
 
 
 @pytest.mark.usefixtures("nothing_is_built")

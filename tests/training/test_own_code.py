@@ -6,10 +6,10 @@ import pytest
 from helpers import QUICK
 
 import sparring
-from sparring.core.errors import GameError, UserError
-from sparring.games.batch import Batch, world_seeds
+from sparring.config.sources import open_setup
+from sparring.engine.batch import Batch, world_seeds
+from sparring.spec.errors import GameError, UserError
 from sparring.training.folders import create_run
-from sparring.training.sources import open_setup
 
 
 @pytest.fixture(scope="module")

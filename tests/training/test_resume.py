@@ -11,9 +11,9 @@ from helpers import QUICK, command, same_tree, set_flags
 from outcomes import assert_same_outcome, outcome, stop_at
 
 import sparring
-from sparring.core.errors import DivergedError, UserError
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
+from sparring.spec.errors import DivergedError, UserError
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
 
 SMALL = {**QUICK, "run.worlds": 32, "learner.hidden": [16, 16], "judge.finalists": 1}
 MADDPG = {"learner.batch_size": 64, "learner.warmup_steps": 128, "learner.replay_size": 1500}

@@ -7,10 +7,10 @@ import pytest
 from helpers import QUICK, same_tree
 
 import sparring
-from sparring.core.errors import UserError
-from sparring.runs.files import read_tree
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
+from sparring.spec.errors import UserError
+from sparring.store.files import read_tree
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
 
 MIXER = f"{Path(__file__).parents[2] / 'examples' / 'attention_mixer.py'}:Attention"
 SELF_PLAY = {**QUICK, "league.name": "pool", "league.opponents": [], "run.worlds": 64}

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.threads import cores
-from sparring.games.batch import world_seeds
-from sparring.games.outside import open_batch
+from sparring.config.sources import open_game
+from sparring.engine.batch import world_seeds
+from sparring.engine.threads import cores
 from sparring.players.base import RandomPlayer
-from sparring.runs.folder import StrPath
-from sparring.training.sources import open_game
+from sparring.store.folder import StrPath
 
 
 def bench(
@@ -27,7 +26,7 @@ def bench(
     """
     rules = open_game(game, settings, trust_code=trust_code)
     used = cores() if getattr(rules, "spreads", True) else 1
-    batch = open_batch(rules, world_seeds(rules.worlds_at_once * used, 0))
+    batch = rules.batch(world_seeds(rules.worlds_at_once * used, 0))
     player, rows, rng = RandomPlayer(), np.arange(batch.size), np.random.default_rng(0)
     times: list[float] = []
     while len(times) < 3 or sum(times[2:]) < seconds:

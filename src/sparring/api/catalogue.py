@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from sparring.games.contract import Game
+from sparring.config.printing import to_toml
+from sparring.config.recipes import tuned_for
+from sparring.config.sources import open_game, open_setup
+from sparring.engine.contract import Game
 from sparring.games.registry import BUILT_IN, load_game
 from sparring.learners.registry import LEARNERS
-from sparring.runs.code import takes_trust
-from sparring.runs.folder import StrPath
-from sparring.training.printing import to_toml
-from sparring.training.recipes import tuned_for
-from sparring.training.sources import open_game, open_setup
+from sparring.store.code import takes_trust
+from sparring.store.folder import StrPath
 
 
 @takes_trust

@@ -7,10 +7,9 @@ from typing import Any
 
 from sparring.api.opening import open_run
 from sparring.diagnosis import caveat, diagnose
-from sparring.runs.code import takes_trust
-from sparring.runs.files import read_json
-from sparring.runs.folder import RunFolder, StrPath
-from sparring.runs.metrics import read_metrics
+from sparring.store.code import takes_trust
+from sparring.store.folder import RunFolder, StrPath
+from sparring.store.metrics import read_metrics
 
 
 @takes_trust
@@ -20,7 +19,7 @@ def doctor(
     """The `findings`, as of the last `step` that the run has reported. It may still be training."""
     folder = RunFolder.existing(run)
     setup, lines = open_run(folder, settings, trust_code=trust_code), read_metrics(folder)
-    verdict = read_json(folder.verdict) if folder.verdict.exists() else None
+    verdict = folder.read_verdict() if folder.verdict.exists() else None
     with closing(setup.game):
         findings = diagnose(setup.game, setup.config, lines, verdict)
         doubt = caveat(setup.game, setup.config, lines, verdict)

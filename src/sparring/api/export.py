@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from sparring.api.opening import mask_rules_in, open_run
-from sparring.core.errors import UserError
-from sparring.players.exporting.files import Member, Mixture, require_onnx, write_player
+from sparring.players.export.files import Member, Mixture, require_onnx, write_player
 from sparring.players.lookup import greedy_steps, is_script, mixture_of, run_of, trained_sides
 from sparring.players.mask_rules import rules_named
 from sparring.players.policy import Policy
 from sparring.players.snapshot import load_policy, snapshot_sides
-from sparring.runs.code import takes_trust
-from sparring.runs.files import atomically
-from sparring.runs.folder import StrPath
+from sparring.spec.errors import UserError
+from sparring.store.code import takes_trust
+from sparring.store.files import atomically
+from sparring.store.folder import StrPath
 from sparring.training.folders import free_path
 
 

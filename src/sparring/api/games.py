@@ -5,13 +5,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import UserError
+from sparring.config.sources import open_game
+from sparring.engine.contract import Game
 from sparring.games.adapters.from_pettingzoo import EnvironmentGame
 from sparring.games.adapters.to_pettingzoo import SimultaneousEnv, TurnBasedEnv, to_pettingzoo
-from sparring.games.contract import Game
-from sparring.runs.files import write_text
-from sparring.runs.folder import StrPath
-from sparring.training.sources import open_game
+from sparring.spec.errors import UserError
+from sparring.store.files import write_text
+from sparring.store.folder import StrPath
 
 
 def pettingzoo_env(

@@ -7,24 +7,24 @@ from typing import Any
 from sparring.api.opening import open_run, run_folders
 from sparring.api.progress import JudgingDisplay
 from sparring.api.seating import game_and_options
-from sparring.core.errors import UserError
-from sparring.games.contract import Game
+from sparring.cluster.hosts import Cluster, actors_for
+from sparring.cluster.remote_matches import MatchSetup, remote_matches
+from sparring.config.schema import Config
+from sparring.config.sources import Setup, open_setup
+from sparring.config.tables import read_table
+from sparring.engine.contract import Game
 from sparring.games.registry import BUILT_IN, CHANGES
-from sparring.judging.entrants import Field
-from sparring.judging.tournament import PlayAll, Progress
+from sparring.judging.entrants import Entrants
+from sparring.judging.tournament import PlayAll, ShowProgress
 from sparring.judging.verdict import reach_verdict
-from sparring.runs.code import code_digest, takes_trust
-from sparring.runs.files import FORMAT, write_json
-from sparring.runs.folder import RunFolder, StrPath, labels
-from sparring.runs.notices import notify
-from sparring.training.camp import named_opponents
-from sparring.training.cluster.hosts import Cluster, actors_for
-from sparring.training.cluster.referees import Event, referees
-from sparring.training.config import Config
+from sparring.spec.errors import UserError
+from sparring.store.code import code_digest, takes_trust
+from sparring.store.files import FORMAT, write_json
+from sparring.store.folder import RunFolder, StrPath, labels
+from sparring.store.notices import notify
 from sparring.training.machine import tuned
 from sparring.training.responses import Responses
-from sparring.training.sources import Setup, open_setup
-from sparring.training.tables import read_table
+from sparring.training.trainer import named_opponents
 
 _WHERE = ("run.threads", "run.actors", "run.ray_address")
 
@@ -59,17 +59,17 @@ def judge(
         played, options = game_and_options(game or folders[0].path, players, options, trust_code)
         named = dict(zip(labels(folders) if len(folders) > 1 else [""], folders, strict=True))
         with actors_for(run, folders) as cluster:
-            play_all = referees(cluster, Event(list(named), rules, game, options))
+            play_all = remote_matches(cluster, MatchSetup(list(named), rules, game, options))
             verdict = _verdict(played, named, setup.config, display.show, (), play_all)
             return {"format": FORMAT, **verdict}
 
 
 def judge_run(
-    folder: RunFolder, setup: Setup, progress: Progress, cluster: Cluster | None = None
+    folder: RunFolder, setup: Setup, progress: ShowProgress, cluster: Cluster | None = None
 ) -> dict[str, Any]:
     league = setup.config.league
     goals = named_opponents(setup.game, league) if league.name == "fixed" else []
-    play_all = referees(cluster, Event([""], setup.config.judge))
+    play_all = remote_matches(cluster, MatchSetup([""], setup.config.judge))
     verdict = _verdict(setup.game, {"": folder}, setup.config, progress, goals, play_all)
     write_json(folder.verdict, verdict)
     return {"format": FORMAT, **verdict}
@@ -79,22 +79,22 @@ def _verdict(
     game: Game,
     runs: Mapping[str, RunFolder],
     config: Config,
-    progress: Progress,
+    progress: ShowProgress,
     goals: Sequence[Sequence[str]],
     play_all: PlayAll | None,
 ) -> dict[str, Any]:
     """`config` is that of the first run. `goals` are, by side, the only opponents that it met."""
     stored = {label: read_table(run.config).get("run", {}) for label, run in runs.items()}
     warm_starts = [label for label, own in stored.items() if own.get("start_from")]
-    field = Field(game, runs, config.judge.mask_rules, warm_starts)
+    entrants = Entrants(game, runs, config.judge.mask_rules, warm_starts)
     for side, names in enumerate(goals):
         for name in names:
             try:
-                field.invite(name, side)
+                entrants.invite(name, side)
             except UserError as error:
                 notify(f"The run is judged without its opponent {name}. {error}", name)
-    responses = Responses(game, config, field.steps, progress)
-    return reach_verdict(field, config.judge, responses, progress, [*chain(*goals)], play_all)
+    responses = Responses(game, config, entrants.steps, progress)
+    return reach_verdict(entrants, config.judge, responses, progress, [*chain(*goals)], play_all)
 
 
 def _require_one_game(folders: list[RunFolder], trust_code: bool) -> None:

@@ -2,11 +2,11 @@
 
 import os
 
-from sparring.core.errors import UserError
 from sparring.players.loaded import LoadedPlayer
 from sparring.players.lookup import is_script, run_of, trained_player, trained_sides
-from sparring.runs.code import takes_trust
-from sparring.runs.folder import StrPath
+from sparring.spec.errors import UserError
+from sparring.store.code import takes_trust
+from sparring.store.folder import StrPath
 
 
 @takes_trust

@@ -12,8 +12,8 @@ from sparring.judging.settings import MAX_GAMES
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena
 from sparring.rollout.stakes import Stakes
-from sparring.runs.code import takes_trust
-from sparring.runs.folder import StrPath
+from sparring.store.code import takes_trust
+from sparring.store.folder import StrPath
 from sparring.training.machine import tuned
 
 MATCH_KEY = 200

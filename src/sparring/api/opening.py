@@ -5,25 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import UserError
-from sparring.core.settings import validated
-from sparring.judging.settings import JudgeSettings
-from sparring.players.lookup import located
-from sparring.runs.files import command_word
-from sparring.runs.folder import RunFolder, StrPath
-from sparring.runs.notices import notify
-from sparring.runs.record import Record, known_players, latest_record, missing_files
-from sparring.training.changes import (
+from sparring.config.changes import (
     changes_since,
     offering_to_undo,
     require_openable,
     trained_table,
 )
-from sparring.training.kept_players import with_players
-from sparring.training.printing import inline
-from sparring.training.sources import Setup, chosen_options, open_setup
-from sparring.training.tables import Table, flattened
-from sparring.training.trained_with import options_to_take, origins_of, tell_differences
+from sparring.config.kept_players import with_players
+from sparring.config.printing import inline
+from sparring.config.sources import Setup, chosen_options, open_setup
+from sparring.config.tables import Table, flattened
+from sparring.config.trained_with import options_to_take, origins_of, tell_differences
+from sparring.judging.settings import JudgeSettings
+from sparring.players.lookup import located
+from sparring.spec.errors import UserError
+from sparring.spec.settings import validated
+from sparring.store.files import command_word
+from sparring.store.folder import RunFolder, StrPath
+from sparring.store.notices import notify
+from sparring.store.record import Record, known_players, latest_record, missing_files
 
 MOST_LISTED = 3
 

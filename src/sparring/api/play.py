@@ -10,13 +10,13 @@ from typing import Any
 
 from sparring.api.opening import mask_rules_in, whole_number
 from sparring.api.seating import game_for, seat_players
-from sparring.core.errors import UserError
 from sparring.players.lookup import scripts
-from sparring.reporting.bout import Bout
-from sparring.reporting.server import PlayServer
-from sparring.runs.code import takes_trust
-from sparring.runs.folder import StrPath
+from sparring.spec.errors import UserError
+from sparring.store.code import takes_trust
+from sparring.store.folder import StrPath
 from sparring.training.machine import tuned
+from sparring.viewer.server import PlayServer
+from sparring.viewer.session import PlaySession
 
 
 @takes_trust
@@ -51,11 +51,11 @@ def play(
     with tuned(1):
         players = seat_players(played, names, rules)
         print("Starting. A game's rules are compiled the first time.", file=sys.stderr)
-        bout = Bout(played, players, own, seed)
+        session = PlaySession(played, players, own, seed)
         names[own] = f"you, with {names[own]}" if has_mates else "you"
-        with PlayServer(bout, names, port) as server, suppress(KeyboardInterrupt):
+        with PlayServer(session, names, port) as server, suppress(KeyboardInterrupt):
             print(f"Play at {server.url} and stop with Ctrl-C.", file=sys.stderr, flush=True)
             if browser:
                 webbrowser.open(server.url)
             server.serve_forever()
-    return bout.record
+    return session.record

@@ -11,12 +11,12 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from sparring.core.text import printable
+from sparring.config.sources import Setup
 from sparring.diagnosis import diagnose
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
+from sparring.spec.text import printable
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
 from sparring.training.budget import Budget
-from sparring.training.sources import Setup
 
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_FRAMES = 10.0, 0.1
 EXAMINATIONS = 20

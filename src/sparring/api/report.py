@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from sparring.api.opening import open_run, run_folders
-from sparring.core.errors import UserError
 from sparring.reporting import write_report
-from sparring.runs.code import takes_trust
-from sparring.runs.folder import StrPath
+from sparring.spec.errors import UserError
+from sparring.store.code import takes_trust
+from sparring.store.folder import StrPath
 from sparring.training.machine import tuned
 
 

@@ -5,27 +5,27 @@ from dataclasses import replace
 from typing import Any
 
 from sparring.api.opening import open_stored, with_located_players
-from sparring.core.errors import UserError
-from sparring.runs.files import DamagedFileError, read_tree
-from sparring.runs.folder import RunFolder, split_step
-from sparring.runs.notices import notify
-from sparring.runs.record import Record, latest_record, missing_files, read_record
+from sparring.cluster.connection import require_trusted_cluster, trust_cluster
+from sparring.config.changes import BUDGET, changes_since
+from sparring.config.kept_players import is_elsewhere, keep_player
+from sparring.config.printing import inline
+from sparring.config.schema import Config
+from sparring.config.sources import open_setup
+from sparring.config.tables import flattened, nested
+from sparring.config.trained_with import origins_of, tell_differences
+from sparring.spec.errors import UserError
+from sparring.store.files import DamagedFileError, read_tree
+from sparring.store.folder import RunFolder, split_step
+from sparring.store.notices import notify
+from sparring.store.record import Record, latest_record, missing_files, read_record
 from sparring.training.budget import Budget
-from sparring.training.camp import Elsewhere, named_opponents
-from sparring.training.changes import BUDGET, changes_since
-from sparring.training.cluster.connection import require_trusted_cluster, trust_cluster
-from sparring.training.config import Config
 from sparring.training.folders import rewrite_config
-from sparring.training.kept_players import is_elsewhere, keep_player
-from sparring.training.loop import Training
 from sparring.training.memory import require_memory
 from sparring.training.preflight import checked
-from sparring.training.printing import inline
 from sparring.training.recovery import Checkpoint, sound_checkpoint, step_to_resume
-from sparring.training.sources import open_setup
-from sparring.training.tables import flattened, nested
+from sparring.training.run import Training
 from sparring.training.testing import opponents_in_tests
-from sparring.training.trained_with import origins_of, tell_differences
+from sparring.training.trainer import CollectorFactory, named_opponents
 
 
 class Resumption:
@@ -68,7 +68,7 @@ class Resumption:
         if not self._changes:  # They passed where the run was made, which may be another computer.
             checked(with_located_players(self.setup), is_new=False)
 
-    def training(self, elsewhere: Elsewhere | None, steps: int, minutes: float) -> Training:
+    def training(self, remote: CollectorFactory | None, steps: int, minutes: float) -> Training:
         """For the process that holds the run's lock."""
         folder, setup = self._folder, self.setup
         step = step_to_resume(folder)
@@ -76,8 +76,8 @@ class Resumption:
             require_memory(setup.game, setup.config)
         checkpoint = None if step is None else sound_checkpoint(folder, step, setup.config)
         if checkpoint:
-            self._mend(checkpoint, elsewhere)
-        training = Training(setup.game, self._with_kept_opponents(), folder, elsewhere)
+            self._mend(checkpoint, remote)
+        training = Training(setup.game, self._with_kept_opponents(), folder, remote)
         self._require_opponents(training, has_begun=checkpoint is not None)
         if checkpoint:
             training.resume_from(checkpoint)
@@ -88,10 +88,10 @@ class Resumption:
             self._adopt_changes(training)
         return training
 
-    def _mend(self, checkpoint: Checkpoint, elsewhere: Elsewhere | None) -> None:
+    def _mend(self, checkpoint: Checkpoint, remote: CollectorFactory | None) -> None:
         folder, setup = self._folder, self.setup
         for step in checkpoint.to_remake:
-            then = Training(setup.game, setup.config, folder, elsewhere)
+            then = Training(setup.game, setup.config, folder, remote)
             then.resume_from(replace(checkpoint, state=read_tree(folder.checkpoint(step))))
             then.remake_snapshot()
         if lost := missing_files(folder, checkpoint.frozen).values():
@@ -129,7 +129,7 @@ class Resumption:
                         f"{path} keeps no copy of its opponent {name}, which is gone. "
                         "Put that run back at that path, or link to it from there."
                     )
-                training.roster.find(name, side)
+                training.population.roster.find(name, side)
         for name in filter(is_elsewhere, config.league.opponents if has_begun else ()):
             notify(f"{path} keeps no copy of its opponent {name}, and meets it as it is now.")
 
@@ -151,4 +151,5 @@ class Resumption:
             changes["judge.opponents"] = config.judge.opponents
         if self._given or config != self.setup.config:  # Otherwise the user's edit stays as it is.
             rewrite_config(folder, replace(self.setup, config=config))
-        training.news["changes"] = training.news.get("changes", {}) | changes
+        news = training.population.news
+        news["changes"] = news.get("changes", {}) | changes

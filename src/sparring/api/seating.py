@@ -4,14 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.core.errors import UserError
-from sparring.games.contract import Game
+from sparring.config.sources import chosen_options, open_game
+from sparring.config.trained_with import options_to_take, origins_of, tell_differences
+from sparring.engine.contract import Game
 from sparring.players.base import Player
 from sparring.players.lookup import find_player, is_script
 from sparring.players.mask_rules import under_rules
-from sparring.runs.folder import StrPath
-from sparring.training.sources import chosen_options, open_game
-from sparring.training.trained_with import options_to_take, origins_of, tell_differences
+from sparring.spec.errors import UserError
+from sparring.store.folder import StrPath
 
 
 def seat_players(game: Game, names: Sequence[str], mask_rules: Sequence[str]) -> list[Player]:

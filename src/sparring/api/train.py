@@ -15,26 +15,25 @@ from sparring.api.opening import budget_settings, new_setup, whole_number
 from sparring.api.progress import Display, JudgingDisplay, announce
 from sparring.api.report import report
 from sparring.api.resuming import Resumption
-from sparring.core.errors import UserError
-from sparring.reporting import write_report
-from sparring.runs.code import checked_elsewhere, takes_trust
-from sparring.runs.files import read_json
-from sparring.runs.folder import RunFolder, StrPath, split_step
-from sparring.runs.notices import notify
-from sparring.runs.record import latest_record
-from sparring.training.cluster.connection import (
+from sparring.cluster.connection import (
     require_reachable,
     require_trusted_cluster,
     trust_cluster,
 )
-from sparring.training.cluster.errands import complete_all
-from sparring.training.cluster.hosts import actors_for
-from sparring.training.cluster.rollout import RemoteRollout
+from sparring.cluster.hosts import actors_for
+from sparring.cluster.remote_runs import complete_all
+from sparring.cluster.rollout import RemoteRollout
+from sparring.config.printing import inline
+from sparring.config.sources import Setup, run_behind
+from sparring.reporting import write_report
+from sparring.spec.errors import UserError
+from sparring.store.code import checked_elsewhere, takes_trust
+from sparring.store.folder import RunFolder, StrPath, split_step
+from sparring.store.notices import notify
+from sparring.store.record import latest_record
 from sparring.training.folders import branch_run, create_run, free_path, restore_config
 from sparring.training.machine import tuned
 from sparring.training.preflight import checked
-from sparring.training.printing import inline
-from sparring.training.sources import Setup, run_behind
 
 MAX_RUNS = 1000
 
@@ -160,8 +159,8 @@ def _complete(
         display,
         actors_for(run, [folder]) as cluster,
     ):
-        elsewhere = partial(RemoteRollout, cluster) if cluster else None
-        training = resumption.training(elsewhere, steps, minutes)
+        remote = partial(RemoteRollout, cluster) if cluster else None
+        training = resumption.training(remote, steps, minutes)
         training.run(display.show)
         del training  # The judge can use the replay buffer's memory.
 
@@ -185,7 +184,7 @@ def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> S
     if (first := checked_runs[0]).ray_address:
         for folder in complete_all(folders, first, _complete_on_a_host, more):
             announce(f"Finished {folder.path}", quiet)
-        runs = [Run(folder.path, read_json(folder.verdict)) for folder in folders]
+        runs = [Run(folder.path, folder.read_verdict()) for folder in folders]
     else:
         runs = [_complete(folder, quiet, trust_code, study=path, **more) for folder in folders]
     _tell_of_uneven_budgets(folders)

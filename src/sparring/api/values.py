@@ -3,13 +3,13 @@
 import os
 
 from sparring.api.opening import open_run
-from sparring.core.errors import UserError
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.qmix.values import QFunction
 from sparring.players.lookup import is_script, one_step_of, run_of, trained_sides
 from sparring.players.snapshot import load_extras, load_policy
-from sparring.runs.code import takes_trust
-from sparring.runs.folder import StrPath
+from sparring.spec.errors import UserError
+from sparring.store.code import takes_trust
+from sparring.store.folder import StrPath
 
 
 @takes_trust

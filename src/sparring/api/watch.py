@@ -8,15 +8,15 @@ from typing import Any
 
 from sparring.api.opening import mask_rules_in, whole_number
 from sparring.api.seating import game_for, seat_players
-from sparring.core.errors import UserError
-from sparring.reporting.animation import write_gif
-from sparring.reporting.page import render
-from sparring.reporting.reels import MAX_FRAMES
-from sparring.reporting.replay import Booking, Seat, episodes_of, packed, replay_of
-from sparring.runs.code import takes_trust
-from sparring.runs.files import write_text
-from sparring.runs.folder import StrPath
+from sparring.spec.errors import UserError
+from sparring.store.code import takes_trust
+from sparring.store.files import write_text
+from sparring.store.folder import StrPath
 from sparring.training.machine import tuned
+from sparring.viewer.animation import write_gif
+from sparring.viewer.recording import MAX_FRAMES
+from sparring.viewer.replay import Booking, Seat, episodes_of, packed, replay_of
+from sparring.viewer.templating import render
 
 MAX_WATCHED = 20
 MAX_SHAPES = 1_500_000

@@ -23,7 +23,7 @@ from sparring.cli import (
     train,
     watch,
 )
-from sparring.core.errors import SparringError, UserError
+from sparring.spec.errors import SparringError, UserError
 
 app = typer.Typer(
     help="Train agents to compete, and find out how strong they really are.",

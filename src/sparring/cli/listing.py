@@ -6,7 +6,7 @@ import typer
 
 import sparring
 from sparring.cli import options
-from sparring.training.printing import inline
+from sparring.config.printing import inline
 
 
 def listing(

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from sparring.core.text import printable
-from sparring.training.tables import parse_pairs
+from sparring.config.tables import parse_pairs
+from sparring.spec.text import printable
 
 
 def _whole_number(text: str) -> int:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sparring.config.schema import Config
 from sparring.diagnosis import behaviour, learning, outcome
 from sparring.diagnosis.findings import Finding
 from sparring.diagnosis.history import FEWEST_LINES, LATE, History, late_lines
-from sparring.games.contract import Game
-from sparring.training.config import Config
+from sparring.engine.contract import Game
 
 __all__ = ["CHECKS", "Finding", "caveat", "diagnose"]
 

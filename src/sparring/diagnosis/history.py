@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.schedule import Moment, value_at, values_at
-from sparring.core.spec import GameSpec
-from sparring.training.config import Config
+from sparring.config.schema import Config
+from sparring.spec.game import GameSpec
+from sparring.spec.schedule import Progress, value_at, values_at
 
 LATE = 0.75
 FEWEST_LINES = 4
@@ -31,7 +31,7 @@ class History:
         self.lines = [line["sides"].get(side, {}) for line in lines]
         self.steps = [line["step"] for line in lines]
         self.progress = np.array([line["progress"] for line in lines])
-        self.now = Moment(self.steps[-1], self.progress[-1])
+        self.now = Progress(self.steps[-1], self.progress[-1])
         self._whole_lines, self.changed = lines, late_lines(lines, 0).start
         """The first line under the present settings."""
         self.late = self.since(LATE)

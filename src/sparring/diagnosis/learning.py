@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparring.core.layout import layout_of
 from sparring.diagnosis.findings import Found
 from sparring.diagnosis.history import FEWEST_LINES, History, known, mean, rounded
+from sparring.spec.layout import layout_of
 
 EXPLODED = 3.0
 """Times the largest value that the rewards allow."""

@@ -1,12 +1,12 @@
 """Games, and everything that a game's author imports. See docs/writing-a-game.md."""
 
-from sparring.core.spec import Agent, Continuous, Discrete, Field, Group, Side, Term
-from sparring.games.chance import integer, normal, uniform
-from sparring.games.contract import Bot, Game, MaskRule, finish
-from sparring.games.people import Controls, direction
-from sparring.games.records import DRAW, Record, record
+from sparring.engine.chance import integer, normal, uniform
+from sparring.engine.contract import Bot, Game, MaskRule, finish
+from sparring.engine.controls import Controls, direction
+from sparring.engine.records import DRAW, Record, record
+from sparring.engine.shapes import Bar, Circle, Label, Line, Shape
 from sparring.games.registry import load_game
-from sparring.games.shapes import Bar, Circle, Label, Line, Shape
+from sparring.spec.game import Agent, Continuous, Discrete, Field, Group, Side, Term
 
 __all__ = [
     "DRAW",

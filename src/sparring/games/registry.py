@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, create_model
 
-from sparring.core.code import Importer, split_reference
-from sparring.core.errors import GameError, UserError, unknown
-from sparring.core.settings import Settings, validated
+from sparring.engine.contract import Game
+from sparring.engine.faults import own_code
 from sparring.games.adapters.hok import HokMatch, hok_game
 from sparring.games.adapters.smac import is_smac, smac_game
-from sparring.games.contract import Game
-from sparring.games.faults import own_code
+from sparring.spec.errors import GameError, UserError, unknown
+from sparring.spec.settings import Settings, validated
+from sparring.store.importer import Importer, split_reference
 
 BUILT_IN = {
     "simple_tag": "particles.simple_tag",

@@ -4,15 +4,15 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sparring.core.errors import UserError
-from sparring.games.contract import Game
+from sparring.engine.contract import Game
 from sparring.league.nash import NEGLIGIBLE
 from sparring.players.base import Player
 from sparring.players.lookup import find_player, located, mixture_of, mixture_player, scripts
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
-from sparring.runs.folder import RunFolder
+from sparring.spec.errors import UserError
+from sparring.store.folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Entrant:
         return {**about, "snapshots": shares, "greedy": self.greedy}
 
 
-class Field:
+class Entrants:
     """Every snapshot of some runs, and the game's scripts, ladder by ladder."""
 
     def __init__(

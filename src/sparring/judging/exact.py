@@ -11,11 +11,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 import scipy
 
-from sparring.core.errors import SparringError, UserError
-from sparring.games.contract import Game
+from sparring.engine.contract import Game
 from sparring.games.registry import has_own_code, load_game
 from sparring.judging.exact_openspiel import OPENSPIEL_NAMES, OpenSpielGame
 from sparring.judging.exact_tree import SIDES, read_tree
+from sparring.spec.errors import SparringError, UserError
 
 EXACT_GAMES = ("rps", *OPENSPIEL_NAMES)
 SUM_TOLERANCE = 1e-3

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import UserError
 from sparring.judging.exact_tree import Deal, History, Tree
+from sparring.spec.errors import UserError
 
 OPENSPIEL_NAMES = {"kuhn": "kuhn_poker", "leduc": "leduc_poker"}
 

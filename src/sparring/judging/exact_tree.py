@@ -11,8 +11,8 @@ from itertools import product
 import numpy as np
 import scipy
 
-from sparring.games.batch import Batch, world_seeds
-from sparring.games.contract import Game
+from sparring.engine.batch import Batch, world_seeds
+from sparring.engine.contract import Game
 
 SIDES = (0, 1)
 SEEDS_TO_SEE_EVERY_DEAL = 4096

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
-from sparring.judging.entrants import Entrant, Field
+from sparring.judging.entrants import Entrant, Entrants
 from sparring.judging.intervals import is_ahead
 from sparring.judging.selection import Choice
 from sparring.judging.tournament import Tournament
@@ -22,7 +22,7 @@ def why(choice: Choice, tournament: Tournament, goals: Sequence[Entrant]) -> str
         merit = f"worst-case {measure} against strong opponents"
     if not (tied := len({one.name for one in choice.tied})):
         return f"Of {choice.candidates} candidates, it clearly had the highest {merit}."
-    among = "" if len(tournament.field.runs) == 1 else " of the leading run"
+    among = "" if len(tournament.entrants.runs) == 1 else " of the leading run"
     kept = "the latest snapshot" if choice.best.kind == "snapshot" else "a mixture"
     return (
         f"It is not clearly ahead: {tied + 1} of {choice.candidates} candidates were tied for the "
@@ -30,10 +30,10 @@ def why(choice: Choice, tournament: Tournament, goals: Sequence[Entrant]) -> str
     )
 
 
-def untrained(field: Field, best: Entrant) -> list[str]:
+def untrained(entrants: Entrants, best: Entrant) -> list[str]:
     if (share := best.snapshots.get(0, 0.0)) < 0.5:
         return []
-    start = _starting_point(field, best)
+    start = _starting_point(entrants, best)
     is_it = (
         f"is {start}" if best.kind == "snapshot" else f"plays as {start} in {share:.0%} of games"
     )
@@ -41,14 +41,17 @@ def untrained(field: Field, best: Entrant) -> list[str]:
 
 
 def shortfalls(
-    field: Field, best: Entrant, merits: Mapping[Entrant, np.ndarray], beaten: Container[Entrant]
+    entrants: Entrants,
+    best: Entrant,
+    merits: Mapping[Entrant, np.ndarray],
+    beaten: Container[Entrant],
 ) -> list[str]:
     """`merits` are those of the best and of its yardsticks, of which the first counts most.
 
     Those that are `beaten` were clearly behind when the best was chosen, against harder opponents.
     """
     names = {
-        one: one.name if one.kind == "script" else _starting_point(field, one)
+        one: one.name if one.kind == "script" else _starting_point(entrants, one)
         for one in merits
         if one != best
     }
@@ -69,6 +72,6 @@ def economies(left_out: int, horizon: int | None) -> list[str]:
     return [f"To fit its budget, the judge {' and '.join(steps)}. {advice}"] if steps else []
 
 
-def _starting_point(field: Field, one: Entrant) -> str:
-    warm = one.run in field.warm_starts
+def _starting_point(entrants: Entrants, one: Entrant) -> str:
+    warm = one.run in entrants.warm_starts
     return "the player that its run started from" if warm else "the untrained network"

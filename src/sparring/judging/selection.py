@@ -48,10 +48,10 @@ class Selection:
 
     def __init__(self, tournament: Tournament, goals: Sequence[str]) -> None:
         self._tournament, self._plan = tournament, tournament.plan
-        self._field = field = tournament.field
-        self.trained = [ladder for ladder in field.ladders if field.snapshots[ladder]]
+        self._entrants = entrants = tournament.entrants
+        self.trained = [ladder for ladder in entrants.ladders if entrants.snapshots[ladder]]
         self.goals = {
-            ladder: [one for one in field.scripts[field.rival(ladder)] if one.name in goals]
+            ladder: [one for one in entrants.scripts[entrants.rival(ladder)] if one.name in goals]
             for ladder in self.trained
         }
         """For each ladder, the scripts that it was trained to beat and nothing else."""
@@ -59,42 +59,42 @@ class Selection:
         """Whom every snapshot of a ladder meets. In a game of one side, nobody."""
         self.opponents = {ladder: list(panel) for ladder, panel in self.panels.items()}
         """The panel, and the strong players that are found later."""
-        self.finalists: list[list[Entrant]] = [[] for _ in field.ladders]
+        self.finalists: list[list[Entrant]] = [[] for _ in entrants.ladders]
         self._attacked: set[Entrant] = set()
 
     def _panel(self, ladder: int) -> list[Entrant | None]:
-        field, rival = self._field, self._field.rival(ladder)
+        entrants, rival = self._entrants, self._entrants.rival(ladder)
         if self._tournament.solo:
             return [None]
-        milestones = spread_out(field.snapshots[rival], self._plan.panel)
-        return [*(self.goals[ladder] or milestones or field.scripts[rival])]
+        milestones = spread_out(entrants.snapshots[rival], self._plan.panel)
+        return [*(self.goals[ladder] or milestones or entrants.scripts[rival])]
 
     def screen(self, later_opponents: int = 0) -> None:
         """Finds the finalists: the strongest, milestones, and the one from before training."""
-        field, plan = self._field, self._plan
+        entrants, plan = self._entrants, self._plan
         matches = (
-            len(field.snapshots[ladder]) * (len(self.panels[ladder]) + later_opponents)
+            len(entrants.snapshots[ladder]) * (len(self.panels[ladder]) + later_opponents)
             for ladder in self.trained
         )
         self._tournament.open(Round.SCREEN, sum(matches))
         for ladder in self.trained:
             self._tournament.play(
-                Round.SCREEN, product(field.snapshots[ladder], self.panels[ladder])
+                Round.SCREEN, product(entrants.snapshots[ladder], self.panels[ladder])
             )
         for ladder in self.trained:
             ranked = self._ranked(ladder)
             chosen = set(ranked[: plan.finalists])
-            for label in field.runs:
-                own, alone = field.of_run(ladder, label), len(field.runs) == 1
+            for label in entrants.runs:
+                own, alone = entrants.of_run(ladder, label), len(entrants.runs) == 1
                 chosen.update(own[:1] + spread_out(own, plan.panel) if alone else own[-1:])
                 chosen.update([one for one in ranked if one.run == label][:1])
-            in_order = [one for one in field.snapshots[ladder] if one in chosen]
-            self.finalists[ladder] = in_order + field.mixtures[ladder]
+            in_order = [one for one in entrants.snapshots[ladder] if one in chosen]
+            self.finalists[ladder] = in_order + entrants.mixtures[ladder]
 
     def choose(self, responder: Responder) -> dict[int, Choice]:
         """Screens, and gives each trained ladder's best player, in the way that it should play."""
-        field, tournament = self._field, self._tournament
-        sampling = [i for i in self.trained if self._samples(field.snapshots[i][-1])]
+        entrants, tournament = self._entrants, self._tournament
+        sampling = [i for i in self.trained if self._samples(entrants.snapshots[i][-1])]
         attacks = 0
         if sampling and not tournament.solo:
             most = (PROBES + WAYS) * len(sampling)
@@ -104,10 +104,10 @@ class Selection:
         strongest = {ladder: self._ranked(ladder)[:STRONGEST] for ladder in self.trained}
         for ladder in self.trained:
             if not (tournament.solo or self.goals[ladder]):
-                self._add_opponents(ladder, strongest.get(field.rival(ladder), []))
+                self._add_opponents(ladder, strongest.get(entrants.rival(ladder), []))
         for ladder, probe in product(sampling, range(probes)):
             if not self.goals[ladder]:
-                safest = self._mixtures(ladder) if probe else field.snapshots[ladder]
+                safest = self._mixtures(ladder) if probe else entrants.snapshots[ladder]
                 self._attack(safest[-1], responder)
         candidates = {ladder: self._candidates(ladder) for ladder in self.trained}
         each = 1 if tournament.solo else THREATS
@@ -145,24 +145,26 @@ class Selection:
         return self.merits(stage, one, self.threats(stage, one, others)[0])[:, 0]
 
     def _samples(self, one: Entrant) -> bool:
-        return self._field.policy(one).blueprint.stochastic
+        return self._entrants.policy(one).policy_spec.stochastic
 
     def _ranked(self, ladder: int) -> list[Entrant]:
         """The snapshots by their worst case so far. Of equals, the later comes first."""
         merits = {
             one: self.worst_case(Round.SCREEN, one, self.opponents[ladder]).mean()
-            for one in reversed(self._field.snapshots[ladder])
+            for one in reversed(self._entrants.snapshots[ladder])
         }
         return sorted(merits, key=lambda one: -merits[one])
 
     def _add_opponents(self, ladder: int, others: Sequence[Entrant]) -> None:
         self.opponents[ladder] = list(dict.fromkeys([*self.opponents[ladder], *others]))
-        self._tournament.play(Round.SCREEN, product(self._field.snapshots[ladder], others))
+        self._tournament.play(Round.SCREEN, product(self._entrants.snapshots[ladder], others))
 
     def _mixtures(self, ladder: int) -> list[Entrant]:
         """For each run, the mixture of its snapshots whose worst case is the best."""
         found = []
-        for own in filter(None, (self._field.of_run(ladder, run) for run in self._field.runs)):
+        for own in filter(
+            None, (self._entrants.of_run(ladder, run) for run in self._entrants.runs)
+        ):
             table = [
                 [self.merits(Round.SCREEN, one, o)[:, 0].mean() for o in self.opponents[ladder]]
                 for one in own
@@ -175,10 +177,13 @@ class Selection:
         if victim in self._attacked:
             return
         self._attacked.add(victim)
-        field, rival = self._field, self._field.rival(victim.ladder)
-        own = field.of_run(rival, next(iter(field.runs)))
-        start, name = field.policy(own[-1]) if own else None, f"response {len(field.responses)}"
-        field.responses[name] = responder.respond(field.load(victim), victim.ladder, start)
+        entrants, rival = self._entrants, self._entrants.rival(victim.ladder)
+        own = entrants.of_run(rival, next(iter(entrants.runs)))
+        start, name = (
+            entrants.policy(own[-1]) if own else None,
+            f"response {len(entrants.responses)}",
+        )
+        entrants.responses[name] = responder.respond(entrants.load(victim), victim.ladder, start)
         ways = [Entrant(rival, name, "response", greedy=greedy) for greedy in (False, True)]
         gains = [self.merits(Round.SCREEN, victim, one)[:, 1] for one in ways]
         self.opponents[victim.ladder].append(ways[0] if is_ahead(gains[0], gains[1]) else ways[1])

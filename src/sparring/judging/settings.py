@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt
 
-from sparring.core.settings import Names, Settings
+from sparring.spec.settings import Names, Settings
 
 MAX_GAMES = 10_000_000
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from sparring.judging.entrants import Entrant, Field
+from sparring.judging.entrants import Entrant, Entrants
 from sparring.judging.plan import Plan, Round
 from sparring.rollout.match import Arena, Limits, Results
 from sparring.rollout.stakes import Stakes
@@ -26,7 +26,7 @@ class Fixture(NamedTuple):
 
 PlayAll = Callable[[Sequence[Fixture]], Mapping[Fixture, Results]]
 """Plays many matches at once, somewhere else."""
-Progress = Callable[[str, float], None]
+ShowProgress = Callable[[str, float], None]
 """Hears what the judge is doing, and what share of that is done."""
 _ACTIVITIES = {
     Round.SCREEN: "screening the snapshots",
@@ -36,9 +36,9 @@ _ACTIVITIES = {
 
 
 class Referee:
-    def __init__(self, field: Field, seed: int) -> None:
-        self._seed, self._arena = seed, Arena(field.game)
-        self._load = lru_cache(PLAYERS_IN_MEMORY)(field.load)
+    def __init__(self, entrants: Entrants, seed: int) -> None:
+        self._seed, self._arena = seed, Arena(entrants.game)
+        self._load = lru_cache(PLAYERS_IN_MEMORY)(entrants.load)
 
     def play(self, fixture: Fixture) -> Results:
         """Where players are compared they draw the same random numbers, which sharpens that.
@@ -55,18 +55,22 @@ class Referee:
 
 class Tournament:
     def __init__(
-        self, field: Field, plan: Plan, progress: Progress, play_all: PlayAll | None = None
+        self,
+        entrants: Entrants,
+        plan: Plan,
+        progress: ShowProgress,
+        play_all: PlayAll | None = None,
     ) -> None:
-        self.field, self.plan, self.progress, self._play_all = field, plan, progress, play_all
-        self.solo = len(field.game.spec.sides) == 1
-        self.stakes = Stakes(field.game.spec)
+        self.entrants, self.plan, self.progress, self._play_all = entrants, plan, progress, play_all
+        self.solo = len(entrants.game.spec.sides) == 1
+        self.stakes = Stakes(entrants.game.spec)
         self.played: dict[tuple[Round, Pair], Results] = {}
-        self._referee = Referee(field, plan.settings.seed)
+        self._referee = Referee(entrants, plan.settings.seed)
         self._sizes: dict[Round, tuple[int, Limits]] = {}
         self._matches: dict[Round, int] = {}
         self._played = dict.fromkeys(Round, 0)
-        self._lowest = [math.inf for _ in field.ladders]
-        self._highest = [-math.inf for _ in field.ladders]
+        self._lowest = [math.inf for _ in entrants.ladders]
+        self._highest = [-math.inf for _ in entrants.ladders]
 
     @property
     def length(self) -> float:

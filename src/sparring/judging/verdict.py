@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.judging import reasons
 from sparring.judging.cycles import find_cycles
-from sparring.judging.entrants import Entrant, Field
+from sparring.judging.entrants import Entrant, Entrants
 from sparring.judging.exact import exact_game
 from sparring.judging.exact_players import ExactLadder
 from sparring.judging.intervals import is_ahead, per_seed, summary
@@ -18,26 +18,28 @@ from sparring.judging.plan import Round, plan_for
 from sparring.judging.ratings import Pairing, ratings
 from sparring.judging.selection import Choice, Responder, Selection
 from sparring.judging.settings import JudgeSettings
-from sparring.judging.tournament import Pair, PlayAll, Progress, Tournament
+from sparring.judging.tournament import Pair, PlayAll, ShowProgress, Tournament
 from sparring.league.nash import nash_mixture
 from sparring.rollout.match import Results
 
 
 def reach_verdict(
-    field: Field,
+    entrants: Entrants,
     settings: JudgeSettings,
     responder: Responder,
-    progress: Progress,
+    progress: ShowProgress,
     goals: Sequence[str] = (),
     play_all: PlayAll | None = None,
 ) -> dict[str, Any]:
     """`goals` are the players that the run was trained to beat, if it met nobody else."""
-    exact, plan = exact_game(field.game), plan_for(field, settings)
+    exact, plan = exact_game(entrants.game), plan_for(entrants, settings)
     solved = {
-        i: ExactLadder(field, exact, i) for i in field.ladders if exact and field.snapshots[i]
+        i: ExactLadder(entrants, exact, i)
+        for i in entrants.ladders
+        if exact and entrants.snapshots[i]
     }
-    left_out = field.thin_out(plan.snapshots)
-    tournament = Tournament(field, plan, progress, play_all)
+    left_out = entrants.thin_out(plan.snapshots)
+    tournament = Tournament(entrants, plan, progress, play_all)
     selection = Selection(tournament, goals)
     if solved:
         selection.screen()
@@ -58,18 +60,18 @@ class _Report:
         choices: Mapping[int, Choice],
         solved: Mapping[int, ExactLadder],
     ) -> None:
-        self.tournament, self.selection, self.field = tournament, selection, tournament.field
-        self.choices, self.solved, field = choices, solved, tournament.field
+        self.tournament, self.selection, self.entrants = tournament, selection, tournament.entrants
+        self.choices, self.solved, entrants = choices, solved, tournament.entrants
         self.finalists = [self._as_chosen(own) for own in selection.finalists]
-        self.seated = [self.finalists[i] + field.scripts[i] for i in field.ladders]
+        self.seated = [self.finalists[i] + entrants.scripts[i] for i in entrants.ladders]
         self.everyone = [
-            list(dict.fromkeys(self._as_chosen(field.snapshots[i]) + self.seated[i]))
-            for i in field.ladders
+            list(dict.fromkeys(self._as_chosen(entrants.snapshots[i]) + self.seated[i]))
+            for i in entrants.ladders
         ]
         pairs: list[Pair] = [*product(self.seated[0], self.seated[-1])]
         if tournament.solo:
             pairs = [(one, None) for one in self.everyone[0]]
-        tournament.open(Round.REPORT, len(pairs) // (1 + field.mirrored))
+        tournament.open(Round.REPORT, len(pairs) // (1 + entrants.mirrored))
         tournament.play(Round.REPORT, pairs)
         self.stakes = deepcopy(tournament.stakes)
         """As they stand now, so that no later match can make the verdict contradict itself."""
@@ -85,9 +87,9 @@ class _Report:
         return sorted(by_name.values(), key=lambda o: (o.kind == "mixture", o.run, o.step or 0))
 
     def verdict(self) -> dict[str, Any]:
-        field, solo, rated = self.field, self.tournament.solo, self._ratings()
+        entrants, solo, rated = self.entrants, self.tournament.solo, self._ratings()
         sides = {
-            field.game.spec.side_names[ladder]: {
+            entrants.game.spec.side_names[ladder]: {
                 "best": self._best(ladder),
                 "last": self._last(ladder),
                 "nash": self._nash(ladder),
@@ -102,15 +104,15 @@ class _Report:
                     for one in self.everyone[ladder]
                 ],
             }
-            for ladder in field.ladders
+            for ladder in entrants.ladders
         }
         played = [r for (stage, _), r in self.tournament.played.items() if stage is Round.REPORT]
         return {
-            "game": field.game.label,
-            "kind": "one-sided" if solo else "symmetric" if field.mirrored else "asymmetric",
+            "game": entrants.game.label,
+            "kind": "one-sided" if solo else "symmetric" if entrants.mirrored else "asymmetric",
             "best_by": "exploitability" if self.solved else self.stakes.best_by,
             "measure": self.stakes.measure,
-            "runs": list(field.runs),
+            "runs": list(entrants.runs),
             "games": min(len(results.scores) for results in played),
             "horizon": self.tournament.plan.horizon,
             "sides": sides,
@@ -120,9 +122,11 @@ class _Report:
         }
 
     def _opponents(self, ladder: int) -> Sequence[Entrant | None]:
-        rival = self.field.rival(ladder)
+        rival = self.entrants.rival(ladder)
         return (
-            [None] if self.tournament.solo else self.finalists[rival] or self.field.scripts[rival]
+            [None]
+            if self.tournament.solo
+            else self.finalists[rival] or self.entrants.scripts[rival]
         )
 
     def _meet(self, one: Entrant, other: Entrant | None) -> Results:
@@ -168,7 +172,7 @@ class _Report:
         players = dict.fromkeys(one for match in played for one in match[:2])
         index = {one: place for place, one in enumerate(players)}
         pairings = [Pairing(index[a], index[b], scores, seeds) for a, b, scores, seeds in played]
-        fitted = ratings(pairings, [index[self.field.scripts[one.ladder][0]] for one in index])
+        fitted = ratings(pairings, [index[self.entrants.scripts[one.ladder][0]] for one in index])
         return {
             one: {"rating": rating.elo, "rating_interval": rating.interval}
             for one, rating in zip(index, fitted, strict=True)
@@ -180,7 +184,9 @@ class _Report:
 
     def _standing(self, one: Entrant) -> dict[str, Any]:
         against = per_seed([self._meet(one, other) for other in self._opponents(one.ladder)])
-        scripts = [] if self.tournament.solo else self.field.scripts[self.field.rival(one.ladder)]
+        scripts = (
+            [] if self.tournament.solo else self.entrants.scripts[self.entrants.rival(one.ladder)]
+        )
         return {
             **one.describe(),
             **self._summary(one, against),
@@ -193,10 +199,10 @@ class _Report:
             return None
         choice, selection = self.choices[ladder], self.selection
         if self.solved:
-            why, warnings = reasons.EXACT, reasons.untrained(self.field, choice.best)
+            why, warnings = reasons.EXACT, reasons.untrained(self.entrants, choice.best)
         else:
             why = reasons.why(choice, self.tournament, selection.goals[ladder])
-            warnings = reasons.untrained(self.field, choice.best) or self._shortfalls(choice)
+            warnings = reasons.untrained(self.entrants, choice.best) or self._shortfalls(choice)
         tied = list(dict.fromkeys(one.name for one in choice.tied))
         return {**self._standing(choice.best), "why": why, "tied": tied, "warnings": warnings}
 
@@ -204,20 +210,20 @@ class _Report:
         """Whether the best fails to beat its own starting point, or `random`, in its worst case."""
         best = choice.best
         others = self.selection.goals[best.ladder] or self._opponents(best.ladder)
-        first = self.field.of_run(best.ladder, best.run)[0]
+        first = self.entrants.of_run(best.ladder, best.run)[0]
         yardsticks = [first] if first in self.finalists[best.ladder] else []
         worst = {
             one: self.selection.worst_case(Round.REPORT, one, others)
-            for one in (best, *yardsticks, self.field.scripts[best.ladder][0])
+            for one in (best, *yardsticks, self.entrants.scripts[best.ladder][0])
         }
         beaten = [one for one in yardsticks if one not in choice.tied]
-        return reasons.shortfalls(self.field, best, worst, beaten)
+        return reasons.shortfalls(self.entrants, best, worst, beaten)
 
     def _last(self, ladder: int) -> dict[str, Any] | None:
         """The last snapshot of the run that the best player came from."""
         if ladder not in self.choices:
             return None
-        name = self.field.of_run(ladder, self.choices[ladder].best.run)[-1].name
+        name = self.entrants.of_run(ladder, self.choices[ladder].best.run)[-1].name
         return self._standing(next(one for one in self.finalists[ladder] if one.name == name))
 
     def _lead(self, one: Entrant, other: Entrant) -> np.ndarray:
@@ -238,7 +244,7 @@ class _Report:
         ]
         shares = {a: float(w) for a, w in zip(own, nash_mixture(np.array(table)), strict=True) if w}
         snapshots: dict[str, float] = {}
-        if len(self.field.runs) == 1:
+        if len(self.entrants.runs) == 1:
             for one, share in shares.items():
                 for step, part in one.snapshots.items():
                     snapshots[str(step)] = snapshots.get(str(step), 0.0) + share * part
@@ -255,12 +261,12 @@ class _Report:
         leads = {
             (i, j): self._lead(one, other)
             for (i, one), (j, other) in product(enumerate(players), repeat=2)
-            if other.ladder == self.field.rival(one.ladder) and i != j
+            if other.ladder == self.entrants.rival(one.ladder) and i != j
         }
         clear = np.zeros((len(players), len(players)))
         for pair, lead in leads.items():
             clear[pair] = lead.mean() * is_ahead(lead, 0.0, len(leads) // 2)
-        names = self.field.game.spec.side_names
+        names = self.entrants.game.spec.side_names
         return [
             [{"side": names[players[i].ladder], "name": players[i].name} for i in ring]
             for ring in find_cycles(clear)
@@ -268,7 +274,7 @@ class _Report:
 
     def _exploitability(self, sides: Mapping[str, Any]) -> dict[str, float] | None:
         """NashConv / 2, which is the mean of the sides' weaknesses."""
-        if len(self.solved) < len(self.field.ladders):
+        if len(self.solved) < len(self.entrants.ladders):
             return None
         return {
             which: float(np.mean([entry[which]["weakness"] for entry in sides.values()]))

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.schedule import Moment, value_at
-from sparring.core.spec import GameSpec
 from sparring.league.nash import fictitious_play, margin, nash_mixture
 from sparring.league.settings import LeagueSettings
 from sparring.league.standings import Standings
@@ -14,6 +12,8 @@ from sparring.rollout.match import Results, score_of
 from sparring.rollout.seating import LIVE, Lineup
 from sparring.rollout.stakes import Stakes
 from sparring.rollout.training import Episodes
+from sparring.spec.game import GameSpec
+from sparring.spec.schedule import Progress, value_at
 
 Meet = Callable[[str, str, int], Results]
 """Plays two named players for a number of games."""
@@ -47,17 +47,17 @@ class League:
         """The side under which a side's players are kept and rated."""
         return 0 if self.mirrored else side
 
-    def live_share(self, now: Moment) -> float:
+    def live_share(self, now: Progress) -> float:
         return 1.0
 
-    def opponent_share(self, now: Moment) -> float:
+    def opponent_share(self, now: Progress) -> float:
         return value_at(self.settings.opponent_share, now)
 
     def weights(self, side: int) -> np.ndarray:
         """How much the learner of `side` should meet each player in the other side's pool."""
         return np.ones(len(self.pool[1 - side]))
 
-    def draw(self, now: Moment) -> Lineup:
+    def draw(self, now: Progress) -> Lineup:
         named = any(self.named) and self._rng.random() < self.opponent_share(now)
         if not named and (self._sides == 1 or self._rng.random() < self.live_share(now)):
             return (LIVE,) * self._sides
@@ -75,6 +75,22 @@ class League:
             self.standings.elo[side][name] = self.standings.elo[side][LIVE]
             pool.append(name)
             self._trim(pool)
+
+    def add_exploiter(self, name: str, meet: Meet) -> None:
+        self.add(name, meet)
+
+    def exploiters_due(self, now: Progress) -> float:
+        """How many exploiters should have started by now. Only whole ones count."""
+        return 0.0
+
+    @property
+    def restarts_learners(self) -> bool:
+        """Whether each snapshot is followed by fresh weights."""
+        return False
+
+    def mixture(self, side: int) -> dict[str, float]:
+        """The shares of the player that the league itself puts forward, if it does."""
+        return {}
 
     def _trim(self, pool: list[str]) -> None:
         del pool[: -self.settings.size]
@@ -108,20 +124,20 @@ class League:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.pool = state["pool"]
         self.standings.load_state_dict(state["standings"])
-        self.stakes.load_state_dict(state.get("stakes", self.stakes.state_dict()))
+        self.stakes.load_state_dict(state["stakes"])
 
 
 class Pool(League):
     """The live policy, or else any of the newest snapshots."""
 
-    def live_share(self, now: Moment) -> float:
+    def live_share(self, now: Progress) -> float:
         return value_at(self.settings.live_share, now)
 
 
 class Fixed(League):
     """Named players only."""
 
-    def opponent_share(self, now: Moment) -> float:
+    def opponent_share(self, now: Progress) -> float:
         return 1.0
 
     def add(self, name: str, meet: Meet) -> None:
@@ -140,7 +156,7 @@ class Pfsp(League):
         self._sums: dict[tuple[int, bool], np.ndarray] = {}
         """The standings against the pool, for a ladder and a measure."""
 
-    def live_share(self, now: Moment) -> float:
+    def live_share(self, now: Progress) -> float:
         return value_at(self.settings.pfsp_live_share, now)
 
     def weights(self, side: int) -> np.ndarray:
@@ -179,6 +195,14 @@ class Pfsp(League):
         self.exploiters, self._sums = state["exploiters"], {}
 
 
+class Exploiters(Pfsp):
+    """Fresh learners take turns to attack the main one, and then join its pool."""
+
+    def exploiters_due(self, now: Progress) -> float:
+        """At even distances, with none at the budget's start or its end."""
+        return now.progress * self.settings.exploiters + 0.5
+
+
 class Psro(League):
     """Policy-space response oracles (Lanctot et al. 2017): meet the snapshots' Nash mixture."""
 
@@ -190,7 +214,7 @@ class Psro(League):
         """The mean of both sides' payoffs."""
         self.mixtures = [np.zeros(0), np.zeros(0)]
 
-    def live_share(self, now: Moment) -> float:
+    def live_share(self, now: Progress) -> float:
         return 0.0
 
     def weights(self, side: int) -> np.ndarray:
@@ -211,6 +235,14 @@ class Psro(League):
         else:
             self.mixtures = fictitious_play(self._means + self.table, self._means - self.table)
 
+    @property
+    def restarts_learners(self) -> bool:
+        return self.settings.restart
+
+    def mixture(self, side: int) -> dict[str, float]:
+        shares = zip(self.pool[side], self.mixtures[side], strict=True)
+        return {name: float(share) for name, share in shares if share}
+
     def _fill(self, cell: tuple[int, int], results: Results) -> None:
         self.table[cell], self._means[cell] = margin(results.payoffs), results.payoffs.mean()
         self.stakes.add(results.scores, results.payoffs)
@@ -225,7 +257,7 @@ class Psro(League):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self.table, self.mixtures = state["table"], state["mixtures"]
-        self._means = state.get("means", np.zeros_like(self.table))
+        self._means = state["means"]
 
 
 LEAGUES: dict[str, type[League]] = {
@@ -233,6 +265,6 @@ LEAGUES: dict[str, type[League]] = {
     "pool": Pool,
     "fixed": Fixed,
     "pfsp": Pfsp,
-    "exploiters": Pfsp,
+    "exploiters": Exploiters,
     "psro": Psro,
 }

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sparring.core.schedule import ScheduledShare
-from sparring.core.settings import Names, Settings, Share
+from sparring.spec.schedule import ScheduledShare
+from sparring.spec.settings import Names, Settings, Share
 
 
 class LeagueSettings(Settings):

@@ -61,7 +61,6 @@ class Standings:
         return {"elo": self.elo, "recent": self._recent, "payoffs": self._payoffs, **extremes}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        state = self.state_dict() | state
         self.elo, self._recent, self._payoffs = state["elo"], state["recent"], state["payoffs"]
         self._lowest, self._highest = state["lowest"], state["highest"]
 

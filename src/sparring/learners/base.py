@@ -10,20 +10,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.schedule import Moment, value_at
-from sparring.core.spec import GameSpec
 from sparring.learners.footprint import Footprint
-from sparring.learners.link import Link, usable_device
 from sparring.learners.replay import Replay
 from sparring.learners.settings import LearnerSettings
 from sparring.learners.state import fill, on_host
-from sparring.players.blueprint import Blueprint
-from sparring.players.building import policy_shape, seen_parts
-from sparring.players.cost import Cost, network_cost
-from sparring.players.devices import together
+from sparring.learners.transfer import DeviceTransfer, usable_device
+from sparring.nn.building import policy_shape, seen_parts
+from sparring.nn.cost import Cost, network_cost
+from sparring.nn.devices import together
+from sparring.nn.policy_spec import PolicySpec
 from sparring.players.policy import Policy
 from sparring.rollout.experience import Experience, Frame
 from sparring.rollout.rewards import RewardWeights
+from sparring.spec.game import GameSpec
+from sparring.spec.schedule import Progress, value_at
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,10 @@ class Task:
         largest = max(len(self.spec.sides[side].agents) for side in self.sides)
         return largest if settings.share_weights and largest > 1 else 0
 
-    def policy_cost(self, blueprint: Blueprint) -> Cost:
+    def policy_cost(self, policy_spec: PolicySpec) -> Cost:
         first = self.spec.agents[self.seats.start]
-        parts = seen_parts(self.spec, first, blueprint.features)
-        return network_cost(policy_shape(self.spec, first, blueprint, parts))
+        parts = seen_parts(self.spec, first, policy_spec.features)
+        return network_cost(policy_shape(self.spec, first, policy_spec, parts))
 
 
 class Learner(ABC):
@@ -81,7 +81,7 @@ class Learner(ABC):
     def __init__(self, task: Task, settings: LearnerSettings) -> None:
         spec = task.spec
         self.task, self.spec, self.rng = task, spec, task.rng
-        self.link = Link(usable_device(task.device))
+        self.transfer = DeviceTransfer(usable_device(task.device))
         self._reward_bound = settings.reward_bound
         self.seats, self.rows = task.seats, task.rows
         self.names = [agent.name for agent in spec.agents[self.seats]]
@@ -100,8 +100,8 @@ class Learner(ABC):
 
     def _policy_to_train(self) -> Policy:
         """The policy on the device, which `self.policy` follows."""
-        trained = self.policy.to(self.link.device)
-        self.link.pair(self.policy.network.flat, trained.network.flat)
+        trained = self.policy.to(self.transfer.device)
+        self.transfer.pair(self.policy.network.flat, trained.network.flat)
         return trained
 
     def frozen(self, side: int) -> Policy:
@@ -123,14 +123,14 @@ class Learner(ABC):
     def start_from(self, policy: Policy, side: int) -> None:
         """Takes a frozen policy's weights and normalisation for one side."""
         self.policy.adopt(policy, self.spec.members(side))
-        self.link.push()
+        self.transfer.push()
 
     @abstractmethod
-    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+    def act(self, frame: Frame, now: Progress) -> np.ndarray:
         """Actions for its own agents in every world, with exploration."""
 
     @abstractmethod
-    def learn(self, step: Experience, now: Moment) -> None:
+    def learn(self, step: Experience, now: Progress) -> None:
         """Takes in the step that followed `act`, and updates when it has enough."""
 
     @abstractmethod
@@ -175,11 +175,11 @@ class Learner(ABC):
         seen[part], legal[part] = observations, masks
         memory = seen.new_zeros(self.size, policy.memory_size, seen.shape[2])
         acts = seen.new_ones(seen[:, 0].shape, dtype=torch.bool)
-        thought = policy.think(seen, acts, memory, self.rng)
-        unit = policy.choose(thought.outputs, legal, self.rng)
+        output = policy.think(seen, acts, memory, self.rng)
+        unit = policy.choose(output.outputs, legal, self.rng)
         return policy.heads.encode(unit)[part].clamp_(-1, 1).to(asked_on)
 
-    def bounded(self, rewards: np.ndarray, now: Moment) -> np.ndarray:
+    def bounded(self, rewards: np.ndarray, now: Progress) -> np.ndarray:
         """The rewards within `reward_bound`. How often that bites goes into the metrics."""
         if not (bound := value_at(self._reward_bound, now)):
             return rewards
@@ -198,13 +198,13 @@ class Learner(ABC):
         for name, value in figures.items():
             total = self._figures.setdefault(name, np.zeros(self.size + 1))
             if isinstance(value, Tensor) and not value.is_cpu:
-                self.link.later(partial(_add_figure, total), value.detach())
+                self.transfer.later(partial(_add_figure, total), value.detach())
             else:
                 _add_figure(total, value)
 
     def report(self) -> dict[int, dict[str, float]]:
         """Each side's figures since the last report, averaged over updates and its agents."""
-        self.link.settle()
+        self.transfer.settle()
         figures, self._figures = self._figures, {}
         side_of, reuse = np.array(self.spec.side_of[self.seats]), {}
         if self._samples.all():
@@ -222,15 +222,15 @@ class Learner(ABC):
         }
 
     def state_dict(self) -> dict[str, Any]:
-        self.link.settle()
+        self.transfer.settle()
         counts = {"version": self.version, "figures": self._figures, "samples": self._samples}
         return {"arrays": on_host(self.arrays()), **counts}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         fill(self.arrays(), state["arrays"])
-        self.link.pull()
+        self.transfer.pull()
         self.version, self._figures = state["version"], state["figures"]
-        self._samples = state.get("samples", self._samples)
+        self._samples = state["samples"]
 
 
 def _add_figure(total: np.ndarray, value: Tensor | float) -> None:

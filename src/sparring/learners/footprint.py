@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sparring.core.schedule import Schedule
-from sparring.players.cost import Cost
+from sparring.nn.cost import Cost
+from sparring.spec.schedule import Schedule
 
 FLOAT = 4
 

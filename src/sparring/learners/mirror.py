@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sparring.core.schedule import Moment
 from sparring.learners.base import Learner
 from sparring.rollout.experience import Experience, Frame
+from sparring.spec.schedule import Progress
 
 
 class Mirror:
@@ -24,7 +24,7 @@ class Mirror:
     def version(self) -> int:
         return self._learner.version
 
-    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+    def act(self, frame: Frame, now: Progress) -> np.ndarray:
         self._before = Frame(*map(_twice, frame))
         actions = self._learner.act(self._before, now)
         return np.concatenate(np.split(actions, 2), axis=1)
@@ -41,7 +41,7 @@ class Mirror:
     def move_on(self, over: np.ndarray) -> None:
         self._learner.move_on(_twice(over))
 
-    def learn(self, step: Experience, now: Moment) -> None:
+    def learn(self, step: Experience, now: Progress) -> None:
         after = Frame(*map(_twice, step.after))
         self._learner.learn(Experience(self._before, after, *map(_twice, step[2:])), now)
 

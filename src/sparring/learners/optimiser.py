@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from sparring.core.errors import DivergedError
-from sparring.learners.link import Link
 from sparring.learners.state import held
+from sparring.learners.transfer import DeviceTransfer
+from sparring.spec.errors import DivergedError
 
 
 class Weighted(Protocol):
@@ -25,10 +25,10 @@ N = TypeVar("N", bound=Weighted)
 
 class Optimiser(Generic[N]):
     def __init__(
-        self, network: N, role: str, agents: Sequence[str], link: Link | None = None
+        self, network: N, role: str, agents: Sequence[str], transfer: DeviceTransfer | None = None
     ) -> None:
         """With a `link` to a device, a step that was not finite raises when that next settles."""
-        self.network, self._link = network, link or Link()
+        self.network, self._transfer = network, transfer or DeviceTransfer()
         self._role, self._agents = role, agents
         self.leaf = network.flat.detach().requires_grad_()
         """The network's weights, to compute the losses that `step` differentiates."""
@@ -44,7 +44,7 @@ class Optimiser(Generic[N]):
     def descend(self, gradient: Tensor, losses: Tensor, rate: float, max_norm: float) -> Tensor:
         """The same, for a gradient that the caller has taken."""
         norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
-        self._link.later(self._require_finite, losses.detach(), norms)
+        self._transfer.later(self._require_finite, losses.detach(), norms)
         if max_norm:
             gradient *= (max_norm / (norms + 1e-6)).clamp_(max=1.0)
         # The function, not the class: the class imports PyTorch's compiler, which takes seconds.

@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from sparring.core.code import Importer
-from sparring.core.errors import unknown
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.settings import LearnerSettings
+from sparring.spec.errors import unknown
+from sparring.store.importer import Importer
 
 
 class Kind(NamedTuple):

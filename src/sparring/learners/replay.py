@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.errors import UserError
-from sparring.players.devices import CPU, beside
+from sparring.nn.devices import CPU, beside
+from sparring.spec.errors import UserError
 
 
 def replay_bytes(capacity: int, shapes: Mapping[str, tuple[int, ...]], device: str) -> int:
@@ -67,12 +67,7 @@ class Replay:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.written = state["written"]
-        self._rows[: len(self)] = self.widened(state["rows"])
-
-    def widened(self, rows: np.ndarray) -> np.ndarray:
-        """Rows that were stored without the first columns get zeros there."""
-        missing = self.width - rows.shape[1]
-        return np.pad(rows, [(0, 0), (missing, 0)]) if missing else rows
+        self._rows[: len(self)] = state["rows"]
 
     def _write(self, places: np.ndarray, rows: np.ndarray) -> None:
         self._rows[places] = rows
@@ -105,7 +100,7 @@ class DeviceReplay(Replay):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.written = state["written"]
-        rows = np.require(self.widened(state["rows"]), None, "W")
+        rows = np.require(state["rows"], None, "W")
         self._table[: len(self)].copy_(torch.from_numpy(rows))
 
     def _write(self, places: np.ndarray, rows: np.ndarray) -> None:

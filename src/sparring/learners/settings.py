@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sparring.core.code import split_reference
-from sparring.core.errors import suggestion
-from sparring.core.schedule import ScheduledAmount, ScheduledShare, falling
-from sparring.core.settings import Settings
-from sparring.core.spec import GameSpec
-from sparring.players.blueprint import Activation, Architecture, Widths
+from sparring.nn.policy_spec import Activation, Architecture, Widths
+from sparring.spec.errors import suggestion
+from sparring.spec.game import GameSpec
+from sparring.spec.schedule import ScheduledAmount, ScheduledShare, falling
+from sparring.spec.settings import Settings
+from sparring.store.importer import split_reference
 
 Count = Annotated[int, Field(ge=1, le=1000)]
 

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from sparring.core.layout import layout_of
-from sparring.core.spec import GameSpec
-from sparring.games.contract import Bot
+from sparring.engine.contract import Bot
+from sparring.spec.game import GameSpec
+from sparring.spec.layout import layout_of
 
 
 class Worlds(Protocol):

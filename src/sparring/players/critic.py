@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.layout import layout_of
-from sparring.core.spec import Field, GameSpec, Part
-from sparring.games.batch import Batch
-from sparring.players.building import build_network, padded
-from sparring.players.heads import Heads
-from sparring.players.modules import Shape
-from sparring.players.network import Network, to_columns
-from sparring.players.normaliser import Normaliser
+from sparring.engine.batch import Batch
+from sparring.nn.building import build_network, padded
+from sparring.nn.heads import Heads
+from sparring.nn.modules import NetworkShape
+from sparring.nn.network import Network, to_columns
+from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
+from sparring.spec.game import Field, GameSpec, Part
+from sparring.spec.layout import layout_of
 
 Sees = Literal["own", "everyone", "state"]
 """The agent's own observation, everyone's, or the global state."""
@@ -57,8 +57,8 @@ class Critic:
             parts = padded(spec.states[spec.side_of[policy.members.start]], width)
         if acting:
             parts = (Field("seen", width), Field("actions", acting * layout_of(spec).output_width))
-        identity = Field("identity", policy.blueprint.identities)
-        shape = Shape((*parts, identity), 1, policy.blueprint.architecture)
+        identity = Field("identity", policy.policy_spec.identities)
+        shape = NetworkShape((*parts, identity), 1, policy.policy_spec.architecture)
         self._network = build_network(shape, range(policy.size))
         self._network.flat.copy_(torch.from_numpy(stored["weights"]))
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import UserError, unknown
-from sparring.core.layout import layout_of
-from sparring.core.spec import GameSpec
+from sparring.engine.contract import Bot
 from sparring.games.adapters.spaces import spaces_of
-from sparring.games.contract import Bot
 from sparring.players.base import Player, blank_memory
+from sparring.spec.errors import UserError, unknown
+from sparring.spec.game import GameSpec
+from sparring.spec.layout import layout_of
 
 
 class LoadedPlayer:

@@ -5,16 +5,16 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from sparring.core.errors import UserError, suggestion, unknown
-from sparring.core.spec import GameSpec
-from sparring.games.contract import Game
+from sparring.engine.contract import Game
 from sparring.players.base import BotPlayer, MixturePlayer, Player, RandomPlayer
 from sparring.players.policy import NetworkPlayer
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
-from sparring.runs.files import read_json
-from sparring.runs.folder import KEPT_NAME, RunFolder, split_step
-from sparring.runs.notices import notify
-from sparring.runs.record import require_last_snapshot
+from sparring.spec.errors import UserError, suggestion, unknown
+from sparring.spec.game import GameSpec
+from sparring.store.files import read_json
+from sparring.store.folder import KEPT_NAME, RunFolder, split_step
+from sparring.store.notices import notify
+from sparring.store.record import require_last_snapshot
 
 RANDOM = "random"
 BOT = "bot:"
@@ -120,8 +120,8 @@ def greedy_steps(folder: RunFolder, which: str, side: int) -> list[int]:
     """Those snapshots of DIR@WHICH that the judge played greedily."""
     if not folder.verdict.exists():
         return []
-    entry, steps = _of_side(read_json(folder.verdict), side)[1], mixture_of(folder, which, side)
-    greedy = {one["name"] for one in entry["players"] if one.get("greedy")}
+    entry, steps = _of_side(folder.read_verdict(), side)[1], mixture_of(folder, which, side)
+    greedy = {one["name"] for one in entry["players"] if one["greedy"]}
     if which in ("", "best", "psro"):
         name = "@psro" if which == "psro" else entry["best"]["name"]
         return list(steps) if name in greedy else []
@@ -152,7 +152,7 @@ def mixture_of(folder: RunFolder, which: str, side: int) -> dict[int, float]:
             f"{folder.path} has not been judged, so it has no best snapshot yet. "
             f"Run `sparring judge {folder.path}`, or name {folder.path}@last."
         )
-    name, entry = _of_side(read_json(folder.verdict), side)
+    name, entry = _of_side(folder.read_verdict(), side)
     if entry["best"] is None:
         raise UserError(f"This run did not train the side {name}.")
     if entry[which or "best"] is None:

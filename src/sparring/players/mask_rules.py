@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.errors import UserError, unknown
-from sparring.core.layout import layout_of
-from sparring.core.spec import GameSpec
-from sparring.games.contract import Game, MaskRule
-from sparring.games.faults import own_code
+from sparring.engine.contract import Game, MaskRule
+from sparring.engine.faults import own_code
+from sparring.nn.view import View
 from sparring.players.base import Player, Worlds
-from sparring.players.view import View
+from sparring.spec.errors import UserError, unknown
+from sparring.spec.game import GameSpec
+from sparring.spec.layout import layout_of
 
 
 def rules_named(game: Game, names: Sequence[str]) -> list[MaskRule]:

@@ -9,24 +9,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.layout import layout_of
-from sparring.core.spec import GameSpec
 from sparring.games.adapters.offsets import offsets_of
-from sparring.players.base import Worlds
-from sparring.players.blueprint import Blueprint
-from sparring.players.building import (
+from sparring.nn.building import (
     build_network,
     build_normaliser,
     padded,
     policy_shape,
 )
-from sparring.players.devices import CPU, beside, moved
-from sparring.players.features import Features
-from sparring.players.heads import Heads
-from sparring.players.network import to_columns, to_rows
+from sparring.nn.devices import CPU, beside, moved
+from sparring.nn.features import Features
+from sparring.nn.heads import Heads
+from sparring.nn.network import to_columns, to_rows
+from sparring.nn.policy_spec import PolicySpec
+from sparring.players.base import Worlds
+from sparring.spec.game import GameSpec
+from sparring.spec.layout import layout_of
 
 
-class Thought(NamedTuple):
+class PolicyOutput(NamedTuple):
     """What a policy makes of one step. Each is [agent, ..., world]."""
 
     outputs: Tensor
@@ -56,42 +56,46 @@ class Policy:
         self,
         spec: GameSpec,
         members: slice,
-        blueprint: Blueprint,
+        policy_spec: PolicySpec,
         owners: Sequence[int] | None = None,
     ) -> None:
-        self.spec, self.members, self.blueprint = spec, members, blueprint
+        self.spec, self.members, self.policy_spec = spec, members, policy_spec
         agents = range(members.start, members.stop)
         self.size = len(agents)
         owners = range(self.size) if owners is None else owners
         outputs, width = layout_of(spec).output_width, spec.observation_width
-        echo = outputs * blueprint.last_action
+        echo = outputs * policy_spec.last_action
 
         self.extras: dict[str, Any] = {}
         """Arrays that a snapshot keeps beside the networks that act, such as a mixer's."""
         self.shift: np.ndarray | None = None
         """[agent, number], in a game whose observations have other offsets than it trained with."""
         self.heads = Heads(spec, agents)
-        first, design = spec.agents[members.start], blueprint.architecture
+        first, design = spec.agents[members.start], policy_spec.architecture
         self._features = None
         self.parts = padded(first.observation, width)
         """What the normaliser and the network take in: the observation, or the features."""
-        if blueprint.features:
+        if policy_spec.features:
             offsets = offsets_of(spec, members)
-            self._features = Features(blueprint.features, first.observation, offsets)
+            self._features = Features(policy_spec.features, first.observation, offsets)
             self.parts = self._features.parts
         self.normaliser = build_normaliser(design, self.size, self.parts)
         self.network = build_network(
-            policy_shape(spec, first, blueprint, self.parts),
-            [k * (max(owners) + 1) + owner for k in range(blueprint.ensemble) for owner in owners],
-            {"log_std": outputs} if blueprint.stochastic else {},
+            policy_shape(spec, first, policy_spec, self.parts),
+            [
+                k * (max(owners) + 1) + owner
+                for k in range(policy_spec.ensemble)
+                for owner in owners
+            ],
+            {"log_std": outputs} if policy_spec.stochastic else {},
         )
         places = torch.tensor([i - spec.members(spec.side_of[i]).start for i in agents])
-        one_hot = (places[:, None] == torch.arange(blueprint.identities)).float()[:, :, None]
-        self.identity = [one_hot] if blueprint.identities else []
+        one_hot = (places[:, None] == torch.arange(policy_spec.identities)).float()[:, :, None]
+        self.identity = [one_hot] if policy_spec.identities else []
         """What to append to a network's inputs so that agents who share it can differ."""
 
-        self._marked = int(blueprint.ensemble > 1 or blueprint.observation_filter > 0)
-        filtered_to = self._marked + (width if blueprint.observation_filter else 0)
+        self._marked = int(policy_spec.ensemble > 1 or policy_spec.observation_filter > 0)
+        filtered_to = self._marked + (width if policy_spec.observation_filter else 0)
         self.last_action = slice(filtered_to, filtered_to + echo)
         """Where in the memory that is."""
         self.memory_size = self.last_action.stop + self.network.memory_size
@@ -107,7 +111,7 @@ class Policy:
 
     def think(
         self, observations: Tensor, acts: Tensor, memory: Tensor, draw: np.random.Generator | int
-    ) -> Thought:
+    ) -> PolicyOutput:
         """One step. Memory moves on only for the agents that act.
 
         `draw` picks the sub-policy where an episode starts: at random, or that very one.
@@ -120,11 +124,11 @@ class Policy:
             drawn = (
                 torch.as_tensor(draw)
                 if isinstance(draw, int)
-                else beside(acts, draw.integers(self.blueprint.ensemble, size=acts.shape))
+                else beside(acts, draw.integers(self.policy_spec.ensemble, size=acts.shape))
             )
             variant = torch.where(started, memory[:, 0] - 1, drawn)
             kept.append(variant[:, None] + 1)
-            if self.blueprint.observation_filter:
+            if self.policy_spec.observation_filter:
                 smooth = self.filter(memory[:, 1 : self.last_action.start], observations)
                 kept.append(filtered := torch.where(started[:, None], smooth, observations))
             kept = [
@@ -136,29 +140,29 @@ class Policy:
             memory[:, self.last_action.stop :],
         )
         last = memory[:, self.last_action]
-        if self.network.memory_size or self.blueprint.last_action:
+        if self.network.memory_size or self.policy_spec.last_action:
             outputs, recurrent = self.network.unroll([seen, last, *self.identity], recurrent, acts)
         else:
             outputs = self.outputs(seen, variant)
-        return Thought(outputs, filtered, variant, torch.cat([*kept, last, recurrent], dim=1))
+        return PolicyOutput(outputs, filtered, variant, torch.cat([*kept, last, recurrent], dim=1))
 
     def features(self, observations: Tensor) -> Tensor:
         return observations if self._features is None else self._features(observations)
 
     def remember(self, memory: Tensor, unit: Tensor, acts: Tensor) -> Tensor:
-        """Writes the actions that were taken into a thought's `memory`, and returns it."""
-        if self.blueprint.last_action:
+        """Writes the actions that were taken into an output's `memory`, and returns it."""
+        if self.policy_spec.last_action:
             last = self.last_action
             memory[:, last] = torch.where(acts[:, None], self.heads.encode(unit), memory[:, last])
         return memory
 
     def filter(self, before: Tensor, observations: Tensor) -> Tensor:
         """f_t = c * f_{t-1} + (1 - c) * o_t."""
-        return torch.lerp(observations, before, self.blueprint.observation_filter)
+        return torch.lerp(observations, before, self.policy_spec.observation_filter)
 
     def outputs(self, seen: Tensor, variant: Tensor, flat: Tensor | None = None) -> Tensor:
         """A memoryless network's outputs for normalised observations, each from its sub-policy."""
-        count, inputs = self.blueprint.ensemble, [seen, *self.identity]
+        count, inputs = self.policy_spec.ensemble, [seen, *self.identity]
         if count == 1:
             return self.network(inputs, flat)
         every = self.network([x.repeat(count, 1, 1) for x in inputs], flat)
@@ -167,13 +171,13 @@ class Policy:
 
     def choose(self, outputs: Tensor, masks: Tensor, rng: np.random.Generator | None) -> Tensor:
         """Unit actions without exploration. A stochastic policy samples if it is given `rng`."""
-        if not self.blueprint.stochastic:
+        if not self.policy_spec.stochastic:
             return self.heads.choose(outputs, masks)
         return self.heads.choose(outputs, masks, rng, self.network.extra("log_std"))
 
     def probabilities(self, outputs: Tensor, masks: Tensor, greedy: bool = False) -> Tensor:
         """The chance of each choice, for a policy with one discrete head."""
-        if self.blueprint.stochastic and not greedy:
+        if self.policy_spec.stochastic and not greedy:
             return self.heads.relaxed(outputs, masks, None)
         return self.heads.encode(self.choose(outputs, masks, None))
 
@@ -188,7 +192,7 @@ class Policy:
 
     def difference_from(self, other: "Policy") -> str | None:
         """Why it cannot take the other's weights, if it cannot."""
-        own, given = (_design(policy.blueprint) for policy in (self, other))
+        own, given = (_design(policy.policy_spec) for policy in (self, other))
         for key, value in given.items():
             if own[key] != value:
                 return f"its {key} is {value}, and this run's is {own[key]}."
@@ -203,13 +207,13 @@ class Policy:
             rows = self.network.owners[own :: self.size]
             self.network.flat[rows] = other.network.flat[index :: other.size]
             mean = other.normaliser.mean[index]
-            if other.shift is not None and not self.blueprint.features:
+            if other.shift is not None and not self.policy_spec.features:
                 mean = (mean - torch.from_numpy(other.shift[index, :, None])).float()
             self.normaliser.adopt(own, mean, other.normaliser.scale[index])
 
     def frozen(self, side: int) -> "Policy":
         """A copy for one side, which later training does not change."""
-        copy = Policy(self.spec, self.spec.members(side), self.blueprint)
+        copy = Policy(self.spec, self.spec.members(side), self.policy_spec)
         for agent in range(copy.members.start, copy.members.stop):
             copy.set_arrays(agent, self.arrays(agent))
         copy.extras = deepcopy(self.extras)
@@ -224,9 +228,9 @@ class Policy:
         }
 
 
-def _design(blueprint: Blueprint) -> dict[str, Any]:
+def _design(policy_spec: PolicySpec) -> dict[str, Any]:
     """Each run has its own copy of the user's files, so those go by name."""
-    design = blueprint.with_files(lambda file: Path(file.name)).model_dump()
+    design = policy_spec.with_files(lambda file: Path(file.name)).model_dump()
     return {**design.pop("architecture"), **design}
 
 
@@ -262,8 +266,8 @@ class NetworkPlayer:
             to_columns(array[rows, members])
             for array in (worlds.observations, worlds.masks, worlds.acts)
         )
-        thought = policy.think(seen, acts, to_columns(memory[rows, :, : self.memory_size]), rng)
-        unit = policy.choose(thought.outputs, masks, None if self.greedy else rng)
+        output = policy.think(seen, acts, to_columns(memory[rows, :, : self.memory_size]), rng)
+        unit = policy.choose(output.outputs, masks, None if self.greedy else rng)
         worlds.actions[rows, members] = to_rows(policy.heads.to_game(unit))
-        memory[rows, :, : self.memory_size] = to_rows(policy.remember(thought.memory, unit, acts))
-        return Decision(thought.outputs, masks, unit)
+        memory[rows, :, : self.memory_size] = to_rows(policy.remember(output.memory, unit, acts))
+        return Decision(output.outputs, masks, unit)

@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from sparring.core.errors import UserError
-from sparring.core.layout import layout_of
-from sparring.core.spec import GameSpec
 from sparring.games.adapters.offsets import shift_between
-from sparring.players.blueprint import Blueprint
+from sparring.nn.policy_spec import PolicySpec
 from sparring.players.policy import Policy
-from sparring.runs.code import IN_A_PLAYER, require_trust, tell_of_edits
-from sparring.runs.files import DamagedFileError, atomically, command_word, read_tree, write_tree
-from sparring.runs.folder import RunFolder
+from sparring.spec.errors import UserError
+from sparring.spec.game import GameSpec
+from sparring.spec.layout import layout_of
+from sparring.store.code import IN_A_PLAYER, require_trust, tell_of_edits
+from sparring.store.files import DamagedFileError, atomically, command_word, read_tree, write_tree
+from sparring.store.folder import RunFolder
+from sparring.store.migrations import migrate_extras
 
 EXTRAS = "extras"
 MAX_FILE_BYTES = 2_000_000_000
@@ -23,8 +24,10 @@ MAX_FILE_BYTES = 2_000_000_000
 def save_snapshot(path: Path, policies: Iterable[Policy]) -> None:
     with atomically(path) as partial:
         for policy in policies:
-            blueprint = policy.blueprint.with_files(lambda file: Path(relpath(file, _run(path))))
-            about = {"game": policy.spec.to_json(), "blueprint": blueprint.model_dump()}
+            policy_spec = policy.policy_spec.with_files(
+                lambda file: Path(relpath(file, _run(path)))
+            )
+            about = {"game": policy.spec.to_json(), "blueprint": policy_spec.model_dump()}
             for agent in range(policy.members.start, policy.members.stop):
                 write_tree(_file(partial, policy.spec, agent), {**about, **policy.arrays(agent)})
             if policy.extras:
@@ -48,15 +51,17 @@ def snapshot_sides(path: Path, spec: GameSpec) -> list[int]:
     return [side for side in sides if _file(path, spec, spec.members(side).start).exists()]
 
 
-def snapshot_blueprint(path: Path, spec: GameSpec, side: int) -> Blueprint:
-    return Blueprint.model_validate(_read(_file(path, spec, spec.members(side).start))["blueprint"])
+def snapshot_policy_spec(path: Path, spec: GameSpec, side: int) -> PolicySpec:
+    return PolicySpec.model_validate(
+        _read(_file(path, spec, spec.members(side).start))["blueprint"]
+    )
 
 
 def snapshot_code(path: Path) -> set[str]:
     """The user's code that any of a snapshot's policies runs."""
     spec = snapshot_spec(path)
-    blueprints = (snapshot_blueprint(path, spec, side) for side in snapshot_sides(path, spec))
-    return {reference for blueprint in blueprints for reference in blueprint.code}
+    policy_specs = (snapshot_policy_spec(path, spec, side) for side in snapshot_sides(path, spec))
+    return {reference for policy_spec in policy_specs for reference in policy_spec.code}
 
 
 def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
@@ -74,11 +79,11 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
 
     members = trained.members(side)
     files = {i: _read(_file(path, trained, i)) for i in range(members.start, members.stop)}
-    blueprint = Blueprint.model_validate(files[members.start]["blueprint"])
-    for reference in blueprint.code:
+    policy_spec = PolicySpec.model_validate(files[members.start]["blueprint"])
+    for reference in policy_spec.code:
         require_trust(RunFolder(_run(path)), [reference], use=IN_A_PLAYER)
         tell_of_edits(RunFolder(_run(path)))
-    policy = Policy(trained, members, blueprint.with_files(lambda file: _run(path) / file))
+    policy = Policy(trained, members, policy_spec.with_files(lambda file: _run(path) / file))
     for agent, arrays in files.items():
         policy.set_arrays(agent, arrays)
     policy.shift = shift
@@ -88,7 +93,7 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
 def load_extras(path: Path, policy: Policy, required: bool = True) -> dict[str, Any]:
     """What a snapshot keeps beside a policy that was loaded from it. Playing needs none of it."""
     file = _file(path / EXTRAS, policy.spec, policy.members.start)
-    return _read(file, ()) if required or file.exists() else {}
+    return migrate_extras(_read(file, ())) if required or file.exists() else {}
 
 
 def _read(file: Path, keys: tuple[str, ...] = ("game", "blueprint")) -> dict[str, Any]:

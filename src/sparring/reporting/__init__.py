@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparring.runs.folder import RunFolder
-from sparring.training.sources import Setup
+from sparring.config.sources import Setup
+from sparring.store.folder import RunFolder
 
 __all__ = ["write_report"]
 

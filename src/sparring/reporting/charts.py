@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.reporting.palette import Pen
+from sparring.viewer.palette import Pen
 
 
 class Series(NamedTuple):

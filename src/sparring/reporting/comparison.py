@@ -15,7 +15,7 @@ INCIDENTAL = ("run.seed", "run.threads", "run.checkpoint_seconds")
 GRID_POINTS = 100
 
 
-class Run(NamedTuple):
+class ComparedRun(NamedTuple):
     name: str
     seed: int
     settings: Mapping[str, str]
@@ -23,16 +23,16 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Group:
+class SeedGroup:
     settings: Mapping[str, str]
-    runs: list[Run]
+    runs: list[ComparedRun]
 
 
 @dataclass(frozen=True)
 class Sample:
     """One figure of a group's runs, at equal steps."""
 
-    runs: list[Run]
+    runs: list[ComparedRun]
     steps: np.ndarray
     values: np.ndarray
     """[run, step]."""
@@ -61,24 +61,24 @@ class Sample:
         return mean_interval(self.final)
 
 
-def grouped(runs: Sequence[Run]) -> list[Group]:
-    groups: dict[frozenset[tuple[str, str]], Group] = {}
+def grouped(runs: Sequence[ComparedRun]) -> list[SeedGroup]:
+    groups: dict[frozenset[tuple[str, str]], SeedGroup] = {}
     for run in runs:
         settings = {key: value for key, value in run.settings.items() if key not in INCIDENTAL}
-        groups.setdefault(frozenset(settings.items()), Group(settings, [])).runs.append(run)
+        groups.setdefault(frozenset(settings.items()), SeedGroup(settings, [])).runs.append(run)
     for group in groups.values():
         group.runs.sort(key=lambda run: run.seed)
     return list(groups.values())
 
 
-def differences(groups: Sequence[Group]) -> dict[str, list[str | None]]:
+def differences(groups: Sequence[SeedGroup]) -> dict[str, list[str | None]]:
     """Each group's value of every setting in which some differ. None where it has no such key."""
     keys = dict.fromkeys(key for group in groups for key in group.settings)
     values = {key: [group.settings.get(key) for group in groups] for key in keys}
     return {key: each for key, each in values.items() if len(set(each)) > 1}
 
 
-def telling_keys(groups: Sequence[Group]) -> list[str]:
+def telling_keys(groups: Sequence[SeedGroup]) -> list[str]:
     """A few settings that suffice to tell the groups apart, names before numbers."""
     differing = differences(groups)
     keys: list[str] = []
@@ -90,13 +90,13 @@ def telling_keys(groups: Sequence[Group]) -> list[str]:
     return keys
 
 
-def common_end(groups: Sequence[Group]) -> int:
+def common_end(groups: Sequence[SeedGroup]) -> int:
     """The last step of the shortest run, among those that have reported anything."""
     ends = [run.lines[-1]["step"] for group in groups for run in group.runs if run.lines]
     return min(ends, default=0)
 
 
-def at_equal_steps(groups: Sequence[Group], *path: str) -> dict[int, Sample]:
+def at_equal_steps(groups: Sequence[SeedGroup], *path: str) -> dict[int, Sample]:
     """One figure on one grid of steps, by the index of each group that has the figure."""
     found = [
         (index, run, one)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from sparring.core.errors import UserError
+from sparring.config.sources import Setup
 from sparring.reporting.charts import Chart, Series
 from sparring.reporting.comparison import (
-    Group,
-    Run,
+    ComparedRun,
     Sample,
+    SeedGroup,
     at_equal_steps,
     common_end,
     differences,
@@ -19,14 +19,14 @@ from sparring.reporting.comparison import (
     telling_keys,
 )
 from sparring.reporting.curves import names_under
-from sparring.reporting.palette import pen
 from sparring.reporting.progress import TEST_MEASURES, TRAINING
 from sparring.reporting.settings import by_section, settings_of
 from sparring.reporting.sheets import Rows, settings_rows
-from sparring.runs.code import code_digest
-from sparring.runs.folder import RunFolder, labels
-from sparring.runs.metrics import read_metrics
-from sparring.training.sources import Setup
+from sparring.spec.errors import UserError
+from sparring.store.code import code_digest
+from sparring.store.folder import RunFolder, labels
+from sparring.store.metrics import read_metrics
+from sparring.viewer.palette import pen
 
 COMPARED = ("return", "payoff", "score")
 
@@ -41,7 +41,9 @@ def comparison_page(opened: Sequence[tuple[RunFolder, Setup]], place: Path) -> d
     _require_one_game(opened)
     game, folders = opened[0][1].game, [folder for folder, _ in opened]
     runs = [
-        Run(name, setup.config.run.seed, settings_of(setup) | _code(folder), read_metrics(folder))
+        ComparedRun(
+            name, setup.config.run.seed, settings_of(setup) | _code(folder), read_metrics(folder)
+        )
         for name, (folder, setup) in zip(labels(folders), opened, strict=True)
     ]
     groups = grouped(runs)
@@ -74,7 +76,7 @@ def comparison_page(opened: Sequence[tuple[RunFolder, Setup]], place: Path) -> d
 
 
 def _group_rows(
-    groups: Sequence[Group], names: Sequence[str], differing: Mapping[str, Sequence[Any]]
+    groups: Sequence[SeedGroup], names: Sequence[str], differing: Mapping[str, Sequence[Any]]
 ) -> Rows:
     rows = [
         (run.name, names[i], run.seed, *(values[i] for values in differing.values()))
@@ -118,10 +120,10 @@ def _code(folder: RunFolder) -> dict[str, str]:
     return {"game.code (hash)": code_digest(folder)[:8]} if folder.code.exists() else {}
 
 
-def _names(groups: Sequence[Group]) -> list[str]:
+def _names(groups: Sequence[SeedGroup]) -> list[str]:
     keys = telling_keys(groups)
 
-    def name(group: Group) -> str:
+    def name(group: SeedGroup) -> str:
         own = {key: group.settings[key].strip('"') for key in keys if key in group.settings}
         return ", ".join(f"{key.removesuffix('.name')}={value}" for key, value in own.items())
 
@@ -129,7 +131,7 @@ def _names(groups: Sequence[Group]) -> list[str]:
 
 
 def _measures(
-    groups: Sequence[Group], names: Sequence[str], sides: Sequence[str]
+    groups: Sequence[SeedGroup], names: Sequence[str], sides: Sequence[str]
 ) -> tuple[list[Measure], list[Measure]]:
     """Those of test games, and those of training."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sparring.reporting import palette, wording
+from sparring.viewer import palette, wording
 
 
 class Cell(NamedTuple):
@@ -17,14 +17,10 @@ class Heat(NamedTuple):
     cells: list[list[Cell]]
 
 
-def measure_of(verdict: Mapping[str, Any]) -> str:
-    return verdict.get("measure", "score" if verdict["table"] else "payoff")
-
-
 def heat_of(verdict: Mapping[str, Any], row: str, column: str) -> Heat:
     """A cell has the colour of whoever leads. Where nobody wins, darker pays the row more."""
     cells = verdict["table"]["cells"]
-    if measure_of(verdict) == "score":
+    if verdict["measure"] == "score":
         title = f"Score of {row} against {column}, in percent"
         return Heat(title, [[_scored(cell) for cell in own] for own in cells])
     if "score" in cells[0][0]:

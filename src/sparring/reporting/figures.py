@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from sparring.reporting import wording
 from sparring.reporting.charts import Chart, file_names
 from sparring.reporting.cross_play import Heat
 from sparring.reporting.sheets import chart_rows, to_csv
 from sparring.reporting.svg import draw_chart
-from sparring.runs.files import atomically, write_text
+from sparring.store.files import atomically, write_text
+from sparring.viewer import wording
 
 DOTS_PER_INCH = 200
 STYLE: dict[str, Any] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "same"}

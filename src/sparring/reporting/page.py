@@ -1,26 +1,21 @@
 """Fills the templates and writes the page."""
 
-from collections.abc import Mapping, Sequence
-from importlib.resources import files
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from jinja2 import Environment
 
-from sparring.reporting import palette, wording
+from sparring.config.sources import Setup
 from sparring.reporting.charts import file_names
 from sparring.reporting.comparison_page import comparison_page
 from sparring.reporting.figures import save_figures
 from sparring.reporting.run_page import run_page
 from sparring.reporting.sheets import to_csv
 from sparring.reporting.svg import to_svg
-from sparring.runs.files import write_text
-from sparring.runs.folder import RunFolder
-from sparring.training.sources import Setup
-
-PACKAGE = "sparring.reporting"
+from sparring.store.files import write_text
+from sparring.store.folder import RunFolder
+from sparring.viewer.templating import environment
 
 
 def write_report(
@@ -34,38 +29,15 @@ def write_report(
         template, content = "run.html", run_page(*runs[0])
     else:
         template, content = "comparison.html", comparison_page(runs, path.parent)
-    write_text(path, render(template, content))
+    write_text(path, _environment().get_template(template).render(content))
     if figures is not None:
         save_figures(content, figures)
 
 
-def render(template: str, content: Mapping[str, Any]) -> str:
-    return _environment().get_template(template).render(content)
-
-
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(PACKAGE),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    made = environment("sparring.reporting")
+    made.globals.update(file_names=file_names)
+    made.filters.update(
+        svg=to_svg, csv=lambda rows: f"data:text/csv;charset=utf-8,{quote(to_csv(rows), safe=',:')}"
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.globals.update(
-        asset=_asset, file_names=file_names, palette=palette, estimate=wording.estimate
-    )
-    environment.filters.update(
-        svg=to_svg,
-        csv=lambda rows: f"data:text/csv;charset=utf-8,{quote(to_csv(rows), safe=',:')}",
-        number=wording.number,
-        count=wording.count,
-        percent=wording.percent,
-        player=wording.player,
-        duration=wording.duration,
-    )
-    return environment
-
-
-def _asset(name: str) -> Markup:
-    return Markup((files(PACKAGE) / "static" / name).read_text(encoding="utf-8"))
+    return made

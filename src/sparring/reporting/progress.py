@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.reporting import wording
+from sparring.config.printing import inline
 from sparring.reporting.charts import Chart, Series, with_data
 from sparring.reporting.curves import Lines, curve, names_under
-from sparring.reporting.palette import Pen, Pens, pen, side_pen
 from sparring.training import glossary
-from sparring.training.printing import inline
+from sparring.viewer import wording
+from sparring.viewer.palette import Pen, Pens, pen, side_pen
 
 TRAINING = {
     "return": ("Return per agent", "The weighted reward that the learner is paid, per episode."),

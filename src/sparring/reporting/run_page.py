@@ -2,25 +2,24 @@
 
 from typing import Any
 
+from sparring.config.sources import Setup
 from sparring.diagnosis import caveat, diagnose
-from sparring.reporting.cross_play import heat_of, measure_of
-from sparring.reporting.palette import Pens
+from sparring.reporting.cross_play import heat_of
 from sparring.reporting.progress import events, meetings, progress_charts
-from sparring.reporting.replay import packed, replays
 from sparring.reporting.settings import by_section, settings_of
 from sparring.reporting.sheets import meeting_rows, settings_rows, verdict_sheets
 from sparring.reporting.strength import strength_charts
-from sparring.runs.files import read_json
-from sparring.runs.folder import RunFolder
-from sparring.runs.metrics import read_metrics
-from sparring.training.sources import Setup
+from sparring.store.folder import RunFolder
+from sparring.store.metrics import read_metrics
+from sparring.viewer.palette import Pens
+from sparring.viewer.replay import packed, replays
 
 
 def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
     game, config = setup.game, setup.config
     sides, lines = game.spec.side_names, read_metrics(folder)
-    verdict = read_json(folder.verdict) if folder.verdict.exists() else None
-    measure, pens = "rating" if verdict and measure_of(verdict) == "score" else "payoff", Pens()
+    verdict = folder.read_verdict() if folder.verdict.exists() else None
+    measure, pens = "rating" if verdict and verdict["measure"] == "score" else "payoff", Pens()
     ratings = strength_charts(verdict, measure, pens) if verdict else []
     weakness = strength_charts(verdict, "weakness", pens) if verdict else []
     charts, settings = progress_charts(lines, sides, pens), settings_of(setup)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from sparring.training.printing import inline
-from sparring.training.references import map_files
-from sparring.training.sources import Setup
-from sparring.training.tables import flattened
+from sparring.config.printing import inline
+from sparring.config.references import map_files
+from sparring.config.sources import Setup
+from sparring.config.tables import flattened
 
 
 def settings_of(setup: Setup) -> dict[str, str]:

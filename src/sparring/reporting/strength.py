@@ -5,7 +5,7 @@ from typing import Any
 
 from sparring.reporting.charts import Chart, Level, Series, with_data
 from sparring.reporting.curves import curve_of
-from sparring.reporting.palette import Pens, side_pen
+from sparring.viewer.palette import Pens, side_pen
 
 
 def strength_charts(verdict: Mapping[str, Any], measure: str, pens: Pens) -> list[Chart]:

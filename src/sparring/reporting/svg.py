@@ -16,8 +16,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from sparring.reporting.charts import Chart, Series
-from sparring.reporting.palette import GRID, MUTED, Pen
-from sparring.reporting.wording import compact
+from sparring.viewer.palette import GRID, MUTED, Pen
+from sparring.viewer.wording import compact
 
 WIDTH, HEIGHT = 360, 200
 LEFT, RIGHT, BOTTOM, TOP = 46, 14, 22, 15

@@ -1,11 +1,10 @@
 """What a learner receives from a batch of worlds. Arrays are [world, agent, ...] and are copies."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.spec import GameSpec
-from sparring.games.batch import Batch
+from sparring.engine.batch import Batch
 
 
 class Frame(NamedTuple):
@@ -57,7 +56,7 @@ class Experience(NamedTuple):
     truncated: np.ndarray
     """The agent's episode was cut short, so the value of `after` still counts."""
     duration: np.ndarray
-    """How much of a round the step took, for the agent's side. See `durations`."""
+    """How much of a round the step took, for the agent's side. See `spec.discounting`."""
     over: np.ndarray
     """[world]: the episode has ended, one way or the other."""
     steps: np.ndarray
@@ -71,29 +70,3 @@ class Experience(NamedTuple):
     def acts_next(self) -> np.ndarray:
         """Who acts in `after`, or would have if its own time had not just run out."""
         return self.after.acts | (self.after.timed_out & self.after.alive & self.truncated)
-
-
-def durations(spec: GameSpec, before: Frame, after: Frame) -> np.ndarray:
-    """[world, agent]: the time that a step takes, in rounds. All of a side's agents share it.
-
-    Where agents act at once, each step is a round, also for one that is dead or cannot act. In a
-    game of turns, a round has passed when each of the side's present agents has had a turn, so the
-    other side's turns take no time. A side with nobody present keeps the time of the other.
-    """
-    duration = np.ones(after.acts.shape, np.float32)
-    if spec.turn_based:
-        present = after.alive & ~before.timed_out
-        due = present & (after.acts | after.timed_out)
-        for agents in (slice(None), *map(spec.members, range(len(spec.sides)))):
-            count = present[:, agents].sum(1, keepdims=True)
-            turns = due[:, agents].sum(1, keepdims=True)
-            np.divide(turns, count, out=duration[:, agents], where=count > 0)
-    return duration
-
-
-def discounts(gamma: float, duration: Any = 1, terminated: Any = 0) -> Any:
-    """What the value after a step is worth before it: gamma for each round, and 0 at an ending.
-
-    A time limit is no ending. It takes arrays or tensors, so that replay can apply today's gamma.
-    """
-    return gamma**duration * (1 - terminated)

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.games.batch import Batch, world_seeds
-from sparring.games.contract import Game
-from sparring.games.outside import open_batch
-from sparring.games.records import DRAW
-from sparring.games.tables import payoff_weights
+from sparring.engine.batch import Batch, world_seeds
+from sparring.engine.contract import Game
+from sparring.engine.records import DRAW
+from sparring.engine.tables import payoff_weights
 from sparring.players.base import Player, blank_memory
 
 FEWEST_GAMES = 4
@@ -105,7 +104,7 @@ class Arena:
     ) -> Batch:
         """One episode for each seed. `watch` sees the worlds at the start and after each step."""
         if len(seeds) not in self._batches:
-            self._batches[len(seeds)] = open_batch(self.game, seeds)
+            self._batches[len(seeds)] = self.game.batch(seeds)
         batch, spec = self._batches[len(seeds)], self.game.spec
         batch.reseed(seeds)
         memories = [blank_memory(spec, s, batch.size, p.memory_size) for s, p in enumerate(players)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.batch import Batch
+from sparring.engine.batch import Batch
 from sparring.players.base import Player, blank_memory
 
 LIVE = "live"

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sparring.core.spec import GameSpec
+from sparring.spec.game import GameSpec
 
 PRECISION = 1e-6
 """Payoffs that differ by less than this share of their size differ only by rounding."""

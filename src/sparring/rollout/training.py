@@ -5,17 +5,21 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sparring.core.errors import DivergedError
-from sparring.core.schedule import Moment
-from sparring.games.batch import Batch
+from sparring.engine.batch import Batch
 from sparring.players.base import Player
-from sparring.rollout.experience import Experience, Frame, durations
-from sparring.rollout.guidance import Chances, Guidance
+from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.mask_rules import Chances, MaskRuleSchedule
 from sparring.rollout.seating import TABLES, Lineup, Seating
+from sparring.spec.discounting import durations
+from sparring.spec.errors import DivergedError
+from sparring.spec.schedule import Progress
 
 
 class Actor(Protocol):
-    """A learner, as the rollout sees it. One whose `reads_states` is false is spared the states."""
+    """A learner, as the rollout sees it."""
+
+    reads_states: bool
+    """If no actor does, frames carry no global state."""
 
     @property
     def seats(self) -> slice:
@@ -24,7 +28,7 @@ class Actor(Protocol):
     @property
     def version(self) -> int: ...
 
-    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+    def act(self, frame: Frame, now: Progress) -> np.ndarray:
         """[world, agent, column] for its own agents, with exploration."""
 
 
@@ -50,18 +54,20 @@ class Rollout:
     ) -> None:
         """`mask_rules` has each side's chances."""
         self.batch = batch
-        self.guidance = Guidance(batch, mask_rules or [{} for _ in batch.spec.sides], rng)
+        self.mask_schedule = MaskRuleSchedule(
+            batch, mask_rules or [{} for _ in batch.spec.sides], rng
+        )
         self._seating = Seating(batch, draw, find, rng, tables)
         self._seated = False
 
-    def step(self, actors: Sequence[Actor], now: Moment) -> tuple[Experience, list[Episodes]]:
+    def step(self, actors: Sequence[Actor], now: Progress) -> tuple[Experience, list[Episodes]]:
         batch, seating = self.batch, self._seating
         if not self._seated:
             self._start(np.ones(batch.size, bool), now)
 
         # Frozen players chose at the end of the last step. Learners choose now, after any update.
-        with_states = any(getattr(actor, "reads_states", True) for actor in actors)
-        before, live = Frame.of(batch, with_states, self.guidance.free_masks), seating.live
+        with_states = any(actor.reads_states for actor in actors)
+        before, live = Frame.of(batch, with_states, self.mask_schedule.free_masks), seating.live
         version = np.zeros(live.shape, np.int64)
         for actor in actors:
             own = actor.seats
@@ -74,11 +80,12 @@ class Rollout:
         actions = batch.actions.copy()
 
         batch.step()
-        self.guidance.narrow(~batch.terminated, live)
+        self.mask_schedule.narrow(~batch.terminated, live)
         seating.plan(~batch.terminated)
         after = Frame.of(batch, with_states)
         terminated = batch.terminated[:, None].repeat(live.shape[1], 1)
         out_of_time = batch.timed_out | batch.truncated[:, None]
+        present, due = after.alive & ~before.timed_out, after.acts | after.timed_out
         experience = Experience(
             before=before,
             after=after,
@@ -88,7 +95,7 @@ class Rollout:
             terms=batch.terms.copy(),
             terminated=terminated,
             truncated=out_of_time & ~terminated & ~before.timed_out,
-            duration=durations(batch.spec, before, after),
+            duration=durations(batch.spec, present, due),
             over=batch.over.copy(),
             steps=batch.steps.copy(),
             clock=batch.clock.copy(),
@@ -107,12 +114,12 @@ class Rollout:
 
     def report(self, sides: list[int]) -> dict[str, Any]:
         """Its figures for a line of metrics."""
-        return self.guidance.firings.figures(sides)
+        return self.mask_schedule.counts.figures(sides)
 
-    def _start(self, worlds: np.ndarray, now: Moment) -> None:
+    def _start(self, worlds: np.ndarray, now: Progress) -> None:
         self._seating.seat(worlds)
-        self.guidance.draw(worlds, now)
-        self.guidance.narrow(worlds, self._seating.live)
+        self.mask_schedule.draw(worlds, now)
+        self.mask_schedule.narrow(worlds, self._seating.live)
         self._seating.plan(worlds)
         self._seated = True
 
@@ -121,12 +128,12 @@ class Rollout:
         return {
             "batch": self.batch.state_dict(),
             "seating": seating,
-            "guidance": self.guidance.state_dict(),
+            "guidance": self.mask_schedule.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.batch.load_state_dict(state["batch"])
-        self.guidance.load_state_dict(state.get("guidance", self.guidance.state_dict()))
+        self.mask_schedule.load_state_dict(state["guidance"])
         self._seated = state["seating"] is not None
         if self._seated:
             self._seating.load_state_dict(state["seating"])

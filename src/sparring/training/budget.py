@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
-from sparring.core.errors import UserError
-from sparring.core.schedule import Moment
+from sparring.spec.errors import UserError
+from sparring.spec.schedule import Progress
 
 
 @dataclass
@@ -24,10 +24,10 @@ class Budget:
         return cls(steps, seconds, step_limit=0 if seconds else steps, seconds_limit=seconds)
 
     @property
-    def now(self) -> Moment:
+    def now(self) -> Progress:
         timed = self.first_seconds > 0
         spent = self.seconds / self.first_seconds if timed else self.steps / self.first_steps
-        return Moment(self.steps, spent)
+        return Progress(self.steps, spent)
 
     @property
     def share(self) -> float:

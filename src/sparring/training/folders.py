@@ -5,18 +5,18 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from sparring.core.errors import UserError
+from sparring.config.kept_players import keep_player, with_players
+from sparring.config.printing import table_to_toml, to_toml
+from sparring.config.references import references, use_of_code
+from sparring.config.sources import Setup, open_game
+from sparring.config.tables import read_table
 from sparring.games.registry import ASSUME
-from sparring.runs.code import IN_A_PLAYER, copy_code, is_trusted, trust
-from sparring.runs.files import atomically, write_text
-from sparring.runs.folder import RunFolder, StrPath
-from sparring.runs.notices import notify
-from sparring.runs.record import latest_record
-from sparring.training.kept_players import keep_player, with_players
-from sparring.training.printing import table_to_toml, to_toml
-from sparring.training.references import references, use_of_code
-from sparring.training.sources import Setup, open_game
-from sparring.training.tables import read_table
+from sparring.spec.errors import UserError
+from sparring.store.code import IN_A_PLAYER, copy_code, is_trusted, trust
+from sparring.store.files import atomically, write_text
+from sparring.store.folder import RunFolder, StrPath
+from sparring.store.notices import notify
+from sparring.store.record import latest_record
 
 RUNS = Path("runs")
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import torch
 
-from sparring.core.threads import limited_to, stopped_by
+from sparring.engine.threads import limited_to, stopped_by
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from sparring.core.errors import UserError
-from sparring.core.layout import layout_of
-from sparring.games.contract import Game
+from sparring.config.schema import Config
+from sparring.engine.contract import Game
 from sparring.learners.footprint import FLOAT, Footprint
 from sparring.learners.registry import kind_of
-from sparring.training.camp import is_mirrored, learner_tasks
-from sparring.training.config import Config
+from sparring.spec.errors import UserError
+from sparring.spec.layout import layout_of
 from sparring.training.roster import PLAYERS_IN_MEMORY
+from sparring.training.trainer import is_mirrored, learner_tasks
 
 FRAMES = 8
 """Copies of the worlds' observations that exist during a step."""
@@ -50,25 +50,27 @@ def memory_needed(game: Game, config: Config) -> dict[str, float]:
         for task, settings in learner_tasks(game, config, np.random.default_rng(0), {})
     ]
     learners = Footprint(*map(sum, zip(*each, strict=True)))
-    camps = 2 if league.name == "exploiters" else 1
+    trainers = 2 if league.name == "exploiters" else 1
     seats = 1 + is_mirrored(game, config)
     frozen = 2  # A snapshot on its way to the disk, or in test games.
     if len(spec.sides) == 2 and league.name not in ("latest", "fixed"):
-        frozen += min(seats * (run.snapshots + (camps - 1) * league.exploiters), PLAYERS_IN_MEMORY)
+        frozen += min(
+            seats * (run.snapshots + (trainers - 1) * league.exploiters), PLAYERS_IN_MEMORY
+        )
     frame = len(spec.agents) * (spec.observation_width + layout_of(spec).mask_width)
     frame += len(spec.sides) * spec.state_width * bool(spec.state)
     return {
         "networks, with their gradients, optimisers and targets: lower learner.hidden": (
-            camps * learners.networks
+            trainers * learners.networks
         ),
         "the activations of a gradient step: lower learner.batch_size or learner.hidden": (
             learners.minibatch
         ),
         "stored steps: lower learner.replay_size or, for ppo, learner.batch_size": (
-            camps * learners.experience
+            trainers * learners.experience
         ),
         "frozen players: lower run.snapshots or learner.hidden": frozen * learners.snapshot,
-        "the worlds: lower run.worlds": camps * seats * FRAMES * FLOAT * run.worlds * frame,
+        "the worlds: lower run.worlds": trainers * seats * FRAMES * FLOAT * run.worlds * frame,
     }
 
 

@@ -6,20 +6,20 @@ from itertools import product
 import numpy as np
 import torch
 
-from sparring.core.errors import UserError
-from sparring.core.layout import layout_of
-from sparring.games.checker import check_game, uneven_terms
-from sparring.games.contract import Game
+from sparring.config.schema import Config
+from sparring.config.sources import Setup
+from sparring.engine.checker import uneven_terms
+from sparring.engine.contract import Game
 from sparring.games.registry import has_own_code
-from sparring.learners.link import usable_device
+from sparring.learners.transfer import usable_device
 from sparring.players.lookup import find_player
 from sparring.players.mask_rules import narrowed
-from sparring.training.camp import learning_sides, named_opponents, new_learners
-from sparring.training.config import Config
-from sparring.training.heritage import inherit
+from sparring.spec.errors import UserError
+from sparring.spec.layout import layout_of
 from sparring.training.memory import require_memory
-from sparring.training.sources import Setup
 from sparring.training.testing import opponents_in_tests
+from sparring.training.trainer import learning_sides, named_opponents, new_learners
+from sparring.training.warm_start import warm_start
 
 
 def checked(setup: Setup, is_new: bool = True) -> Setup:
@@ -27,7 +27,7 @@ def checked(setup: Setup, is_new: bool = True) -> Setup:
     with closing(game):
         usable_device(config.run.device)
         if has_own_code(game):
-            check_game(game)
+            game.check()
         for side, names in enumerate(named_opponents(game, config.league)):
             for name in names:
                 find_player(name, game, side)
@@ -40,7 +40,7 @@ def checked(setup: Setup, is_new: bool = True) -> Setup:
         _try_mask_rules(game)
         learners = set(new_learners(game, config, np.random.default_rng(0)).values())
         for learner in learners if is_new and config.run.start_from else ():
-            inherit(config.run.start_from, game.spec, learner)
+            warm_start(config.run.start_from, game.spec, learner)
     return setup
 
 

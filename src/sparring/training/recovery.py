@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.core.errors import UserError
-from sparring.players.snapshot import snapshot_blueprint, snapshot_sides, snapshot_spec
-from sparring.runs.files import DamagedFileError, command_word, read_tree
-from sparring.runs.folder import RunFolder
-from sparring.runs.record import Record, known_players, missing_files, read_record, step_of
+from sparring.config.changes import refusal
+from sparring.config.schema import Config
+from sparring.players.snapshot import snapshot_policy_spec, snapshot_sides, snapshot_spec
+from sparring.spec.errors import UserError
+from sparring.store.files import DamagedFileError, command_word, read_tree
+from sparring.store.folder import RunFolder
+from sparring.store.record import Record, known_players, missing_files, read_record, step_of
 from sparring.training.budget import Budget
-from sparring.training.changes import refusal
-from sparring.training.config import Config
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,9 @@ def _require_as_trained(folder: RunFolder, checkpoint: Checkpoint, config: Confi
     for snapshot in map(folder.snapshot, [s for s in steps if s not in checkpoint.to_remake][-1:]):
         spec = snapshot_spec(snapshot)
         for side in snapshot_sides(snapshot, spec):
-            name, blueprint = spec.side_names[side], snapshot_blueprint(snapshot, spec, side)
+            name, policy_spec = spec.side_names[side], snapshot_policy_spec(snapshot, spec, side)
             section = f"learner.sides.{name}" if name in config.side_learners else "learner"
-            old = blueprint.model_dump() | blueprint.architecture.model_dump()
+            old = policy_spec.model_dump() | policy_spec.architecture.model_dump()
             for key in ("hidden", "activation", "memory", "ensemble", "last_action"):
                 if getattr(config.learner_of(name), key, old[key]) != old[key]:
                     raise refusal(f"{section}.{key}", old[key], folder)

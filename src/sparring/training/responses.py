@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from sparring.core.schedule import Moment, falling, value_at
-from sparring.games.contract import Game
-from sparring.judging.tournament import Progress
+from sparring.config.schema import Config
+from sparring.engine.contract import Game
+from sparring.judging.tournament import ShowProgress
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.players.base import Player
 from sparring.players.policy import Policy
-from sparring.training.config import Config
-from sparring.training.exploiters import exploiting_camp
+from sparring.spec.schedule import Progress, falling, value_at
+from sparring.training.budget import Budget
+from sparring.training.exploiters import exploiter_trainer
+from sparring.training.loop import train
 
 SPARE_STEPS, SHORT_GAME = 100_000, 10
 """Steps added to the training's, in a game of up to so many steps. A longer game gets fewer."""
@@ -22,7 +24,7 @@ RESPONSE_KEY = 1 << 50
 class Responses:
     """PPO against one frozen player, with the networks of a run."""
 
-    def __init__(self, game: Game, config: Config, trained: int, progress: Progress) -> None:
+    def __init__(self, game: Game, config: Config, trained: int, progress: ShowProgress) -> None:
         """`trained` is the steps of all the runs that are judged."""
         self._game, self._run, self._trained = game, config, trained
         self._settings, self._progress = config.judge, progress
@@ -38,22 +40,24 @@ class Responses:
     def respond(self, victim: Player, side: int, start: Policy | None) -> Policy:
         config, names = self._config(side), self._game.spec.side_names
         key = RESPONSE_KEY + self._done
-        camp = exploiting_camp(
+        trainer = exploiter_trainer(
             self._game, config, lambda *_: victim, "victim", [names[1 - side]], key
         )
-        (learner,) = camp.learners
+        (learner,) = trainer.learners
         if start is not None and not learner.policy.difference_from(start):
             learner.start_from(start, 1 - side)
-        for step in range(0, self._steps, config.run.worlds):
-            share = step / self._steps
-            self._progress("training best responses", (self._done + share) / self._planned)
-            camp.step(Moment(step, share))
+        budget = Budget.of(self._steps, 0)
+
+        def show() -> None:
+            self._progress("training best responses", (self._done + budget.share) / self._planned)
+
+        train(trainer.step, config.run.worlds, budget, [show])
         self._done += 1
-        return camp.frozen(1 - side)
+        return trainer.frozen(1 - side)
 
     def _config(self, side: int) -> Config:
         """The run's own settings where its schedules ended, but for a short and bold run."""
-        config, spec, end = self._run, self._game.spec, Moment(self._trained, 1.0)
+        config, spec, end = self._run, self._game.spec, Progress(self._trained, 1.0)
         own = config.learner_of(spec.side_names[1 - side])
         base = own if isinstance(own, PpoSettings) else PpoSettings()
         batch = min(value_at(base.batch_size, end), self._steps / UPDATES)

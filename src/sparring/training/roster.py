@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from sparring.games.contract import Game
+from sparring.engine.contract import Game
 from sparring.players.base import Player
 from sparring.players.lookup import find_player, located
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.players.snapshot import load_policy, save_snapshot
-from sparring.runs.folder import KEPT_NAME, RunFolder
+from sparring.store.folder import KEPT_NAME, RunFolder
 
 PLAYERS_IN_MEMORY = 512
 

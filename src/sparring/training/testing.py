@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.games.contract import Game
+from sparring.config.schema import Config
+from sparring.engine.contract import Game
 from sparring.judging.intervals import is_ahead, summary
 from sparring.judging.plan import affordable_steps, fitted_games
 from sparring.judging.settings import JudgeSettings
@@ -13,8 +14,7 @@ from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.rollout.match import FEWEST_GAMES, Arena, Results
 from sparring.training.budget import Budget
-from sparring.training.camp import Camp, Find
-from sparring.training.config import Config
+from sparring.training.trainer import Find, Trainer
 
 TEST_KEY = 100
 TESTS = 20
@@ -38,10 +38,12 @@ class Examiner:
     spread over seeds includes the luck of the games.
     """
 
-    def __init__(self, arena: Arena, config: Config, find: Find, camp: Camp) -> None:
-        self._arena, self._settings, self._find, self._camp = arena, config.judge, find, camp
+    def __init__(self, arena: Arena, config: Config, find: Find, trainer: Trainer) -> None:
+        self._arena, self._settings, self._find, self._trainer = arena, config.judge, find, trainer
         self._key = config.judge.seed, TEST_KEY, config.run.seed
-        self._opponents = {s: opponents_in_tests(arena.game, config.judge, s) for s in camp.sides}
+        self._opponents = {
+            s: opponents_in_tests(arena.game, config.judge, s) for s in trainer.sides
+        }
         self._spent, self._length = 0, float(arena.game.max_steps)
 
     def is_due(self, budget: Budget) -> bool:
@@ -59,7 +61,7 @@ class Examiner:
             return {}
         if len(self._arena.game.spec.sides) == 1:
             return {0: {ALONE: self._alone(games)}}
-        return {side: self._against_opponents(side, games) for side in self._camp.sides}
+        return {side: self._against_opponents(side, games) for side in self._trainer.sides}
 
     def _games(self, budget: Budget) -> int:
         """Where even the fewest games cost too much, it tests less often."""
@@ -78,14 +80,14 @@ class Examiner:
 
     def _alone(self, games: int) -> dict[str, Any]:
         """Games on other seeds decide whether a stochastic policy is better off greedy."""
-        policy = self._camp.frozen(0)
+        policy = self._trainer.frozen(0)
 
         def play(greedy: bool, count: int, *key: int) -> Results:
             results = self._arena.match([self._player(policy, greedy)], count, *self._key, *key)
             self._spent += results.steps
             return results
 
-        if not policy.blueprint.stochastic:
+        if not policy.policy_spec.stochastic:
             return summary(play(False, games), False)
         trials = [
             play(way, max(games // 4, FEWEST_GAMES), 1).payoffs[:, 0] for way in (False, True)
@@ -94,7 +96,7 @@ class Examiner:
         return {**summary(play(greedy, games), False), "greedy": greedy}
 
     def _against_opponents(self, side: int, games: int) -> dict[str, Any]:
-        player = self._player(self._camp.frozen(side), greedy=False)
+        player = self._player(self._trainer.frozen(side), greedy=False)
         played = {
             name: seen_from(
                 side, self._arena, player, self._find(name, 1 - side), games, *self._key
@@ -103,7 +105,7 @@ class Examiner:
         }
         self._spent += sum(results.steps for results in played.values())
         decided = any((results.scores != 0.5).any() for results in played.values())
-        scored = decided or self._camp.league.stakes.has_winners
+        scored = decided or self._trainer.league.stakes.has_winners
         return {
             name: summary(results, scored)
             | ({"win_rate": float((results.scores == 1).mean())} if scored else {})

@@ -9,27 +9,27 @@ import numpy as np
 import pytest
 import torch
 from browsing import chromium, needs_chromium, picture, watched_page
-from helpers import command, make_camp, player_of
+from helpers import command, make_trainer, player_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 from pytest import approx
 
 import sparring
-from sparring.core.errors import UserError
+from sparring.engine.batch import Batch, world_seeds
+from sparring.engine.records import blank, mask_type, view_type
 from sparring.games import load_game
-from sparring.games.batch import Batch, world_seeds
 from sparring.games.duel import actions as A
 from sparring.games.duel import field, units, views
 from sparring.games.duel.heroes import NAMES
 from sparring.games.duel.sight import look
 from sparring.games.duel.units import PER_SIDE, THE_MONSTER, TOWER
-from sparring.games.records import blank, mask_type, view_type
+from sparring.nn.view import View
 from sparring.players.lookup import find_player
 from sparring.players.mask_rules import apply_rule
-from sparring.players.view import View
-from sparring.reporting.bout import Bout
 from sparring.rollout.match import Arena
+from sparring.spec.errors import UserError
+from sparring.viewer.session import PlaySession
 
 BLUE, RED = 0, PER_SIDE
 some_games = settings(max_examples=3)
@@ -311,7 +311,7 @@ def test_the_shipped_player_beats_level3_and_meets_one_with_other_features_and_a
     shipped, arena = find_player("shipped:marksman", game, 0), Arena(game)
     assert arena.match([shipped, find_player("bot:level3", game, 0)], 10, 7).scores.mean() >= 0.8
     own = {"features": f"{example}:features", "network": f"{example}:Network", "critic": "trunk"}
-    untrained = player_of(make_camp(game, "ppo", worlds=2, **own))
+    untrained = player_of(make_trainer(game, "ppo", worlds=2, **own))
     assert arena.match([shipped, untrained], 2, 7).scores.tolist() == [1, 1]
 
 
@@ -372,30 +372,30 @@ def test_a_low_hero_gets_to_safety_recalls_and_rests(blue, red, buttons, most):
 
 def bout_against(name, side=0):
     game = duel("marksman")
-    return Bout(game, [find_player(name, game, index) for index in (0, 1)], side, seed=0)
+    return PlaySession(game, [find_player(name, game, index) for index in (0, 1)], side, seed=0)
 
 
-def heroes_shown(bout):
-    return {s[6]: s[1:3] for s in bout.state()["frame"] if s[0] == "Circle" and s[6] is not None}
+def heroes_shown(session):
+    return {s[6]: s[1:3] for s in session.state()["frame"] if s[0] == "Circle" and s[6] is not None}
 
 
 @pytest.mark.parametrize("side", [0, 1])
 def test_a_person_walks_along_the_arrows_and_sees_no_hidden_hero(side):
-    bout = bout_against("bot:level1", side)
-    (x, y), sign = heroes_shown(bout)[side], 1 - 2 * side
+    session = bout_against("bot:level1", side)
+    (x, y), sign = heroes_shown(session)[side], 1 - 2 * side
     for _ in range(5):
-        bout.step({"left" if side else "right"})
-    assert heroes_shown(bout) == {side: approx([x + sign * 3.6, y], abs=0.05)}
+        session.step({"left" if side else "right"})
+    assert heroes_shown(session) == {side: approx([x + sign * 3.6, y], abs=0.05)}
 
 
 def test_whatever_keys_are_held_the_action_is_legal_and_every_button_can_be_pressed():
-    bout, rng, pressed = bout_against("bot:hide"), np.random.default_rng(0), set()
-    batch, keys = bout._batch, np.array([*"asdqwehfb", "left", "down"])
+    session, rng, pressed = bout_against("bot:hide"), np.random.default_rng(0), set()
+    batch, keys = session._batch, np.array([*"asdqwehfb", "left", "down"])
     batch.worlds[0].heroes[0].level = 4
     for step in range(400):
         mask = batch.masks[0, 0].copy()
         some = keys[rng.random(len(keys)) < 0.2] if step > 50 else ()
-        bout.step({"up", "right", *some} if step < 90 else {*some})
+        session.step({"up", "right", *some} if step < 90 else {*some})
         assert batch.layout.illegal_head(0, batch.actions[0, 0], mask) is None
         pressed.add(batch.actions[0, 0, 0])
     assert pressed == {A.IDLE, *range(A.MOVE, A.RECALL + 1)}

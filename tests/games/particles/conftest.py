@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import load_game
-from sparring.games.batch import Batch, world_seeds
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import Circle, load_game
 from sparring.games.adapters.to_pettingzoo import to_pettingzoo
-from sparring.games.batch import Batch, world_seeds
 from sparring.games.registry import BUILT_IN
 
 NAMES = [name for name, module in BUILT_IN.items() if module.startswith("particles.")]

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from sparring.core.errors import UserError
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import load_game
 from sparring.games.adapters.spaces import AgentSpaces
 from sparring.games.adapters.to_pettingzoo import to_pettingzoo
-from sparring.games.batch import Batch, world_seeds
+from sparring.spec.errors import UserError
 
 OTHER_OPTIONS = {
     "simple_tag": {"num_good": 2, "num_adversaries": 2, "num_obstacles": 3},

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import DRAW, load_game
-from sparring.games.batch import Batch, world_seeds
 
 BLUE, RED = 0, 1
 CORNERS = (-0.6, -0.6), (0.6, -0.6)

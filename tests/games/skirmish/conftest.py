@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from sparring.games.batch import Batch, world_seeds
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games.registry import load_game
 from sparring.games.skirmish.units import KINDS, STOP
 

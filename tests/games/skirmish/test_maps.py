@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test
 
-from sparring.core.errors import UserError
+from sparring.engine.batch import Batch, world_seeds
+from sparring.engine.checker import check_game
 from sparring.games.adapters.to_pettingzoo import to_pettingzoo
-from sparring.games.batch import Batch, world_seeds
-from sparring.games.checker import check_game
 from sparring.games.registry import load_game
 from sparring.games.skirmish.units import HALF_FIELD, KINDS
 from sparring.players.lookup import find_player
 from sparring.rollout.match import Arena
+from sparring.spec.errors import UserError
 
 
 def results(game, blue, red, games):

@@ -1,10 +1,10 @@
 import pytest
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
 
-from sparring.core.errors import UserError
 from sparring.games import load_game
 from sparring.games.adapters.to_pettingzoo import to_pettingzoo
 from sparring.games.tabular.leduc import CALL, FOLD, RAISE
+from sparring.spec.errors import UserError
 
 # PettingZoo's checks advise against unbounded and Dict observations, which its own games have.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import DRAW, Label, load_game
-from sparring.games.batch import Batch, world_seeds
 from sparring.games.tabular.kuhn import BET, PASS
 from sparring.games.tabular.leduc import CALL, FOLD, RAISE
 

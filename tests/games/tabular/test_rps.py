@@ -3,9 +3,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from sparring.core.errors import UserError
+from sparring.engine.batch import Batch, world_seeds
 from sparring.games import DRAW, Bar, Label, load_game
-from sparring.games.batch import Batch, world_seeds
+from sparring.spec.errors import UserError
 
 WIDE = [[3, 0, -0.1], [-2, 1, 4]]
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.core.errors import GameError
-from sparring.core.spec import Agent, Continuous, Discrete, Field, Head
 from sparring.games.adapters.codec import MASK, Codec, name_of
+from sparring.spec.errors import GameError
+from sparring.spec.game import Agent, Continuous, Discrete, Field, Head
 
 UNBOUNDED = 1e9
 """A bound beyond this is taken for none."""

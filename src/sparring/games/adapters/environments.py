@@ -9,12 +9,12 @@ import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import aec_to_parallel, aec_to_parallel_wrapper
 
-from sparring.core.errors import GameError
-from sparring.core.spec import GameSpec
+from sparring.engine.records import DRAW, Record
 from sparring.games.adapters.offsets import Ranges
 from sparring.games.adapters.spaces import NativeSpaces
 from sparring.games.adapters.turns import Ledger, RewardError, Rewards, TurnsAtOnce, numbers
-from sparring.games.records import DRAW, Record
+from sparring.spec.errors import GameError
+from sparring.spec.game import GameSpec
 
 SOLO = "agent"
 

@@ -11,9 +11,9 @@ import pydantic
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from sparring.core.errors import GameError, UserError, unknown
-from sparring.core.settings import Names, Settings
-from sparring.core.spec import Agent, Side, Term
+from sparring.engine.outside.copies import Copies
+from sparring.engine.outside.game import OutsideGame, elsewhere
+from sparring.engine.outside.luck import seeded
 from sparring.games.adapters.codec import MASK, Codec
 from sparring.games.adapters.describing import agent_of, describe
 from sparring.games.adapters.environments import EnvironmentCopy
@@ -21,9 +21,9 @@ from sparring.games.adapters.guessing import guess_sides, has_winners, random_pl
 from sparring.games.adapters.offsets import Offset, Ranges
 from sparring.games.adapters.repeating import Seeding, find_seeding
 from sparring.games.adapters.spaces import LateMaskError
-from sparring.games.copies import Copies
-from sparring.games.luck import seeded
-from sparring.games.outside import OutsideGame, elsewhere
+from sparring.spec.errors import GameError, UserError, unknown
+from sparring.spec.game import Agent, Side, Term
+from sparring.spec.settings import Names, Settings
 
 _log = logging.getLogger("sparring")
 

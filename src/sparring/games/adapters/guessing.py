@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.games.batch import world_seeds
-from sparring.games.contract import Game
-from sparring.games.outside import open_batch
+from sparring.engine.batch import world_seeds
+from sparring.engine.contract import Game
 
 STEPS, EPISODES, SECONDS = 3000, 600, 30.0
 """Random play stops at whichever of these comes first."""
@@ -40,7 +39,7 @@ class Trial(NamedTuple):
 
 def random_play(game: Game) -> Trial:
     seeds, rng = world_seeds(EPISODES // 2, 0), np.random.default_rng(0)
-    batch, deadline = open_batch(game, seeds[[0, 0]]), time.monotonic() + SECONDS
+    batch, deadline = game.batch(seeds[[0, 0]]), time.monotonic() + SECONDS
     gaps, returns, steps, pays_on_the_way = list[np.ndarray](), list[np.ndarray](), 0, False
     for pair, seed in enumerate(seeds):
         if pair:

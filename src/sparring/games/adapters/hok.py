@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import GameError
-from sparring.core.spec import Agent, Discrete, Field, Side, Term
-from sparring.games.contract import finish
-from sparring.games.copies import Copies
-from sparring.games.outside import OutsideGame, UnseededGame, elsewhere
-from sparring.games.records import DRAW, Record
+from sparring.engine.contract import finish
+from sparring.engine.outside.copies import Copies
+from sparring.engine.outside.game import OutsideGame, UnseededGame, elsewhere
+from sparring.engine.records import DRAW, Record
+from sparring.spec.errors import GameError
+from sparring.spec.game import Agent, Discrete, Field, Side, Term
 
 HEADS = {"button": 12, "move_x": 16, "move_z": 16, "skill_x": 16, "skill_z": 16, "target": 8}
 SIDES = ("blue", "red")
@@ -93,7 +93,7 @@ class _HokCopy:
 
     def _winner(self) -> int:
         organs = self._states[0]["req_pb"].organ_list
-        fallen = [organ.camp for organ in organs if organ.type == CRYSTAL and organ.hp <= 0]
+        fallen = [organ.trainer for organ in organs if organ.type == CRYSTAL and organ.hp <= 0]
         lost = [self._env.player_camp[player] in fallen for player in self._env.player_list]
         return lost.index(False) if sum(lost) == 1 else DRAW
 

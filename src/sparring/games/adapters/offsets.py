@@ -8,7 +8,7 @@ import json
 
 import numpy as np
 
-from sparring.core.spec import GameSpec
+from sparring.spec.game import GameSpec
 
 RATIO = 1e4
 """A number gets an offset if it is this many times its range. 32 bits leave about 1,000 levels."""

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sparring.games.batch import Batch, world_seeds
-from sparring.games.luck import Reach
-from sparring.games.outside import OutsideGame, open_batch
+from sparring.engine.batch import Batch, world_seeds
+from sparring.engine.outside.game import OutsideGame
+from sparring.engine.outside.luck import Reach
 
 SEEDS, STEPS, SECONDS = 20, 120, 3.0
 """The comparison stops at whichever of these comes first."""
@@ -55,7 +55,7 @@ def find_seeding(game: OutsideGame) -> Seeding:
 def _compare(game: OutsideGame, is_wide: bool) -> Seeding:
     game.copies.search(Reach(is_wide))
     seeds, deadline = world_seeds(SEEDS, 1), time.monotonic() + SECONDS
-    batch, used, steps = open_batch(game, seeds[[0, 0]]), set[str](), 0
+    batch, used, steps = game.batch(seeds[[0, 0]]), set[str](), 0
     twins_agree = repeats = True
     for seed in seeds.tolist():
         first, length = _play(batch, seed, STEPS, deadline)

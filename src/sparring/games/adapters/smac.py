@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import GameError
-from sparring.core.spec import Agent, Discrete, Field, Side, Term
-from sparring.games.copies import Copies
-from sparring.games.outside import OutsideGame, UnseededGame, elsewhere
-from sparring.games.records import Record
+from sparring.engine.outside.copies import Copies
+from sparring.engine.outside.game import OutsideGame, UnseededGame, elsewhere
+from sparring.engine.records import Record
+from sparring.spec.errors import GameError
+from sparring.spec.game import Agent, Discrete, Field, Side, Term
 
 METHODS = ("reset", "step", "get_obs", "get_state", "get_avail_actions", "get_env_info", "close")
 SIZES = ("n_agents", "n_actions", "obs_shape", "state_shape", "episode_limit")

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.core.errors import GameError, UserError
-from sparring.core.layout import layout_of
-from sparring.core.spec import Discrete, GameSpec
 from sparring.games.adapters.codec import Codec
 from sparring.games.adapters.describing import describe
+from sparring.spec.errors import GameError, UserError
+from sparring.spec.game import Discrete, GameSpec
+from sparring.spec.layout import layout_of
 
 
 class Columns:

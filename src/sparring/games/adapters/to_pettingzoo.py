@@ -7,11 +7,10 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
-from sparring.core.errors import UserError
+from sparring.engine.batch import world_seeds
+from sparring.engine.contract import Game
 from sparring.games.adapters.spaces import AgentSpaces
-from sparring.games.batch import world_seeds
-from sparring.games.contract import Game
-from sparring.games.outside import open_batch
+from sparring.spec.errors import UserError
 
 
 class _OneWorld:
@@ -22,7 +21,7 @@ class _OneWorld:
         self.metadata = {"name": game.name, "render_modes": []}
         self.render_mode = None
         seeds = world_seeds(1, np.random.SeedSequence().entropy)  # type: ignore[arg-type]
-        self.batch = open_batch(game, seeds, interpreted=interpreted)
+        self.batch = game.batch(seeds, interpreted=interpreted)
         self.possible_agents = [agent.name for agent in spec.agents]
         self.agents: list[str] = []
         self._index = {name: i for i, name in enumerate(self.possible_agents)}

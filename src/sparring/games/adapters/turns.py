@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 
-from sparring.core.errors import GameError
+from sparring.spec.errors import GameError
 
 Rewards = dict[Any, float]
 

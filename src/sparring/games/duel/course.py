@@ -1,7 +1,7 @@
 """The course of a game: its start, the order within a decision, and its end."""
 
+from sparring.engine.chance import next_word, seed_world
 from sparring.games import DRAW, Record, finish, integer
-from sparring.games.chance import next_word, seed_world
 from sparring.games.duel import field, growth, minions, orders, wilds
 from sparring.games.duel.buildings import run_buildings, run_spring
 from sparring.games.duel.combat import settle

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sparring.engine.shapes import Colour
 from sparring.games import Bar, Circle, Label, Line, Record, Shape
 from sparring.games.duel import field, units
 from sparring.games.duel.buildings import HEALING_REACH
@@ -12,7 +13,6 @@ from sparring.games.duel.sight import in_sight
 from sparring.games.duel.skills import can_cast
 from sparring.games.duel.units import HERO, NOBODY, PER_SIDE
 from sparring.games.duel.wilds import pack_place
-from sparring.games.shapes import Colour
 
 EDGE = 38.0
 FRAME = (-EDGE, -EDGE, EDGE, EDGE)

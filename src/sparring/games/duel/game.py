@@ -4,8 +4,6 @@ from typing import Annotated, Literal
 
 import pydantic
 
-from sparring.core.errors import UserError, suggestion
-from sparring.core.settings import Names
 from sparring.games import Agent, Game, Record, Side
 from sparring.games.duel import actions, course, drawing, units, views
 from sparring.games.duel.bots import BOTS
@@ -14,6 +12,8 @@ from sparring.games.duel.heroes import NAMES, SKILLS
 from sparring.games.duel.keyboard import CONTROLS
 from sparring.games.duel.mask_rules import MASK_RULES
 from sparring.games.duel.rewards import TERMS
+from sparring.spec.errors import UserError, suggestion
+from sparring.spec.settings import Names
 
 Heroes = Annotated[
     Names,

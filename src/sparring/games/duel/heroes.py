@@ -1,8 +1,8 @@
 """The three heroes, as data. Times are in frames, and speeds are for each frame."""
 
+from sparring.engine.records import table
 from sparring.games import record
 from sparring.games.duel.field import SECOND
-from sparring.games.records import table
 
 NAMES = ("marksman", "mage", "warrior")
 

@@ -1,8 +1,8 @@
 """The records of a world, and the figures of everything but the heroes."""
 
+from sparring.engine.records import table
 from sparring.games import Record, record
 from sparring.games.duel.field import SECOND, length
-from sparring.games.records import table
 
 HERO, TOWER, CRYSTAL, MELEE, RANGED, CANNON, MONSTER = range(7)
 """The kinds of unit. The first three are also their places among a side's units."""

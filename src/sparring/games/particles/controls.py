@@ -8,8 +8,8 @@ import math
 from collections.abc import Set
 from dataclasses import replace
 
+from sparring.engine.linker import Rule
 from sparring.games import Continuous, Controls, Discrete, Game, Record, direction
-from sparring.games.linker import Rule
 from sparring.games.particles.physics import distance, nearest, simulate, thrust
 
 STAY, LEFT, RIGHT, DOWN, UP = range(5)

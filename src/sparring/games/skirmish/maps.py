@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 import pydantic
 
-from sparring.core.errors import UserError, suggestion
 from sparring.games import Agent, Discrete, Game, Record, Side, Term
 from sparring.games.skirmish import battle, drawing, starts, views
 from sparring.games.skirmish.bots import BOTS
 from sparring.games.skirmish.units import ATTACK, KINDS, NAMES, Unit
+from sparring.spec.errors import UserError, suggestion
 
 MAX_UNITS = 30
 """In one army. Each unit of the two has a bit in a 64-bit number."""

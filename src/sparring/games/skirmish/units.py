@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from sparring.engine.records import table
 from sparring.games import Record, record
-from sparring.games.records import table
 
 HALF_FIELD = 16.0
 """Positions are measured from the middle, so that a mirror image is exact."""

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 import pydantic
 
-from sparring.core.errors import UserError
 from sparring.games import DRAW, Bar, Bot, Field, Game, Label, Record, Shape, Term
 from sparring.games.tabular.common import FIRST, SECOND, SIDE_NAMES, finish_by_sign, seats
+from sparring.spec.errors import UserError
 
 MOVE_NAMES = ("rock", "paper", "scissors")
 ROCK_PAPER_SCISSORS = ((0.0, -1.0, 1.0), (1.0, 0.0, -1.0), (-1.0, 1.0, 0.0))

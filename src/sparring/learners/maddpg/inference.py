@@ -4,14 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.layout import layout_of
-from sparring.core.spec import GameSpec
-from sparring.learners.link import Link
 from sparring.learners.maddpg.losses import model_loss
 from sparring.learners.optimiser import Optimiser
-from sparring.players.blueprint import Architecture
-from sparring.players.heads import Heads
-from sparring.players.network import Network
+from sparring.learners.transfer import DeviceTransfer
+from sparring.nn.heads import Heads
+from sparring.nn.network import Network
+from sparring.nn.policy_spec import Architecture
+from sparring.spec.game import GameSpec
+from sparring.spec.layout import layout_of
 
 MIN_LOG_STD = -3.0
 """A script's actions have no spread at all, and the likelihood would grow without bound."""
@@ -26,22 +26,22 @@ class InferredPolicies:
         seats: slice,
         architecture: Architecture,
         rng: np.random.Generator,
-        link: Link | None = None,
+        transfer: DeviceTransfer | None = None,
     ) -> None:
-        link = link or Link()
+        transfer = transfer or DeviceTransfer()
         learners, self._agents = range(seats.start, seats.stop), len(spec.agents)
         pairs = [(i, j) for i in learners for j in range(self._agents) if i != j]
-        self._learner = torch.tensor([i - seats.start for i, _ in pairs]).to(link.device)
-        self._other = torch.tensor([j for _, j in pairs]).to(link.device)
+        self._learner = torch.tensor([i - seats.start for i, _ in pairs]).to(transfer.device)
+        self._other = torch.tensor([j for _, j in pairs]).to(transfer.device)
         self._size, self._rng = len(learners), rng
-        self._heads = Heads(spec, [j for _, j in pairs]).to(link.device)
+        self._heads = Heads(spec, [j for _, j in pairs]).to(transfer.device)
         outputs = layout_of(spec).output_width
         network = Network(
             architecture, spec.observation_width, outputs, range(len(pairs)), {"log_std": outputs}
         )
-        self._network = network.initialise(rng, output_gain=0.1).to(link.device)
+        self._network = network.initialise(rng, output_gain=0.1).to(transfer.device)
         names = [f"{spec.agents[i].name} about {spec.agents[j].name}" for i, j in pairs]
-        self.optimiser = Optimiser(self._network, "model", names, link)
+        self.optimiser = Optimiser(self._network, "model", names, transfer)
 
     def fit(
         self, seen: Tensor, masks: Tensor, unit: Tensor, acted: Tensor, rate: float, max_norm: float

@@ -8,25 +8,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.layout import layout_of
-from sparring.core.schedule import Moment, value_at
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.maddpg import losses, plan
+from sparring.learners.maddpg.fused_update import FusedUpdate, suits
 from sparring.learners.maddpg.inference import InferredPolicies
 from sparring.learners.maddpg.noise import Noise
 from sparring.learners.maddpg.settings import MaddpgSettings
-from sparring.learners.maddpg.shortcut import Shortcut, suits
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.replay import replay_on
 from sparring.learners.sampling import Sampler
 from sparring.learners.state import held
+from sparring.nn.devices import beside
+from sparring.nn.heads import Heads
+from sparring.nn.network import Network, to_columns, to_rows
+from sparring.nn.normaliser import Normaliser
 from sparring.players.critic import Sees, critic_arrays, value_units
-from sparring.players.devices import beside
-from sparring.players.heads import Heads
-from sparring.players.network import Network, to_columns, to_rows
-from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame, discounts
+from sparring.rollout.experience import Experience, Frame
+from sparring.spec.discounting import discounts
+from sparring.spec.layout import layout_of
+from sparring.spec.schedule import Progress, value_at
 
 Sample = dict[str, Tensor]
 TARGET_NOISE_CLIP = 0.5
@@ -43,45 +44,45 @@ class Maddpg(Learner):
         agents, width = len(spec.agents), spec.observation_width
         self._central = settings.name == "maddpg"
         self._state_size = plan.state_size(spec, settings)
-        link, device = self.link, self.link.device
+        transfer, device = self.transfer, self.transfer.device
         self._everyone = Heads(spec, range(agents)).to(device)
         is_own = torch.eye(agents, dtype=torch.bool)[self.seats]
         self._is_own = is_own.to(device)
         # Indexing by a mask, or by a list, would wait for the device each time.
-        self._own_places = link.send(*is_own.nonzero(as_tuple=True))
+        self._own_places = transfer.send(*is_own.nonzero(as_tuple=True))
         self._own_sides = torch.tensor(spec.side_of[self.seats]).to(device)
 
         self.observation_scale = Normaliser(agents, width, any_scale=True)
         self.state_scale = Normaliser(len(spec.sides), self._state_size, any_scale=True)
         self.reward_scale = Normaliser(self.size, 1)
 
-        blueprint = plan.blueprint(task, settings)
-        self.policy = Policy(spec, self.seats, blueprint, self.owners)
+        policy_spec = plan.policy_spec(task, settings)
+        self.policy = Policy(spec, self.seats, policy_spec, self.owners)
         self.policy.normaliser = self.observation_scale.part(self.seats)
         self.policy.network.initialise(rng, 0.1)
         self._trained = self._policy_to_train()
-        self.actor = Optimiser(self._trained.network, "actor", self.names, link)
+        self.actor = Optimiser(self._trained.network, "actor", self.names, transfer)
         self.target_policy = copy.copy(self._trained)
         self.target_policy.network = self._trained.network.clone()
 
-        architecture, inputs = blueprint.architecture, plan.critic_inputs(task, settings)
+        architecture, inputs = policy_spec.architecture, plan.critic_inputs(task, settings)
         self.critics = [
             Optimiser(
                 Network(architecture, inputs, 1, self.owners).initialise(rng, 0.1).to(device),
                 "critic",
                 self.names,
-                link,
+                transfer,
             )
             for _ in range(1 + settings.twin_critics)
         ]
         self.target_critics = [critic.network.clone() for critic in self.critics]
         self.models = None
         if settings.infer_policies and agents > 1:
-            self.models = InferredPolicies(spec, self.seats, architecture, rng, link)
-        self.shortcut = None
+            self.models = InferredPolicies(spec, self.seats, architecture, rng, transfer)
+        self.fused = None
         if suits(self._trained, settings):
             others = (self.target_policy.network, self.critics[0].network, self.target_critics[0])
-            self.shortcut = Shortcut(self.policy, others, self.observation_scale, self._central)
+            self.fused = FusedUpdate(self.policy, others, self.observation_scale, self._central)
 
         capacity = max(settings.replay_size, self.rows)
         self.replay = replay_on(device, capacity, plan.columns(task, settings))
@@ -97,15 +98,15 @@ class Maddpg(Learner):
         super().start_from(policy, side)
         self.target_policy.network.flat.copy_(self.actor.network.flat)
 
-    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+    def act(self, frame: Frame, now: Progress) -> np.ndarray:
         seen, masks, acts = (
             to_columns(x[:, self.seats]) for x in (frame.observations, frame.masks, frame.acts)
         )
-        thought = self.policy.think(seen, acts, self._memory, self.rng)
-        filtered = thought.filtered[:, : None if self.settings.observation_filter else 0]
-        self._notes = {"filtered": to_rows(filtered), "variant": to_rows(thought.variant)}
-        self._memory, heads = thought.memory, self.policy.heads
-        unit = heads.choose(thought.outputs, masks, self.rng)
+        output = self.policy.think(seen, acts, self._memory, self.rng)
+        filtered = output.filtered[:, : None if self.settings.observation_filter else 0]
+        self._notes = {"filtered": to_rows(filtered), "variant": to_rows(output.variant)}
+        self._memory, heads = output.memory, self.policy.heads
+        unit = heads.choose(output.outputs, masks, self.rng)
         unit += value_at(self.settings.noise, now) * heads.is_number * self._noise.draw()
         return to_rows(heads.to_game(unit))
 
@@ -120,7 +121,7 @@ class Maddpg(Learner):
             self._memory[:, :, over] = 0
             self._noise.restart(over)
 
-    def learn(self, step: Experience, now: Moment) -> None:
+    def learn(self, step: Experience, now: Progress) -> None:
         settings, written = self.settings, self.replay.written
         self.remember(step, now)
         if now.steps >= settings.warmup_steps and len(self.replay):
@@ -139,10 +140,10 @@ class Maddpg(Learner):
                 self.count_samples(consumed=size)
                 self.update(now)
             if self.version > version:
-                self.link.pull()
+                self.transfer.pull()
             self.note_lag(self.replay)
 
-    def remember(self, step: Experience, now: Moment) -> None:
+    def remember(self, step: Experience, now: Progress) -> None:
         own, settings = self.seats, self.settings
         columns = {
             **step.before._asdict(),
@@ -188,7 +189,7 @@ class Maddpg(Learner):
         timer = np.interp(steps, [0, self.spec.max_steps], TIMER_RANGE)
         return np.where(sees_life, 0, timer[:, None]) * ~frame.alive
 
-    def update(self, now: Moment) -> None:
+    def update(self, now: Progress) -> None:
         """One step for the critics, then for the actors, then for their targets."""
         settings = self.settings
         rate = value_at(settings.learning_rate, now)
@@ -201,12 +202,12 @@ class Maddpg(Learner):
 
         beta = value_at(settings.priority_beta, now)
         places, undoing = self.sampler.draw(count, len(self.replay), beta, self.rng)
-        shortcut = self._shortcut_at(now)
-        batch = self.sample(places) if shortcut is None else self.replay.gather(places, False)
+        fused = self._shortcut_at(now)
+        batch = self.sample(places) if fused is None else self.replay.gather(places, False)
         weight = batch["valued"]
-        importance, scale = self.link.send(torch.from_numpy(undoing), self.reward_scale.scale)
+        importance, scale = self.transfer.send(torch.from_numpy(undoing), self.reward_scale.scale)
 
-        if shortcut is None:
+        if fused is None:
             target = self.target(batch, now)
             for critic in reversed(self.critics):
                 value = self.value(critic.network, batch, "", batch["actions"][None], critic.leaf)
@@ -214,14 +215,14 @@ class Maddpg(Learner):
                 norm = critic.step(loss, rate, max_norm)
             value = value.detach()
         else:
-            shortcut.lay_out(batch, self.rng)
-            gradient, value, target = shortcut.critic_gradient(
+            fused.lay_out(batch, self.rng)
+            gradient, value, target = fused.critic_gradient(
                 weight, importance, self._reward(batch, now), self._discount(batch, now)
             )
             loss = losses.critic_loss(value, target, weight, importance)
             norm = self.critics[0].descend(gradient, loss, rate, max_norm)
         if settings.priority_alpha:
-            (errors,) = self.link.fetch(masked_mean((value - target).abs().T, weight.T))
+            (errors,) = self.transfer.fetch(masked_mean((value - target).abs().T, weight.T))
             self.sampler.prioritise(places, errors.numpy())
         mean_value = masked_mean(value, weight) / scale[:, 0, 0]
         self.note(critic_loss=loss, critic_gradient=norm, value=mean_value, learning_rate=rate)
@@ -237,18 +238,18 @@ class Maddpg(Learner):
             for critic, slow in zip(self.critics, self.target_critics, strict=True):
                 slow.flat.lerp_(critic.network.flat, tau)
 
-    def _shortcut_at(self, now: Moment) -> Shortcut | None:
+    def _shortcut_at(self, now: Progress) -> FusedUpdate | None:
         """Its kernels know neither of these two options, nor another learner's actors."""
         extras = (value_at(x, now) for x in (self.settings.smoothness, self.settings.target_noise))
         needs_peers = self._central and self.task.peers.keys() - self.task.sides
-        return None if needs_peers or any(extras) else self.shortcut
+        return None if needs_peers or any(extras) else self.fused
 
-    def _update_actors(self, batch: Sample, rate: float, max_norm: float, now: Moment) -> None:
+    def _update_actors(self, batch: Sample, rate: float, max_norm: float, now: Progress) -> None:
         policy, own, leaf = self._trained, self.seats, self.actor.leaf
         weight = batch["valued"] * batch["acts"][own]
         penalty = value_at(self.settings.logit_penalty, now)
-        if shortcut := self._shortcut_at(now):
-            gradient, loss = shortcut.actor_gradient(weight, penalty, self.rng)
+        if fused := self._shortcut_at(now):
+            gradient, loss = fused.actor_gradient(weight, penalty, self.rng)
             norm = self.actor.descend(gradient, loss, rate, max_norm)
             self.note(actor_loss=loss, actor_gradient=norm)
             return
@@ -284,23 +285,23 @@ class Maddpg(Learner):
             batch["next_own_seen"] = self.policy.normaliser(later)
         return batch
 
-    def target(self, batch: Sample, now: Moment) -> Tensor:
+    def target(self, batch: Sample, now: Progress) -> Tensor:
         actions = self.next_actions(batch, now)
         values = [self.value(critic, batch, "next_", actions) for critic in self.target_critics]
         reward, discount = self._reward(batch, now), self._discount(batch, now)
         return losses.td_target(reward, discount, torch.stack(values).amin(0))
 
-    def _discount(self, batch: Sample, now: Moment) -> Tensor:
+    def _discount(self, batch: Sample, now: Progress) -> Tensor:
         """Its games have no turns, so each step takes a round."""
         return discounts(value_at(self.settings.gamma, now), terminated=batch["terminated"])
 
-    def _reward(self, batch: Sample, now: Moment) -> Tensor:
-        terms, clock = self.link.fetch(batch["terms"], batch["clock"])
+    def _reward(self, batch: Sample, now: Progress) -> Tensor:
+        terms, clock = self.transfer.fetch(batch["terms"], batch["clock"])
         weights = torch.from_numpy(self.task.weights.at(now, clock.numpy())).T
         earned = self.bounded((terms * weights).sum(1).numpy(), now)
-        return self.link.send(torch.from_numpy(earned) * self.reward_scale.scale[:, 0])[0]
+        return self.transfer.send(torch.from_numpy(earned) * self.reward_scale.scale[:, 0])[0]
 
-    def next_actions(self, batch: Sample, now: Moment) -> Tensor:
+    def next_actions(self, batch: Sample, now: Progress) -> Tensor:
         """What each learning agent expects everyone to do next: [learner or 1, agent, ...].
 
         A learner's action comes from its target actor, or from a model of it. A frozen player's is

@@ -1,18 +1,18 @@
 """What a MADDPG learner builds, and how much memory that takes."""
 
-from sparring.core.layout import layout_of
-from sparring.core.spec import Field, GameSpec
 from sparring.learners.base import Task
 from sparring.learners.footprint import Footprint, Trained, largest
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.learners.replay import replay_bytes
-from sparring.players.blueprint import Architecture, Blueprint
-from sparring.players.cost import network_cost
-from sparring.players.modules import Shape
+from sparring.nn.cost import network_cost
+from sparring.nn.modules import NetworkShape
+from sparring.nn.policy_spec import Architecture, PolicySpec
+from sparring.spec.game import Field, GameSpec
+from sparring.spec.layout import layout_of
 
 
-def blueprint(task: Task, settings: MaddpgSettings) -> Blueprint:
-    return Blueprint(
+def policy_spec(task: Task, settings: MaddpgSettings) -> PolicySpec:
+    return PolicySpec(
         architecture=Architecture(hidden=settings.hidden, activation=settings.activation),
         ensemble=settings.ensemble,
         observation_filter=settings.observation_filter,
@@ -61,9 +61,9 @@ def columns(task: Task, settings: MaddpgSettings) -> dict[str, tuple[int, ...]]:
 
 
 def footprint(task: Task, settings: MaddpgSettings) -> Footprint:
-    design, owners = blueprint(task, settings), task.owners(settings)
+    design, owners = policy_spec(task, settings), task.owners(settings)
     actor, shapes = task.policy_cost(design), columns(task, settings)
-    critic = Shape((Field("inputs", critic_inputs(task, settings)),), 1, design.architecture)
+    critic = NetworkShape((Field("inputs", critic_inputs(task, settings)),), 1, design.architecture)
     variants = [k * len(owners) + owner for k in range(settings.ensemble) for owner in owners]
     stacks = [Trained(actor, variants, slow_copies=1)]
     stacks += [Trained(network_cost(critic), owners, slow_copies=1)] * (1 + settings.twin_critics)

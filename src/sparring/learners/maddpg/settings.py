@@ -4,16 +4,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt
 
-from sparring.core.schedule import (
+from sparring.learners.settings import Count, LearnerSettings
+from sparring.spec.game import GameSpec
+from sparring.spec.schedule import (
     Schedule,
     ScheduledAmount,
     ScheduledCount,
     ScheduledShare,
     falling,
 )
-from sparring.core.settings import Share
-from sparring.core.spec import GameSpec
-from sparring.learners.settings import Count, LearnerSettings
+from sparring.spec.settings import Share
 
 
 class MaddpgSettings(LearnerSettings):

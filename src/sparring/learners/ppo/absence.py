@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sparring.core.spec import GameSpec
+from sparring.spec.game import GameSpec
 
 Columns = Mapping[str, np.ndarray]
 """Arrays of [step, world, agent, 1]."""

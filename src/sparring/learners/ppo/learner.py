@@ -8,26 +8,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.schedule import Moment, value_at
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.ppo import losses, plan
 from sparring.learners.ppo.absence import AbsentValues
+from sparring.learners.ppo.fused_update import FusedUpdate, SampleTable, suits
+from sparring.learners.ppo.kernels import MAX_LOG_RATIO
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
-from sparring.learners.ppo.shortcut import Shortcut, Table, suits
 from sparring.learners.state import held
-from sparring.players.building import build_network, build_normaliser
+from sparring.nn.building import build_network, build_normaliser
+from sparring.nn.network import Network, to_columns, to_rows
+from sparring.nn.normaliser import Normaliser
 from sparring.players.critic import Sees, critic_arrays, value_units
-from sparring.players.fused.ppo_kernels import MAX_LOG_RATIO
-from sparring.players.network import Network, to_columns, to_rows
-from sparring.players.normaliser import Normaliser
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame, discounts
+from sparring.rollout.experience import Experience, Frame
+from sparring.spec.discounting import discounts
+from sparring.spec.schedule import Progress, value_at
 
 Sample = dict[str, Tensor]
 _FLAGS = ("masks", "free_masks", "acts", "starts")
-_OF_ABSENCE = ("absent", "absent_next", "truncated")
 _NOTED = ("memory", "actions", "log_prob", "value")
 STATISTICS_SAMPLES = 4096
 """About this many steps of a batch go into the running statistics of observations."""
@@ -45,11 +45,11 @@ class Ppo(Learner):
     def __init__(self, task: Task, settings: PpoSettings) -> None:
         super().__init__(task, settings)
         self.settings = settings
-        spec, rng, link = self.spec, self.rng, self.link
-        self.policy = Policy(spec, self.seats, plan.blueprint(task, settings), self.owners)
+        spec, rng, transfer = self.spec, self.rng, self.transfer
+        self.policy = Policy(spec, self.seats, plan.policy_spec(task, settings), self.owners)
         self.policy.network.initialise(rng, 0.01, log_std=math.log(settings.initial_std))
         self._trained = self._policy_to_train()
-        self.actor = Optimiser(self._trained.network, "policy", self.names, link)
+        self.actor = Optimiser(self._trained.network, "policy", self.names, transfer)
         self.magnet = self._trained.network.clone()
 
         state = plan.state_parts(task, settings)
@@ -65,21 +65,21 @@ class Ppo(Learner):
         if settings.critic != "trunk":
             shape = plan.critic_shape(task, settings)
             network = build_network(shape, self.owners).initialise(rng, 0.1)
-            self.critic = Optimiser(network.to(link.device), "value", self.names, link)
+            self.critic = Optimiser(network.to(transfer.device), "value", self.names, transfer)
             self._acting_critic = network
-            link.pair(network.flat, self.critic.network.flat)
+            transfer.pair(network.flat, self.critic.network.flat)
             memory += network.memory_size
 
         trained = [slot.name not in settings.ignored_heads for slot in self.policy.heads.slots]
-        self._trained_heads = torch.tensor(trained)[:, None].to(link.device)
+        self._trained_heads = torch.tensor(trained)[:, None].to(transfer.device)
         self._run_length = settings.unroll if memory else 1
         self._memory = torch.zeros(self.size, memory, self.rows)
         self._starts = np.ones((self.rows, self.size), bool)
         self._steps: list[dict[str, np.ndarray]] = []
-        self.shortcut = None
+        self.fused = None
         """Set it to None for the plain path."""
-        if link.is_cpu and suits(self.policy, settings):
-            self.shortcut = Shortcut(self.policy, self._acting_critic, settings)
+        if transfer.is_cpu and suits(self.policy, settings):
+            self.fused = FusedUpdate(self.policy, self._acting_critic, settings)
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
@@ -93,13 +93,13 @@ class Ppo(Learner):
         scale = self.state_scale if self._state_size else self.policy.normaliser
         return units | critic_arrays(self._acting_critic, agents, sees, (scale.mean, scale.scale))
 
-    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+    def act(self, frame: Frame, now: Progress) -> np.ndarray:
         inputs = self._inputs(frame, slice(None))
         memory, heads = self._memory, self.policy.heads
-        if self.shortcut is not None:
+        if self.fused is not None:
             self._open_step(frame, {**inputs, "memory": memory})
             step = self._steps[-1]
-            step["actions"], step["log_prob"], value = self.shortcut.decide(step, self.rng)
+            step["actions"], step["log_prob"], value = self.fused.decide(step, self.rng)
             step["value"] = _in_rewards(value, self.value_scale)
             return step["actions"]
         log_std = self.policy.network.extra("log_std")
@@ -128,7 +128,7 @@ class Ppo(Learner):
             chosen["free_masks"] = to_columns(frame.free_masks[:, self.seats])
         self._steps.append({name: to_rows(tensor) for name, tensor in chosen.items()})
 
-    def learn(self, step: Experience, now: Moment) -> None:
+    def learn(self, step: Experience, now: Progress) -> None:
         own, steps = self.seats, len(self._steps)
         enough = steps * self.task.worlds >= value_at(self.settings.batch_size, now)
         full = enough and steps % self._run_length == 0
@@ -165,12 +165,12 @@ class Ppo(Learner):
 
     def _value_of(self, frame: Frame, rows: np.ndarray) -> np.ndarray:
         inputs = self._inputs(frame, rows)
-        if self.shortcut is None:
+        if self.fused is None:
             return to_rows(self._evaluate(inputs, self._memory[:, :, rows])[1])
-        made = self.shortcut.decide({name: to_rows(x) for name, x in inputs.items()}, None)
+        made = self.fused.decide({name: to_rows(x) for name, x in inputs.items()}, None)
         return _in_rewards(made[2], self.value_scale)
 
-    def update(self, batch: dict[str, np.ndarray], now: Moment) -> None:
+    def update(self, batch: dict[str, np.ndarray], now: Progress) -> None:
         """Fits one batch of [step, world, agent, feature] arrays."""
         settings = self.settings
         decided = batch["acts"] & batch["live"]
@@ -190,19 +190,21 @@ class Ppo(Learner):
         count = round(value_at(settings.minibatches, now))
         passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
         self.count_samples(produced=decided.sum())
-        if self.shortcut is None or "free_masks" in batch or value_at(settings.magnet, now):
-            cut = Minibatches(columns, valued[..., 0], self._run_length, by_rows, self.link.device)
+        if self.fused is None or "free_masks" in batch or value_at(settings.magnet, now):
+            cut = Minibatches(
+                columns, valued[..., 0], self._run_length, by_rows, self.transfer.device
+            )
             for index, sample in enumerate(cut.passes(passes, count, self.rng)):
                 self._fit(sample, now, first=index == 0)
                 self.note(policy_lag=index)
         else:
-            table, cut = self.shortcut.table(columns), Minibatches({}, valued[..., 0], 1, True)
+            table, cut = self.fused.table(columns), Minibatches({}, valued[..., 0], 1, True)
             for index, rows in enumerate(cut.places(passes, count, self.rng)):
-                self._fit_by_shortcut(self.shortcut, table, rows.numpy(), now, first=index == 0)
+                self._fit_fused(self.fused, table, rows.numpy(), now, first=index == 0)
                 self.note(policy_lag=index)
         self.version += 1
         self.magnet.flat.lerp_(self.actor.network.flat, value_at(settings.magnet_rate, now))
-        self.link.pull()
+        self.transfer.pull()
 
         if settings.normalise_observations:
             enough = STATISTICS_SAMPLES // (8 if by_rows else 1)  # Those rows are wide.
@@ -215,7 +217,7 @@ class Ppo(Learner):
                 scale.update(_flat(batch[name])[:, :, some], counts)
 
     def _targets(
-        self, batch: dict[str, np.ndarray], decided: np.ndarray, valued: np.ndarray, now: Moment
+        self, batch: dict[str, np.ndarray], decided: np.ndarray, valued: np.ndarray, now: Progress
     ) -> tuple[np.ndarray, np.ndarray]:
         """The advantages, and the critic's targets in its own normalised units."""
         scale, shape = self.value_scale, decided.shape
@@ -240,10 +242,10 @@ class Ppo(Learner):
             advantage = _standardised(advantage, spread)
         return advantage, _standardised(returns, scale)
 
-    def _fit_by_shortcut(
-        self, shortcut: Shortcut, table: Table, rows: np.ndarray, now: Moment, first: bool
+    def _fit_fused(
+        self, fused: FusedUpdate, table: SampleTable, rows: np.ndarray, now: Progress, first: bool
     ) -> None:
-        found = shortcut.descent(table, rows, now)
+        found = fused.descent(table, rows, now)
         rate = value_at(self.settings.learning_rate, now)
         max_norm = value_at(self.settings.max_gradient_norm, now)
         if self.critic is not None and found.of_critic is not None:
@@ -254,9 +256,11 @@ class Ppo(Learner):
             self.note(first_ratio_error=found.most_moved)
         self.note(**found.figures, policy_gradient=norm, learning_rate=rate)
 
-    def _fit(self, sample: Sample, now: Moment, first: bool) -> None:
+    def _fit(self, sample: Sample, now: Progress, first: bool) -> None:
         settings, heads = self.settings, self._trained.heads
-        self.link.later(lambda n: self.count_samples(consumed=n.item()), sample["decided"].sum())
+        self.transfer.later(
+            lambda n: self.count_samples(consumed=n.item()), sample["decided"].sum()
+        )
         for name, column in sample.items():
             sample[name] = column.bool() if name in _FLAGS else column.float()
         log_std = self.actor.network.extra("log_std", self.actor.leaf)
@@ -398,13 +402,8 @@ class Ppo(Learner):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self.absent_values.table[...] = state.get("absent_values", 0)
+        self.absent_values.table[...] = state["absent_values"]
         self._steps = state["steps"]
-        for step in self._steps:
-            if "duration" not in step:  # Such a checkpoint counts the agent's own decisions.
-                step["duration"] = step.pop("acts_next").astype(np.float32)
-                step |= dict.fromkeys(_OF_ABSENCE, np.zeros_like(step["ends"]))
-                step["steps"] = np.ones(step["ends"].shape, np.int64)
 
 
 def _flat(array: np.ndarray) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.players.devices import CPU, together
+from sparring.nn.devices import CPU, together
 
 
 class Minibatches:

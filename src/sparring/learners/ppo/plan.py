@@ -1,18 +1,18 @@
 """What a PPO learner builds, and how much memory that takes."""
 
-from sparring.core.layout import layout_of
-from sparring.core.spec import Field, Part
 from sparring.learners.base import Task
 from sparring.learners.footprint import FLOAT, Footprint, Trained, largest, least
 from sparring.learners.ppo.settings import PpoSettings
-from sparring.players.blueprint import Blueprint
-from sparring.players.building import padded, seen_parts
-from sparring.players.cost import network_cost
-from sparring.players.modules import Shape
+from sparring.nn.building import padded, seen_parts
+from sparring.nn.cost import network_cost
+from sparring.nn.modules import NetworkShape
+from sparring.nn.policy_spec import PolicySpec
+from sparring.spec.game import Field, Part
+from sparring.spec.layout import layout_of
 
 
-def blueprint(task: Task, settings: PpoSettings) -> Blueprint:
-    return Blueprint(
+def policy_spec(task: Task, settings: PpoSettings) -> PolicySpec:
+    return PolicySpec(
         features=settings.features,
         architecture=settings.architecture,
         stochastic=True,
@@ -28,16 +28,18 @@ def state_parts(task: Task, settings: PpoSettings) -> tuple[Part, ...]:
     return padded(spec.states[task.sides[0]], size) if settings.critic == "state" else ()
 
 
-def critic_shape(task: Task, settings: PpoSettings) -> Shape:
+def critic_shape(task: Task, settings: PpoSettings) -> NetworkShape:
     first = task.spec.agents[task.seats.start]
     parts = state_parts(task, settings) or seen_parts(task.spec, first, settings.features)
-    return Shape((*parts, Field("identity", task.identities(settings))), 1, settings.architecture)
+    return NetworkShape(
+        (*parts, Field("identity", task.identities(settings))), 1, settings.architecture
+    )
 
 
 def footprint(task: Task, settings: PpoSettings) -> Footprint:
     """A batch is held raw and normalised: as steps, stacked, and cut into minibatches."""
     owners = task.owners(settings)
-    stacks = [Trained(task.policy_cost(blueprint(task, settings)), owners, slow_copies=1)]
+    stacks = [Trained(task.policy_cost(policy_spec(task, settings)), owners, slow_copies=1)]
     if settings.critic != "trunk":
         stacks.append(Trained(network_cost(critic_shape(task, settings)), owners))
     memory = sum(stack.cost.memory for stack in stacks)

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sparring.core.errors import suggestion
-from sparring.core.layout import layout_of
-from sparring.core.schedule import ScheduledAmount, ScheduledCount, ScheduledShare, falling
-from sparring.core.settings import Names
-from sparring.core.spec import GameSpec
 from sparring.learners.settings import Count, NetworkSettings
+from sparring.spec.errors import suggestion
+from sparring.spec.game import GameSpec
+from sparring.spec.layout import layout_of
+from sparring.spec.schedule import ScheduledAmount, ScheduledCount, ScheduledShare, falling
+from sparring.spec.settings import Names
 
 
 class PpoSettings(NetworkSettings):

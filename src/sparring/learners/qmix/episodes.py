@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sparring.learners.replay import replay_on
-from sparring.players.devices import CPU
+from sparring.nn.devices import CPU
 
 
 class EpisodeReplay:
@@ -87,7 +87,7 @@ class EpisodeReplay:
         self._steps, self._firsts, self._lengths = state["steps"], state["firsts"], state["lengths"]
         self._make_room(self._steps.max())
         places = _steps_of(np.arange(len(self._steps)), self._steps)
-        self._open[places] = self.ring.widened(state["open"])
+        self._open[places] = state["open"]
 
 
 def _steps_of(keys: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

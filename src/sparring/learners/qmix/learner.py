@@ -7,9 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.core.errors import UserError
-from sparring.core.schedule import Moment, value_at
-from sparring.games.teams import are_uneven
+from sparring.engine.teams import are_uneven
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.qmix import losses, plan
@@ -17,10 +15,13 @@ from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.state import held
-from sparring.players.network import to_columns, to_rows
-from sparring.players.normaliser import Normaliser
+from sparring.nn.network import to_columns, to_rows
+from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame, discounts
+from sparring.rollout.experience import Experience, Frame
+from sparring.spec.discounting import discounts
+from sparring.spec.errors import UserError
+from sparring.spec.schedule import Progress, value_at
 
 Sample = dict[str, Tensor]
 STATISTICS_EVERY = 32
@@ -42,21 +43,21 @@ class Qmix(Learner):
         super().__init__(task, settings)
         self.settings, spec = settings, self.spec
         (self.side,) = task.sides
-        self.policy = Policy(spec, self.seats, plan.blueprint(task, settings), self.owners)
+        self.policy = Policy(spec, self.seats, plan.policy_spec(task, settings), self.owners)
         self.policy.network.initialise(self.rng, 0.1)
-        self._trained, link = self._policy_to_train(), self.link
-        self.agents = Optimiser(self._trained.network, "TD", self.names, link)
+        self._trained, transfer = self._policy_to_train(), self.transfer
+        self.agents = Optimiser(self._trained.network, "TD", self.names, transfer)
         self.target = self._trained.network.clone()
-        if not link.is_cpu:  # Updates call the user's features there, so a fault shows now.
+        if not transfer.is_cpu:  # Updates call the user's features there, so a fault shows now.
             self.policy.features(self.target.flat.new_zeros(1, spec.observation_width, 1))
 
         state_size, seed = spec.state_size(self.side), int(self.rng.integers(2**63))
         self.mixer, self.target_mixer = (
-            Mixer(settings, self.size, state_size, seed, link.device) for _ in "12"
+            Mixer(settings, self.size, state_size, seed, transfer.device) for _ in "12"
         )
-        self.mixing = Optimiser(self.mixer, "mixer's", [spec.side_names[self.side]], link)
+        self.mixing = Optimiser(self.mixer, "mixer's", [spec.side_names[self.side]], transfer)
         mixer_on_cpu = self.mixer.flat.cpu()
-        link.pair(mixer_on_cpu, self.mixer.flat)
+        transfer.pair(mixer_on_cpu, self.mixer.flat)
         self._state_size = plan.state_size(task, settings)
         self.state_scale = Normaliser(1, self._state_size, any_scale=True)
         self.value_scale = Normaliser(1, 1)
@@ -70,7 +71,7 @@ class Qmix(Learner):
         }
 
         shapes = plan.columns(task, settings)
-        self.replay = EpisodeReplay(settings.replay_size, self.rows, shapes, link.device)
+        self.replay = EpisodeReplay(settings.replay_size, self.rows, shapes, transfer.device)
         self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
         self._chosen = self._memory
         self._owed = np.zeros(())
@@ -79,7 +80,7 @@ class Qmix(Learner):
         super().start_from(policy, side)
         self.target.flat.copy_(self.agents.network.flat)
 
-    def act(self, frame: Frame, now: Moment) -> np.ndarray:
+    def act(self, frame: Frame, now: Progress) -> np.ndarray:
         seen, masks, acts = (
             to_columns(array[:, self.seats])
             for array in (frame.observations, frame.masks, frame.acts)
@@ -104,7 +105,7 @@ class Qmix(Learner):
         self._memory = self._chosen
         self._memory.numpy()[:, :, over] = 0
 
-    def learn(self, step: Experience, now: Moment) -> None:
+    def learn(self, step: Experience, now: Progress) -> None:
         own, replay, settings = self.seats, self.replay, self.settings
         decided = (step.before.acts & step.live)[:, own]
         stored = np.flatnonzero(decided.any(1) | (replay.newest() > 0))
@@ -138,10 +139,10 @@ class Qmix(Learner):
                 self.count_samples(consumed=(lengths - 1).sum())
                 self.update(sample, lengths, now)
             if self.version > version:
-                self.link.pull()
+                self.transfer.pull()
             self.note_lag(replay.ring)
 
-    def _require_one_reward(self, step: Experience, now: Moment) -> None:
+    def _require_one_reward(self, step: Experience, now: Progress) -> None:
         """The check before training can miss a term that random play does not earn."""
 
         def uneven() -> list[str]:
@@ -169,7 +170,7 @@ class Qmix(Learner):
             columns["states"] = states[worlds]
         self.replay.append(columns, worlds)
 
-    def update(self, sample: Sample, lengths: np.ndarray, now: Moment) -> None:
+    def update(self, sample: Sample, lengths: np.ndarray, now: Progress) -> None:
         settings = self.settings
         if settings.normalise_observations and self.version % STATISTICS_EVERY == 0:
             self.policy.normaliser.update(
@@ -198,7 +199,7 @@ class Qmix(Learner):
             td_loss=loss, value=value, td_gradient=norm, epsilon=epsilon, learning_rate=step[1]
         )
 
-    def loss(self, sample: Sample, lengths: np.ndarray, now: Moment) -> tuple[Tensor, Tensor]:
+    def loss(self, sample: Sample, lengths: np.ndarray, now: Progress) -> tuple[Tensor, Tensor]:
         """The TD loss of some episodes, and the mean value of the actions that were taken."""
         settings, heads = self.settings, self._trained.heads
         acts, masks = (sample[name].bool().contiguous() for name in ("acts", "masks"))
@@ -221,7 +222,7 @@ class Qmix(Learner):
 
         known = acts if settings.name == "iql" else acts.any(0, keepdim=True)
         # Returns go back step by step, which suits the CPU.
-        taken, slow_value, known, terms, clock, duration = self.link.fetch(
+        taken, slow_value, known, terms, clock, duration = self.transfer.fetch(
             value.detach(), slow_value, known, sample["terms"], sample["clock"], sample["duration"]
         )
         last = np.zeros(acts.shape[1], bool)
@@ -252,7 +253,7 @@ class Qmix(Learner):
             left = losses.lambda_returns(reward, nothing, valued, last, discount, 1.0)
             scale.update(torch.from_numpy(left).view(1, 1, -1), decided.reshape(1, -1))
             target = (target - scale.mean.item()) * scale.scale.item()
-        return losses.td_loss(value, *self.link.send(target, decided)), mean
+        return losses.td_loss(value, *self.transfer.send(target, decided)), mean
 
     def _in_rewards(self, value: Tensor) -> Tensor:
         return value / self.value_scale.scale.item() + self.value_scale.mean.item()

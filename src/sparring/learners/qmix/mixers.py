@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sparring.core.code import Importer
-from sparring.core.errors import UserError
-from sparring.games.faults import own_code
+from sparring.engine.faults import own_code
 from sparring.learners.qmix.settings import QmixSettings
-from sparring.players.devices import CPU
+from sparring.nn.devices import CPU
+from sparring.spec.errors import UserError
+from sparring.store.importer import Importer
 
 
 class Sum(nn.Module):

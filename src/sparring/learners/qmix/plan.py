@@ -1,19 +1,19 @@
 """What a learner of the QMIX family builds, and how much memory that takes."""
 
-from sparring.core.layout import layout_of
 from sparring.learners.base import Task
 from sparring.learners.footprint import Footprint, Trained, largest
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.replay import Replay, replay_bytes
-from sparring.players.blueprint import Blueprint
-from sparring.players.cost import Cost
+from sparring.nn.cost import Cost
+from sparring.nn.policy_spec import PolicySpec
+from sparring.spec.layout import layout_of
 
 ASSUMED_STEPS = 1000
 """A gradient step is counted with episodes of at most this length. A higher limit is seldom met."""
 
 
-def blueprint(task: Task, settings: QmixSettings) -> Blueprint:
-    return Blueprint(
+def policy_spec(task: Task, settings: QmixSettings) -> PolicySpec:
+    return PolicySpec(
         architecture=settings.architecture,
         identities=task.identities(settings),
         last_action=settings.last_action,
@@ -44,7 +44,7 @@ def columns(task: Task, settings: QmixSettings) -> dict[str, tuple[int, ...]]:
 def footprint(task: Task, settings: QmixSettings) -> Footprint:
     """Open episodes count at the game's step limit, and a user's mixer as the paper's."""
     owners, shapes, longest = task.owners(settings), columns(task, settings), task.spec.max_steps
-    stacks = [Trained(task.policy_cost(blueprint(task, settings)), owners, slow_copies=1)]
+    stacks = [Trained(task.policy_cost(policy_spec(task, settings)), owners, slow_copies=1)]
     if state := state_size(task, settings):
         hidden, width = settings.hypernetwork_width, settings.mixer_width
         made = (len(owners) + 1) * width

@@ -5,18 +5,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from sparring.core.code import split_reference
-from sparring.core.layout import layout_of
-from sparring.core.schedule import (
+from sparring.learners.settings import NetworkSettings
+from sparring.nn.policy_spec import Widths
+from sparring.spec.game import GameSpec
+from sparring.spec.layout import layout_of
+from sparring.spec.schedule import (
     Schedule,
     ScheduledAmount,
     ScheduledCount,
     ScheduledShare,
     falling,
 )
-from sparring.core.spec import GameSpec
-from sparring.learners.settings import NetworkSettings
-from sparring.players.blueprint import Widths
+from sparring.store.importer import split_reference
 
 
 class QmixSettings(NetworkSettings):

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from sparring.core.errors import UserError, unknown
-from sparring.core.layout import layout_of
 from sparring.games.adapters.spaces import spaces_of
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
-from sparring.players.network import to_columns, to_rows
-from sparring.players.normaliser import Normaliser
+from sparring.nn.network import to_columns, to_rows
+from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
+from sparring.spec.errors import UserError, unknown
+from sparring.spec.layout import layout_of
 
 
 class QValues(NamedTuple):
@@ -27,8 +27,7 @@ class QValues(NamedTuple):
 
 def value_units_of(extras: Mapping[str, Any]) -> tuple[float, float]:
     """The mean and the scale that `normalise_values` took out of a snapshot's values."""
-    stored = extras.get("value_scale")
-    return (stored["mean"].item(), stored["scale"].item()) if stored else (0.0, 1.0)
+    return extras["value_scale"]["mean"].item(), extras["value_scale"]["scale"].item()
 
 
 class QFunction:
@@ -74,8 +73,8 @@ class QFunction:
                 raise unknown(str(name), "an agent of this game", names)
         policy, (seen, masks, acts) = self._policy, self._arrays(observations)
         states = self._scaled(state)
-        thought = policy.think(to_columns(seen), to_columns(acts), self._memory, 0)
-        chosen = to_rows(policy.choose(thought.outputs, to_columns(masks), None)).copy()
+        output = policy.think(to_columns(seen), to_columns(acts), self._memory, 0)
+        chosen = to_rows(policy.choose(output.outputs, to_columns(masks), None)).copy()
         layout, places = layout_of(policy.spec), {name: i for i, name in enumerate(self._spaces)}
         present = {name: i for name, i in places.items() if acts[0, i]}
         for name, action in (actions or {}).items():
@@ -85,9 +84,9 @@ class QFunction:
                     raise UserError(f"{action!r} is not a legal {head} for {name}.")
 
         unit, acting = to_columns(chosen), to_columns(acts)
-        taken = policy.heads.values(thought.outputs, to_columns(masks), unit).where(acting, 0.0)
-        self._memory = policy.remember(thought.memory, unit, acting)
-        outputs = to_rows(thought.outputs)[0]
+        taken = policy.heads.values(output.outputs, to_columns(masks), unit).where(acting, 0.0)
+        self._memory = policy.remember(output.memory, unit, acting)
+        outputs = to_rows(output.outputs)[0]
         if self._settings.name == "iql":
             outputs, joint = outputs / self._scale + self._mean, None
         else:

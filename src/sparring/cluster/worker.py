@@ -1,0 +1,91 @@
+"""An actor's share of a trainer's worlds, played by copies of the learners."""
+
+from contextlib import closing
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.cluster.hosts import Site
+from sparring.cluster.segments import Order, Segment, Step
+from sparring.config.schema import Config
+from sparring.config.sources import open_setup
+from sparring.engine.batch import world_seeds
+from sparring.engine.contract import Game
+from sparring.league.settings import LeagueSettings
+from sparring.learners.base import fill
+from sparring.rollout.seating import Lineup
+from sparring.spec.schedule import Progress
+from sparring.training.roster import Roster
+from sparring.training.trainer import Find, as_actors, new_learners, new_rollout
+
+State = dict[str, Any]
+
+
+class Post(NamedTuple):
+    """Which worlds of which trainer."""
+
+    key: tuple[int, ...]
+    league: LeagueSettings
+    first: int
+    last: int
+
+
+def play(site: Site, post: Post, state: State | None, order: Order) -> tuple[Segment, State]:
+    """`state` is where the last segment left off. Only a host that is new to the post reads it."""
+    if "setup" not in site.kept:
+        site.kept["setup"] = setup = open_setup(site.runs[0].path)
+        site.kept["roster"] = Roster(site.closing.enter_context(closing(setup.game)), site.runs[0])
+    # One for the main trainer, and one for whichever exploiter is training.
+    slot = "exploiter" if post.key else "main"
+    if slot not in site.kept or site.kept[slot].post != post:
+        setup = site.kept["setup"]
+        site.kept[slot] = RolloutWorker(setup.game, setup.config, site.kept["roster"].find, post)
+        if state:
+            site.kept[slot].load_state_dict(deepcopy(state))  # Ray's arrays are read-only.
+    return site.kept[slot].play(order), site.kept[slot].state_dict()
+
+
+class RolloutWorker:
+    def __init__(self, game: Game, config: Config, find: Find, post: Post) -> None:
+        self.post, run = post, config.run
+        seeds = world_seeds(run.worlds, run.seed, 2, *post.key)[post.first : post.last]
+        own = run.model_copy(update={"worlds": len(seeds), "device": "cpu"})
+        config = replace(config, league=post.league, run=own)
+        self._rng = np.random.default_rng([run.seed, 4, post.first, *post.key])
+        self._learners = list(dict.fromkeys(new_learners(game, config, self._rng).values()))
+        self._actors = as_actors(game, config, self._learners)
+        self._rollout = new_rollout(game, config, seeds, self._draw, find, self._rng)
+
+    def play(self, order: Order) -> Segment:
+        for learner, policy, version in zip(
+            self._learners, order.policies, order.versions, strict=True
+        ):
+            fill(learner.policy_arrays(), policy)
+            learner.version = version
+        self._lineups, steps = order.lineups, []
+        self._rollout.mask_schedule.counts.clear()
+        for _ in range(order.steps):
+            experience, ended = self._rollout.step(self._actors, Progress(*order.now))
+            ended = [one._replace(rows=one.rows + self.post.first) for one in ended]
+            steps.append(Step(experience, [actor.notes() for actor in self._actors], ended))
+            for actor in self._actors:
+                actor.move_on(experience.over)
+        return Segment.of(steps)
+
+    def _draw(self) -> Lineup:
+        return tuple(self._lineups[self._rng.integers(len(self._lineups))])
+
+    def state_dict(self) -> State:
+        return {
+            "rng": self._rng.bit_generator.state,
+            "rollout": self._rollout.state_dict(),
+            "learners": [learner.world_arrays() for learner in self._learners],
+        }
+
+    def load_state_dict(self, state: State) -> None:
+        self._rng.bit_generator.state = state["rng"]
+        self._rollout.load_state_dict(state["rollout"])
+        for learner, saved in zip(self._learners, state["learners"], strict=True):
+            fill(learner.world_arrays(), saved)

@@ -1,0 +1,37 @@
+"""Tuned settings: GAME.FAMILY.toml for a built-in game, laid over default.FAMILY.toml.
+
+A map such as skirmish_3m has the recipe of its game, skirmish, in between.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sparring.config.tables import Table, merged, read_table
+from sparring.games.registry import BUILT_IN
+from sparring.learners.registry import kind_of
+
+_FOLDER = Path(__file__).parent
+
+
+def recipe(game: str, learner: str, kinds: Sequence[str] = ()) -> Table:
+    """`kinds` are the game's own."""
+    table: Table = {}
+    for layer in ("default", *kinds, *_layers(game)):
+        if (file := _FOLDER / f"{layer}.{kind_of(learner).family}.toml").exists():
+            table = merged(table, read_table(file))
+    return merged(table, {"learner": {"name": learner}})
+
+
+def tuned_for(game: str) -> list[str]:
+    """The families of learners that have a recipe for a game."""
+    files = [file for layer in _layers(game) for file in _FOLDER.glob(f"{layer}.*.toml")]
+    return sorted({file.stem.rpartition(".")[2] for file in files})
+
+
+def default_learner(game: str) -> str:
+    return next((name for name in ("maddpg", "qmix") if name in tuned_for(game)), "ppo")
+
+
+def _layers(game: str) -> list[str]:
+    names = dict.fromkeys((game.partition("_")[0], game)) if game in BUILT_IN else ()
+    return [name for name in names if name in BUILT_IN]

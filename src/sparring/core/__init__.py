@@ -1,1 +1,0 @@
-"""What every other part shares: specs, schedules, settings and errors."""

@@ -1,0 +1,1 @@
+"""The game contract, and what compiles, checks and steps a game that keeps to it."""

@@ -1,0 +1,204 @@
+"""The batch runner: many worlds of one game, stepped by compiled rules into fixed arrays."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sparring.engine import kernels
+from sparring.engine.contract import Bot, Game
+from sparring.engine.faults import not_finite_error, raised_error, tell_where_stuck
+from sparring.engine.linker import Program, Rule, with_globals
+from sparring.engine.records import DRAW, blank, mask_type, record, view_type
+from sparring.engine.tables import payoff_weights, starting_world, tables_of
+from sparring.engine.threads import cores, in_parts
+from sparring.spec.errors import GameError
+from sparring.spec.layout import layout_of
+
+_DICE = record(rng=(int, 4))
+
+
+def world_seeds(count: int, *key: int) -> np.ndarray:
+    """Seeds for `count` worlds. The seed at an index depends on `key` but not on `count`."""
+    words = np.random.SeedSequence(key).generate_state(count, np.uint64)
+    return (words >> np.uint64(1)).astype(np.int64)
+
+
+class Batch:
+    """Worlds, and the arrays through which players see them and act in them.
+
+    Write `actions`, call `step`, read the results, then call `restart`. Between those two calls a
+    world that is over still shows its last real observation. The arrays are reused: copy what you
+    keep.
+    """
+
+    def __init__(self, game: Game, seeds: np.ndarray, *, interpreted: bool = False) -> None:
+        self.game = game
+        self.spec = spec = game.spec
+        self.layout = layout = layout_of(spec)
+        self.size = size = len(seeds)
+        agents, own_states = len(spec.agents), len(spec.sides) if spec.state else 0
+
+        self.worlds = blank(game.world_type, size)
+        self.observations = np.zeros((size, agents, spec.observation_width), np.float32)
+        self.masks = np.zeros((size, agents, layout.mask_width), bool)
+        self.actions = np.zeros((size, agents, layout.action_width), np.float32)
+        self.terms = np.zeros((size, agents, len(spec.terms)), np.float32)
+        self.over = np.ones(size, bool)
+        """The episode has terminated or was truncated."""
+        self.terminated = self.worlds["finished"]
+        self.truncated = self.worlds["truncated"]
+        self.alive = self.worlds["alive"].view(bool)
+        self.acts = self.worlds["acts"].view(bool)
+        self.timed_out = self.worlds["timed_out"].view(bool)
+        """Agents whose own episode was truncated while the game goes on."""
+        self.steps = self.worlds["steps"]
+        self.clock = self.worlds["clock"]
+        self.winner = self.worlds["winner"]
+        self.payoffs = self.worlds["payoff"]
+
+        self.own_states = np.zeros((size, own_states, spec.state_width), np.float32)
+        self._seeds = np.array(seeds, np.int64)
+        self._episodes = np.zeros(size, np.int64)
+        self._floats = self.worlds.view(np.float64).reshape(size, -1)
+        self._ints = self._floats.view(np.int64)
+        self._interpreted = interpreted
+        self._connect()
+        self.restart()
+
+    def _connect(self) -> None:
+        """Links the rules to the arrays."""
+        self._tables = tables_of(self.game)
+        self._scripts: dict[Bot, Rule] = {}
+        self._arguments = [self._thread_arguments() for _ in range(min(cores(), self.size))]
+        self._step_seconds = 0.0
+
+        rules = {
+            role: rule
+            for role in ("reset", "step", "observe", "legal", "observe_state")
+            if (rule := getattr(self.game, role)) is not None
+        }
+        types = [records.dtype for records in self._arguments[0][:4]]
+        self._advance = self._link(with_globals(kernels.advance, **rules), types)
+
+    def step(self) -> None:
+        """Plays `actions` in every world that is not over."""
+        self._run(restart=False)
+
+    def restart(self) -> None:
+        """Starts the next episode in every world that is over."""
+        if self.over.any():
+            self._run(restart=True)
+
+    def reseed(self, seeds: np.ndarray) -> None:
+        """Starts every world again, as a new batch with these seeds would."""
+        self._seeds[:], self._episodes[:], self.over[:] = seeds, 0, True
+        self.restart()
+
+    def run_bot(self, bot: Bot, side: int, rows: np.ndarray) -> None:
+        """Writes the bot's choices for one side into `actions`, in the worlds `rows`."""
+        worlds, views, _, masks, (floats, ints, view_numbers, *_) = self._arguments[0]
+        records = (worlds, views, masks, blank(_DICE, 1))
+        if bot not in self._scripts:
+            socket = {"bot_from_view" if bot.from_view else "bot": bot.rule}
+            entry = with_globals(kernels.script, FROM_VIEW=bot.from_view, **socket)
+            self._scripts[bot] = self._link(entry, [array.dtype for array in records])
+        arrays = (floats, ints, view_numbers, self.observations, self.actions)
+        members = self.spec.members(side)
+        self._play(self._scripts[bot], rows, members.start, members.stop, *records, arrays)
+
+    def renderer(self, row: int) -> Callable[[], np.ndarray | None] | None:
+        """What renders a world as pixels, if the game has pictures of its own."""
+        return None
+
+    def states(self, side: int) -> np.ndarray:
+        """The global state as one side sees it: [world, number]."""
+        return self.spec.state_from(side, self.own_states, self.observations)
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        return {
+            "worlds": self._ints,
+            "seeds": self._seeds,
+            "episodes": self._episodes,
+            "over": self.over,
+            "observations": self.observations,
+            "states": self.own_states,
+            "masks": self.masks,
+            "actions": self.actions,
+        }
+
+    def load_state_dict(self, state: dict[str, np.ndarray]) -> None:
+        for name, array in self.state_dict().items():
+            array[...] = state[name]
+
+    def _thread_arguments(self) -> tuple[Any, ...]:
+        """The kernel's arguments, with scratch records that no other thread writes to."""
+        spec = self.spec
+        # Spare records keep two threads' scratch off one cache line.
+        spare = len(spec.agents) + 32
+        views = blank(view_type([agent.observation for agent in spec.agents])[0], spare)
+        state_views = blank(view_type(spec.states)[0], spare)
+        if self.layout.mask_width:
+            mask_records = self.masks.view(np.dtype((np.record, mask_type(spec))))[..., 0]
+        else:
+            mask_records = blank(mask_type(spec), *self.masks.shape[:2])
+        arrays = (
+            *(self._floats, self._ints),
+            *(records.view(np.float32).reshape(spare, -1) for records in (views, state_views)),
+            *(starting_world(self.game), payoff_weights(spec), spec.max_steps),
+            *(self._seeds, self._episodes, self.over),
+            *(self.actions, self.terms, self.observations, self.own_states, self.masks),
+        )
+        return self.worlds, views, state_views, mask_records, arrays
+
+    def _link(self, entry: Rule, types: list[np.dtype]) -> Rule:
+        program = Program(with_globals(entry, **self._tables), self.game.replaced)
+        return program.interpreted() if self._interpreted else program.compiled(types)
+
+    def _play(self, rules: Rule, *arguments: Any) -> Any:
+        """Calls what runs the rules, and leads from their failure to their line."""
+        try:
+            return rules(*arguments)
+        except KeyboardInterrupt as interrupt:
+            tell_where_stuck(interrupt)
+            raise
+        except Exception as error:
+            if self._interpreted or isinstance(error, GameError):
+                raise
+            raise raised_error(error, f"in a rule of {self.game.label}") from error
+
+    def _run(self, restart: bool) -> None:
+        moved = np.flatnonzero(self.over) if restart else slice(None)
+        self._advance_all(restart)
+        if self.spec.masked:
+            self._require_legal_actions(moved)
+
+    def _advance_all(self, restart: bool) -> None:
+        def work(part: int, first: int, last: int) -> int:
+            started = time.perf_counter()
+            fault = self._advance(first, last, restart, *self._arguments[part])
+            if part == 0 and not (restart or self._interpreted):
+                self._step_seconds = (time.perf_counter() - started) * self.size / last
+            return fault
+
+        share = np.count_nonzero(self.over) / self.size if restart else 1.0
+        fault = max(self._play(in_parts, work, self.size, share * self._step_seconds))
+        if fault != kernels.NO_FAULT:
+            seen, terms, states = self.observations, self.terms, self.own_states
+            step, sides = int(self.steps[fault]), len(self.spec.sides)
+            if not DRAW <= self.winner[fault] < sides:
+                raise GameError(
+                    f"At step {step}, world.winner is {self.winner[fault]}. "
+                    f"It is DRAW or the index of a side, from 0 to {sides - 1}."
+                )
+            raise not_finite_error(self.spec, seen[fault], terms[fault], states[fault], step)
+
+    def _require_legal_actions(self, rows: np.ndarray | slice) -> None:
+        stuck = self.layout.stuck(self.masks[rows]) & self.acts[rows] & ~self.over[rows, None]
+        if stuck.any():
+            world, agent = np.argwhere(stuck)[0]
+            raise GameError(
+                f"{self.spec.agents[agent].name} must act at step {self.steps[rows][world]}, "
+                "but its mask leaves no legal action."
+            )

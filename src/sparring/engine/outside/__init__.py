@@ -1,0 +1,1 @@
+"""Games whose rules run outside Sparring, behind the same contract."""

@@ -1,0 +1,185 @@
+"""Games whose rules run outside Sparring, one copy for each episode in progress."""
+
+import time
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sparring.engine.batch import Batch, world_seeds
+from sparring.engine.contract import Cost, Game
+from sparring.engine.faults import not_finite_error, own_code
+from sparring.engine.linker import Rule
+from sparring.engine.outside.copies import Copies, Work
+from sparring.engine.outside.workers import Worker
+from sparring.engine.tables import payoff_weights, starting_world
+from sparring.engine.threads import allowed
+from sparring.spec.errors import GameError
+
+SLOW_STEP, PATIENCE = 2e-3, 2.0
+"""Workers start once steps that took longer than the first have taken the second, in seconds."""
+
+_batches = count()
+
+
+def elsewhere(*_: Any) -> None:
+    """Stands for a rule that the outside game has."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OutsideGame(Game):
+    worlds_at_once: ClassVar[int] = 4
+    cost = Cost(plays_per_update=1, quick_steps=15_000, in_bulk=False)
+    spreads: ClassVar[bool] = False
+    """Other processes can make copies of it from its name and options."""
+
+    copies: Copies
+    world: dict[str, Any] = field(default_factory=dict)
+    reset: Rule = elsewhere
+    step: Rule = elsewhere
+    observe: Rule = elsewhere
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.replaced or {*self._entries().values()} != {elsewhere}:
+            raise GameError("An outside game takes no rules, terms or bots. Change its own code.")
+
+    @cached_property
+    def crew(self) -> "Crew":
+        return Crew(self.copies)
+
+    @property
+    def may_have_winners(self) -> bool:
+        return super().may_have_winners and self.best_by != "payoff"
+
+    def batch(self, seeds: np.ndarray, *, interpreted: bool = False) -> Batch:
+        return OutsideBatch(self, seeds, interpreted=interpreted)
+
+    def check(self) -> None:
+        """Only that it starts. The rest is checked as it plays."""
+        self.batch(world_seeds(1, 0))
+
+    def play_here(self, work: Work) -> None:
+        with own_code(f"in {self.name}"):
+            self.copies.play(work, self.max_steps)
+
+    def close(self) -> None:
+        self.crew.dismiss()
+        self.copies.close()
+
+
+class UnseededGame(OutsideGame):
+    """Its copies take no seed and may all have the same luck, so one plays every judged game."""
+
+    worlds_at_once = 1
+
+
+class Crew:
+    """The processes that play a game: this one, which is number 0, and any workers."""
+
+    def __init__(self, copies: Copies) -> None:
+        self.workers: list[Worker] = []
+        self._copies, self._slow_seconds = copies, 0.0
+        self._dropped: list[list[tuple[int, list[int] | None]]] = []
+
+    def play(self, game: OutsideGame, shares: dict[int, Work]) -> None:
+        """Each share on the process of that number."""
+        started, away = time.perf_counter(), [n for n in shares if 0 < n <= len(self.workers)]
+        try:
+            for number in away:
+                dropped, self._dropped[number - 1] = self._dropped[number - 1], []
+                self.workers[number - 1].send((shares[number], dropped))
+            for number in shares.keys() - away:
+                game.play_here(shares[number])
+            for number in away:
+                results = self.workers[number - 1].receive()
+                for array, result in zip(shares[number].results, results, strict=True):
+                    array[...] = result
+        except BaseException:
+            self.dismiss()  # Their replies would be taken for those to the next request.
+            raise
+        seconds, is_shared = (
+            time.perf_counter() - started,
+            sum(len(s.rows) for s in shares.values()) > 1,
+        )
+        self._slow_seconds += seconds if seconds > SLOW_STEP and is_shared else 0
+        can_spread = game.spreads and ":" in game.name and not game.name.startswith("__main__:")
+        if can_spread and not self.workers and self._slow_seconds > PATIENCE:
+            self.workers = [Worker(game.name, game.options) for _ in range(allowed() - 1)]
+            self._dropped = [[] for _ in self.workers]
+
+    def drop(self, batch: int, rows: list[int] | None = None) -> None:
+        """Frees the copies of episodes that will not go on."""
+        self._copies.take_back(batch, rows)
+        for dropped in self._dropped:
+            dropped.append((batch, rows))
+
+    def dismiss(self) -> None:
+        for worker in self.workers:
+            worker.stop()
+        self.workers, self._dropped, self._slow_seconds = [], [], 0.0
+
+
+class OutsideBatch(Batch):
+    """Each episode has its own seed, so it does not matter which process plays it."""
+
+    game: OutsideGame
+
+    def _connect(self) -> None:
+        self._number, self._homes = next(_batches), np.zeros(self.size, int)
+        self._start, self._weights = starting_world(self.game), payoff_weights(self.spec)
+        weakref.finalize(self, self.game.crew.drop, self._number)
+
+    def load_state_dict(self, state: dict[str, np.ndarray]) -> None:
+        """No copy is where the stored worlds were, so the next step truncates their episodes."""
+        super().load_state_dict(state)
+        self.game.crew.drop(self._number)
+
+    def renderer(self, row: int) -> Callable[[], np.ndarray | None] | None:
+        """What renders the episode of a world in this process, also once it is over."""
+        render = getattr(self.game.copies.lent.get((self._number, row)), "render", None)
+        return render and own_code(f"while rendering {self.game.name}")(render)
+
+    def _advance_all(self, restart: bool) -> None:
+        rows, crew = np.flatnonzero(self.over == restart), self.game.crew
+        self.terms[rows] = 0
+        if restart:
+            self._ints[rows], homes = self._start, rows % (len(crew.workers) + 1)
+            if len(moving := rows[homes != self._homes[rows]]):
+                crew.drop(self._number, moving.tolist())
+            self._homes[rows] = homes
+        homes = self._homes[rows]
+        shares = {int(home): self._work(rows[homes == home], restart) for home in np.unique(homes)}
+        crew.play(self.game, shares)
+        for work in shares.values():
+            for array, result in zip(self._results, work.results, strict=True):
+                array[work.rows] = result
+
+        self._episodes[rows] += restart
+        self.over[rows] = (self.terminated | self.truncated)[rows]
+        made = self.observations, self.terms, self.own_states
+        for row in rows[~np.all([np.isfinite(x[rows]).all((1, 2)) for x in made], axis=0)]:
+            seen, terms, states = (x[row] for x in made)
+            raise not_finite_error(self.spec, seen, terms, states, int(self.steps[row]))
+        earned = (self.terms[rows] * self._weights).sum(2)
+        for side in range(len(self.spec.sides)):
+            self.payoffs[rows, side] += earned[:, self.spec.members(side)].sum(1)
+
+    @property
+    def _results(self) -> tuple[np.ndarray, ...]:
+        return self.worlds, self.terms, self.observations, self.masks, self.own_states
+
+    def _work(self, rows: np.ndarray, restart: bool) -> Work:
+        keys = zip(self._seeds[rows].tolist(), self._episodes[rows].tolist(), strict=True)
+        seeds = np.array([_seed(key) for key in keys]) if restart else None
+        arrays = (array[rows] for array in (self.actions, *self._results))
+        return Work(self._number, rows, seeds, not self._episodes[rows].any(), *arrays)
+
+
+def _seed(key: tuple[int, int]) -> int:
+    """It fits a signed 32-bit integer, which every library takes."""
+    return int(np.random.SeedSequence(key).generate_state(1)[0] >> 1)

@@ -1,0 +1,71 @@
+"""Processes that play a share of a slow outside game's worlds.
+
+They are plain subprocesses, because `multiprocessing` would run the user's own script again in
+each. Messages go over their standard streams, so they end when their parent does.
+"""
+
+import pickle
+import subprocess
+import sys
+import weakref
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from sparring.spec.errors import SparringError
+
+SECONDS_TO_STOP = 5
+
+
+class Worker:
+    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        pipe = subprocess.PIPE
+        command = [sys.executable, "-c", _START, *map(str, sys.path)]
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe)
+        self.stop = weakref.finalize(self, _stop, self.process)
+        self._name = name
+        self.send((name, options))
+
+    def send(self, message: Any) -> None:
+        assert self.process.stdin is not None
+        try:
+            pickle.dump(message, self.process.stdin)
+            self.process.stdin.flush()
+        except OSError:
+            raise self._death() from None
+
+    def receive(self) -> Any:
+        assert self.process.stdout is not None
+        try:
+            reply = pickle.load(self.process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            raise self._death() from None
+        if isinstance(reply, SparringError):
+            raise reply
+        return reply
+
+    def _death(self) -> SparringError:
+        self.stop()
+        code = self.process.returncode
+        how = f"was killed by signal {-code}" if code < 0 else f"ended with the code {code}"
+        return SparringError(f"A worker process that played {self._name} {how}.")
+
+
+_START = """
+import sys
+sys.path[:] = sys.argv[1:]
+from sparring.games.adapters.serving import serve
+serve()
+"""
+
+
+def _stop(process: subprocess.Popen) -> None:
+    for stream in (process.stdin, process.stdout):
+        with suppress(OSError):
+            assert stream is not None
+            stream.close()
+    try:
+        process.wait(SECONDS_TO_STOP)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()

@@ -1,0 +1,40 @@
+"""The program of a worker process: it makes the game, then plays the worlds that it is sent."""
+
+import logging
+import os
+import pickle
+import signal
+import sys
+from contextlib import closing, suppress
+from typing import Any
+
+from sparring.engine.outside.game import OutsideGame
+from sparring.games.registry import build_game
+from sparring.spec.errors import SparringError
+from sparring.store.importer import Importer
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which saves first.
+    logging.getLogger("sparring").setLevel(logging.ERROR)  # The parent has given the warnings.
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The game may print.
+
+    def reply(message: Any) -> None:
+        pickle.dump(message, replies)
+        replies.flush()
+
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        try:
+            name, options = pickle.load(requests)
+            game = build_game(name, options, Importer())
+            assert isinstance(game, OutsideGame)
+            with closing(game):
+                while True:
+                    work, dropped = pickle.load(requests)
+                    for batch, rows in dropped:
+                        game.copies.take_back(batch, rows)
+                    game.play_here(work)
+                    reply(work.results)
+        except SparringError as error:
+            reply(error)

@@ -1,0 +1,1 @@
+"""Networks, action heads and normalisers."""

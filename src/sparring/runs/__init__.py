@@ -1,1 +1,0 @@
-"""The run folder: its paths, its file formats and safe writes."""

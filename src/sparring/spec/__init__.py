@@ -1,0 +1,1 @@
+"""What all other parts share: observations, actions, schedules, settings and errors."""

@@ -1,0 +1,1 @@
+"""The run folder: its paths, its file formats, safe writes and migrations."""

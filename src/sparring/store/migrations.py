@@ -1,0 +1,114 @@
+"""Brings what earlier versions stored up to what the code reads. No other module knows of them.
+
+Each function fills in only what is missing, so it leaves a current file as it is.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sparring.spec.discounting import durations
+from sparring.spec.game import GameSpec
+
+Tree = dict[str, Any]
+
+_BEHAVIOUR = ("sums", "largest_reward", "chosen", "age", "action", "swing", "change")
+
+
+def migrate_verdict(verdict: Tree) -> Tree:
+    """Its players all sampled, and where two sides met, the score was the measure."""
+    measure = "score" if verdict.get("table") else "payoff"
+    _fill_in(verdict, measure=measure, horizon=None, notes=[])
+    for side in verdict["sides"].values():
+        for player in filter(None, [side["best"], side["last"], *side["players"]]):
+            _fill_in(player, greedy=False)
+        if side["best"]:
+            _fill_in(side["best"], tied=[], warnings=[])
+    return verdict
+
+
+def migrate_settings(table: Tree) -> None:
+    """A run that names no offsets has trained without, so none may be found for it now."""
+    if isinstance(assumed := table["game"].get("assume"), dict):
+        _fill_in(assumed, offsets=[])
+
+
+def migrate_note(note: Tree, state: Tree) -> Tree:
+    """Nothing listed a checkpoint's snapshots, but its league has a rating for each."""
+    if "frozen" not in note:
+        rated = state["main"]["league"]["standings"]["elo"][0]
+        note["frozen"] = [name for name in {*rated, state["newest"]} if _is_own(name)]
+    return note
+
+
+def migrate_extras(extras: Tree) -> Tree:
+    """A mixer's values were in the units of the reward."""
+    if "mixer" in extras:
+        _fill_in(extras, value_scale={"mean": np.zeros(1), "scale": np.ones(1)})
+    return extras
+
+
+def migrate_checkpoint(state: Tree, spec: GameSpec) -> Tree:
+    """What a checkpoint did not keep starts as in a new run."""
+    if "examiner" not in state:
+        state["examiner"] = {"spent": 0, "length": spec.max_steps}
+        _migrate_trainer(state["main"], spec)
+        if state["exploiter"]:
+            _migrate_trainer(state["exploiter"]["camp"], spec)
+    return state
+
+
+def _migrate_trainer(trainer: Tree, spec: GameSpec) -> None:
+    _fill_in(trainer, vitals=dict.fromkeys(_BEHAVIOUR, 0))
+    _fill_in(trainer["tally"], squares=0, lengths_squared=0, draws=0)
+    _migrate_league(trainer["league"], len(spec.sides))
+    for learner in trainer["learners"]:
+        _migrate_learner(learner, len(spec.agents))
+    rollout = trainer["rollout"]
+    if "batch" in rollout:
+        _fill_in(rollout, mask_schedule={"applies": 0, "free_masks": 0, "fired": 0, "decisions": 0})
+    elif arrays := rollout["segment"]["arrays"]:  # Its worlds are on actors.
+        present = arrays["after.alive"] & ~arrays["before.timed_out"]
+        due = arrays["after.acts"] | arrays["after.timed_out"]
+        arrays["step.duration"] = durations(spec, present, due)
+        arrays["step.steps"] = np.ones(present.shape[:2], np.int64)  # They are not known.
+        # A death counted as an ending too.
+        arrays["step.terminated"] = arrays["step.terminated"] & arrays["step.over"][:, :, None]
+
+
+def _migrate_league(league: Tree, sides: int) -> None:
+    _fill_in(league, stakes={"games": 0, "low": np.full(4, np.inf), "high": np.full(4, -np.inf)})
+    extremes = {"lowest": np.full(sides, np.inf), "highest": np.full(sides, -np.inf)}
+    _fill_in(league["standings"], payoffs=[{} for _ in range(sides)], **extremes)
+    if "table" in league:
+        _fill_in(league, means=np.zeros_like(league["table"]))
+
+
+def _migrate_learner(learner: Tree, agents: int) -> None:
+    _fill_in(learner, samples=np.zeros(2))
+    replay = learner.get("replay")
+    if replay is None:  # PPO, whose open batch was discounted by each agent's own decisions.
+        _fill_in(learner, absent_values=0)
+        for step in learner["steps"]:
+            step["duration"] = step.pop("acts_next").astype(np.float32)
+            step["steps"] = np.ones(step["ends"].shape, np.int64)
+            for flag in ("absent", "absent_next", "truncated"):
+                step[flag] = np.zeros_like(step["ends"])
+    elif "ring" in replay:  # The QMIX family, whose rows begin with a duration.
+        replay["ring"]["rows"] = _widened(replay["ring"]["rows"], 1)
+        replay["open"] = _widened(replay["open"], 1)
+    else:  # MADDPG, whose rows begin with two timers for each agent.
+        replay["rows"] = _widened(replay["rows"], 2 * agents)
+
+
+def _fill_in(tree: Tree, **defaults: Any) -> None:
+    tree.update(defaults | tree)
+
+
+def _widened(rows: np.ndarray, columns: int) -> np.ndarray:
+    return np.pad(rows, [(0, 0), (columns, 0)])
+
+
+def _is_own(name: str) -> bool:
+    kind, _, step = name.partition("@")
+    return kind in ("", "exploiter") and step.isdecimal()

@@ -1,0 +1,85 @@
+"""Each learning side's figures since the last line of metrics."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.engine.records import DRAW
+from sparring.league.leagues import League
+from sparring.rollout.experience import Experience
+from sparring.rollout.match import score_of
+from sparring.rollout.training import Episodes
+from sparring.spec.game import GameSpec
+
+
+class EpisodeStats:
+    """Counts only the episodes that a learner played itself, when they end."""
+
+    def __init__(self, spec: GameSpec, worlds: int, league: League) -> None:
+        self._spec, self._league = spec, league
+        self._running = np.zeros((worlds, len(spec.agents), len(spec.terms)), np.float32)
+        self._terms = np.zeros((len(spec.sides), len(spec.terms)))
+        self._met: list[dict[str, list[float]]] = [{} for _ in spec.sides]
+        """For each opponent: games, and the sums of scores, payoffs and steps."""
+        self._squares = np.zeros_like(self._terms)
+        self._lengths_squared, self._draws = np.zeros((2, len(spec.sides)))
+
+    def add(self, step: Experience, weights: np.ndarray, ended: Sequence[Episodes]) -> None:
+        self._running += step.terms * weights[:, None]
+        for episodes in ended:
+            for side, opponent in self._league.live_seats(episodes.lineup):
+                ladder, members = self._league.ladder(side), self._spec.members(side)
+                terms = self._running[episodes.rows, members].mean(1, dtype=float)
+                self._terms[ladder] += terms.sum(0)
+                self._squares[ladder] += np.square(terms).sum(0)
+                self._lengths_squared[ladder] += episodes.steps @ episodes.steps
+                self._draws[ladder] += np.count_nonzero(episodes.winner == DRAW)
+                parts = (score_of(episodes.winner, side), episodes.payoffs[:, side], episodes.steps)
+                added = [len(episodes.rows), *(float(part.sum()) for part in parts)]
+                totals = self._met[ladder].setdefault(opponent or "", [0, 0.0, 0.0, 0.0])
+                totals[:] = [old + new for old, new in zip(totals, added, strict=True)]
+        if ended:
+            self._running[step.over] = 0
+
+    def report(self, ladder: int) -> dict[str, Any]:
+        """Means per episode. Returns, terms and payoffs are per agent, not summed over the side."""
+        met, self._met[ladder] = self._met[ladder], {}
+        terms, squares, lengths_squared, draws = (x[ladder].copy() for x in self._sums.values())
+        for sums in self._sums.values():
+            sums[ladder] = 0
+        if not met:
+            return {"episodes": 0}
+        games, points, payoff, steps = map(sum, zip(*met.values(), strict=True))
+        names = [term.name for term in self._spec.terms]
+        deviations = np.sqrt((squares / games - np.square(terms / games)).clip(0))
+        figures = {
+            "episodes": games,
+            "episode_steps": steps / games,
+            "weighted_episode_steps": lengths_squared / max(steps, 1),
+            "return": terms.sum() / games,
+            "payoff": payoff / games,
+            "terms": dict(zip(names, terms / games, strict=True)),
+            "term_deviations": dict(zip(names, deviations, strict=True)),
+        }
+        if scored := self._league.stakes.has_winners:
+            figures["score"], figures["decided"] = points / games, 1 - draws / games
+        if len(self._spec.sides) == 2:
+            figures["opponents"] = {
+                name: {"games": n, **({"score": won / n} if scored else {}), "payoff": paid / n}
+                for name, (n, won, paid, _) in met.items()
+            }
+        return figures
+
+    @property
+    def _sums(self) -> dict[str, np.ndarray]:
+        names = ("terms", "squares", "lengths_squared", "draws")
+        return {name: getattr(self, f"_{name}") for name in names}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"running": self._running, "met": self._met, **self._sums}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._running, self._met = state["running"], state["met"]
+        for name, sums in self._sums.items():
+            sums[...] = state[name]

@@ -1,0 +1,217 @@
+"""Learners, their worlds and their league: all that takes part in one step of training."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from sparring.config.schema import Config
+from sparring.engine.batch import world_seeds
+from sparring.engine.contract import Game
+from sparring.league.leagues import LEAGUES
+from sparring.league.settings import LeagueSettings
+from sparring.learners.base import Learner, Task
+from sparring.learners.mirror import Mirror
+from sparring.learners.registry import kind_of
+from sparring.learners.settings import LearnerSettings
+from sparring.players.base import Player
+from sparring.players.lookup import sides_for
+from sparring.players.policy import Policy
+from sparring.rollout.experience import Experience
+from sparring.rollout.rewards import RewardWeights
+from sparring.rollout.seating import LIVE, Lineup
+from sparring.rollout.training import Episodes, Rollout
+from sparring.spec.errors import UserError
+from sparring.spec.schedule import Progress
+from sparring.training.behaviour_stats import BehaviourStats
+from sparring.training.episode_stats import EpisodeStats
+
+Find = Callable[[str, int], Player]
+"""The frozen player of a name, for a side."""
+
+
+class Collector(Protocol):
+    """A `Rollout`, here or on actors."""
+
+    def step(
+        self, actors: Sequence[Learner | Mirror], now: Progress
+    ) -> tuple[Experience, list[Episodes]]: ...
+
+    def report(self, sides: list[int]) -> dict[str, Any]: ...
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+CollectorFactory = Callable[["Trainer", tuple[int, ...]], Collector]
+"""Opens the worlds of a trainer with that key in other processes."""
+
+
+class Trainer:
+    def __init__(
+        self,
+        game: Game,
+        config: Config,
+        find: Find,
+        *key: int,
+        remote: CollectorFactory | None = None,
+    ) -> None:
+        """`key` sets the random numbers of one trainer apart from those of the run's others."""
+        self.game, self.config, self.now = game, config, Progress()
+        spec, run = game.spec, config.run
+        self._rng = np.random.default_rng([run.seed, 1, *key])
+        self._weights = RewardWeights(spec, config.reward)
+
+        opponents = named_opponents(game, config.league)
+        learning = learning_sides(game, config.league)
+        self.mirrored = is_mirrored(game, config)
+        self.league = LEAGUES[config.league.name](
+            spec, config.league, learning, self.mirrored, self._rng
+        )
+        self.league.named = opponents
+        self.sides = [0] if self.mirrored else learning
+        """The sides that have a policy of their own."""
+        self.renew_learners()
+
+        seeds = world_seeds(run.worlds, run.seed, 2, *key)
+        self._rollout: Collector = (
+            remote(self, key)
+            if remote
+            else new_rollout(game, config, seeds, self._draw, find, self._rng)
+        )
+        self._episodes = EpisodeStats(spec, run.worlds, self.league)
+        self._behaviour = BehaviourStats(spec, run.worlds)
+
+    def renew_learners(self) -> None:
+        """Starts from fresh weights."""
+        self._learner_of = new_learners(self.game, self.config, self._rng)
+        self.learners = list(dict.fromkeys(self._learner_of.values()))
+        self._actors = as_actors(self.game, self.config, self.learners)
+
+    def _draw(self) -> Lineup:
+        return self.league.draw(self.now)
+
+    def step(self, now: Progress) -> None:
+        """The league picks opponents, every world plays a step, and the learners learn from it."""
+        self.now = now
+        experience, ended = self._rollout.step(self._actors, now)
+        for actor in self._actors:
+            actor.learn(experience, now)
+        for episodes in ended:
+            self.league.record(episodes)
+        weights = self._weights.at(now, experience.clock)
+        self._episodes.add(experience, weights, ended)
+        self._behaviour.add(experience, weights)
+
+    def frozen(self, side: int) -> Policy:
+        """A copy of a side's policy as it is now."""
+        return self._learner_of[side].frozen(self.league.ladder(side))
+
+    def report(self) -> dict[str, dict[str, Any]]:
+        """Each side's figures since the last report."""
+        spec = self.game.spec
+        inner = {side: figures for one in self.learners for side, figures in one.report().items()}
+        lines = {}
+        for side in self.sides:
+            played = [0, 1] if self.mirrored else [side]
+            lines[spec.side_names[side]] = line = {
+                **self._episodes.report(side),
+                **self._behaviour.report(
+                    [i for i, own in enumerate(spec.side_of) if own in played]
+                ),
+                "learner": inner[side],
+                **self._rollout.report(played),
+            }
+            if self.league.stakes.has_winners:
+                line["elo"] = self.league.standings.elo[side][LIVE]
+        return lines
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "rng": self._rng.bit_generator.state,
+            "learners": [learner.state_dict() for learner in self.learners],
+            "league": self.league.state_dict(),
+            "rollout": self._rollout.state_dict(),
+            "tally": self._episodes.state_dict(),
+            "vitals": self._behaviour.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._rng.bit_generator.state = state["rng"]
+        for learner, saved in zip(self.learners, state["learners"], strict=True):
+            learner.load_state_dict(saved)
+        self.league.load_state_dict(state["league"])
+        self._rollout.load_state_dict(state["rollout"])
+        self._episodes.load_state_dict(state["tally"])
+        self._behaviour.load_state_dict(state["vitals"])
+
+
+def new_learners(game: Game, config: Config, rng: np.random.Generator) -> dict[int, Learner]:
+    """By side."""
+    learners = dict[int, Learner]()
+    for task, settings in learner_tasks(game, config, rng, learners):
+        learner = kind_of(settings.name).load()(task, settings)
+        learners.update(dict.fromkeys((0, 1) if task.views == 2 else task.sides, learner))
+    return learners
+
+
+def learner_tasks(
+    game: Game, config: Config, rng: np.random.Generator, peers: Mapping[int, Learner]
+) -> Iterator[tuple[Task, LearnerSettings]]:
+    """Sides with the same settings share a learner if it can."""
+    spec, mirrored = game.spec, is_mirrored(game, config)
+    own, run = [0] if mirrored else learning_sides(game, config.league), config.run
+    first, weights = config.learner_of(spec.side_names[own[0]]), RewardWeights(spec, config.reward)
+    together = kind_of(first.name).load().takes_both_sides and not first.needs_like_agents
+    for sides in [tuple(own)] if together and _are_alike(game, config) else [(s,) for s in own]:
+        task = Task(spec, sides, weights, run.worlds, rng, 1 + mirrored, peers, run.device)
+        yield task, config.learner_of(spec.side_names[sides[0]])
+
+
+def as_actors(game: Game, config: Config, learners: Sequence[Learner]) -> list[Learner | Mirror]:
+    return [Mirror(one) if is_mirrored(game, config) else one for one in learners]
+
+
+def new_rollout(
+    game: Game,
+    config: Config,
+    seeds: np.ndarray,
+    draw: Callable[[], Lineup],
+    find: Find,
+    rng: np.random.Generator,
+) -> Rollout:
+    chances = [config.learner_of(side).mask_rules for side in game.spec.side_names]
+    return Rollout(game.batch(seeds), draw, find, rng, chances, config.league.tables)
+
+
+def is_mirrored(game: Game, config: Config) -> bool:
+    """Whether one policy plays both sides."""
+    both_learn = len(learning_sides(game, config.league)) == 2
+    return game.spec.symmetric and both_learn and _are_alike(game, config)
+
+
+def _are_alike(game: Game, config: Config) -> bool:
+    names = [game.spec.side_names[side] for side in learning_sides(game, config.league)]
+    return len({config.learner_of(name).model_dump_json() for name in names}) == 1
+
+
+def learning_sides(game: Game, league: LeagueSettings) -> list[int]:
+    opponents, sides = named_opponents(game, league), range(len(game.spec.sides))
+    return [side for side in sides if league.name != "fixed" or opponents[1 - side]]
+
+
+def named_opponents(game: Game, league: LeagueSettings) -> list[list[str]]:
+    """Those of the league's `opponents` that take each side."""
+    if not league.opponents:
+        return [[] for _ in game.spec.sides]
+    names = game.spec.side_names
+    opponents = [
+        [name for name in league.opponents if side in sides_for(name, game)]
+        if not league.sides or names[1 - side] in league.sides
+        else []
+        for side in (0, 1)
+    ]
+    if not any(opponents):
+        raise UserError(f"None of league.opponents can play against {', '.join(league.sides)}.")
+    return opponents

@@ -1,0 +1,1 @@
+"""Replays, and the server on which a person plays."""

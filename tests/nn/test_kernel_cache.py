@@ -1,0 +1,47 @@
+"""The kernels' machine code on disk follows edits and the compiler's target."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import sparring
+
+# The package is stood in for, because its __init__ imports PyTorch, which takes seconds.
+PROGRAM = """
+import sys, types
+fused = sys.modules["sparring.nn.kernels"] = types.ModuleType("fused")
+fused.__path__ = [sys.argv[1]]
+from sparring.nn.kernels.probe import width
+from sparring.nn.kernels.vectors import WIDTH
+print(WIDTH, width(), len(width.stats.cache_hits))
+"""
+PROBE = """
+from sparring.nn.kernels.products import lean
+from sparring.nn.kernels.vectors import BLOCK, WIDTH
+
+@lean
+def width():
+    return WIDTH + BLOCK
+"""
+
+
+def test_a_kernel_follows_its_target_and_the_files_that_it_uses(tmp_path):
+    fused = tmp_path / "fused"
+    source = Path(sparring.__file__).parent / "nn" / "kernels"
+    shutil.copytree(source, fused, ignore=shutil.ignore_patterns("__pycache__"))
+    (fused / "probe.py").write_text(PROBE)
+
+    def run(**variables):
+        command = [sys.executable, "-c", PROGRAM, str(fused)]
+        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache"), **variables}
+        return list(map(int, subprocess.check_output(command, env=environment).split()))
+
+    width, compiled, _ = run()
+    assert compiled == width + 8
+    assert run(NUMBA_CPU_NAME="generic") == [16, 24, 0]
+    assert run() == [width, width + 8, 1]
+    vectors = fused / "vectors.py"
+    vectors.write_text(vectors.read_text().replace("BLOCK = 8", "BLOCK = 100"))
+    assert run() == [width, width + 100, 0]
