@@ -24,7 +24,8 @@ def run_of(path, game, *snapshots, settings=None, length=None):
         save_snapshot(folder.snapshot(step), [_policy(spec, *own) for own in by_side])
     if length:
         log = MetricsLog(folder, 0, 0)
-        log.write({"step": 0, "sides": {spec.side_names[0]: {"episode_steps": length}}})
+        lengths = dict.fromkeys(["episode_steps", "weighted_episode_steps"], length)
+        log.write({"step": 0, "sides": {spec.side_names[0]: lengths}})
         log.close()
     return path
 

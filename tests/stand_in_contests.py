@@ -88,3 +88,21 @@ class Treadmill(gymnasium.Env):
     def step(self, action):
         Treadmill.steps += 1
         return 0, float(action), False, False, {}
+
+
+class Door(Treadmill):
+    """Each step costs 1, until the second action ends it."""
+
+    def step(self, action):
+        super().step(action)
+        return 0, -1.0, bool(action), False, {}
+
+
+class Sprint(Tiny):
+    """For 150 steps, the second action gains 1 from the other."""
+
+    possible_agents: ClassVar = ["hare", "hound"]
+    length = 150
+
+    def reward(self, agent, actions):
+        return 2 * actions[agent] - sum(actions.values())

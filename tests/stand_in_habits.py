@@ -217,3 +217,20 @@ class Gauge(Tiny):
 
 def since_noon(view):
     return {"is_late": view["observation"][:, 1] > 1.7e9 + 0.5}
+
+
+class Raffle(gymnasium.Env):
+    """Every copy pays the same list of prizes, one at the end of each long episode."""
+
+    observation_space = action_space = spaces.Discrete(1)
+
+    def __init__(self):
+        self.prizes = np.random.default_rng(4).random(1000).tolist()
+
+    def reset(self, seed=None, options=None):
+        self.left = 130
+        return 0, {}
+
+    def step(self, action):
+        self.left -= 1
+        return 0, 0.0 if self.left else self.prizes.pop(), not self.left, False, {}

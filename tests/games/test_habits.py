@@ -40,6 +40,7 @@ def match(name, *players, games, seed=0, **options):
         ({"prizes": "league"}, 3 / 4),
         ({"prizes": "shares"}, 3 / 4),
         ({"cost": 0.02}, 3 / 4),
+        ({"cost": 0.2}, 3 / 4),
         ({"rare": True, "size": 2}, 1 / 8),
     ],
 )
@@ -53,6 +54,9 @@ def test_a_contest_has_winners_whatever_a_win_pays(options, decided):
     ("name", "options", "sides"),
     [
         ("Commons", {}, ["herd_0", "herd_1"]),
+        ("Commons", {"harm": 30.0}, ["herd_0", "herd_1"]),
+        ("Commons", {"herds": 3, "harm": 30.0}, ["everyone"]),
+        ("Commons", {"harm": -1.0}, ["team"]),
         ("Highest", {"prizes": "hunt"}, ["team"]),
         ("Commons", {"harm": 0.0}, ["team"]),
         ("Commons", {"herds": 3, "harm": 1.0}, ["everyone"]),
@@ -132,6 +136,10 @@ def test_games_follow_from_their_seeds_whichever_generator_is_drawn_from(source,
 def test_games_are_independent_though_the_seed_is_ignored(source, caplog):
     assert lottery(source, 32) == approx(0.5, abs=0.2)  # The first number from 4 is over 0.9.
     assert ("ignores its seed" in caplog.text) == (source in ("hidden", "system"))
+
+
+def test_luck_that_comes_late_in_an_episode_is_noticed():
+    assert load_game("stand_in_habits:Raffle", **SOLO).seeding.kind == "in step"
 
 
 def test_the_programs_own_generators_are_left_as_they_were():

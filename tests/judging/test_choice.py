@@ -163,15 +163,42 @@ def test_a_player_alone_is_rid_of_its_noise_in_the_verdict_and_in_test_games(tmp
 
 def test_an_endless_game_is_judged_within_the_cost_of_its_training(tmp_path, monkeypatch):
     monkeypatch.setattr(OutsideGame, "cost", OutsideGame.cost._replace(quick_steps=0))
+    monkeypatch.setattr("sparring.games.adapters.repeating.LONGEST", 10)
     game, out, count = "stand_in_contests:Treadmill", tmp_path / "run", stand_in_contests.Treadmill
     settings = {"learner.batch_size": 256, "learner.hidden": [8], "run.worlds": 16}
     best = sparring.train(game, out=out, steps=4000, settings=settings, quiet=True).verdict
     assert count.steps < 4 * 4000  # With the first look at the game, test games and replays.
     assert best["sides"]["team"]["best"]["payoff"] == best["horizon"]
-    assert "cut each game short" in best["notes"][0]
+    assert "cut short any game" in best["notes"][0]
     count.steps = 0
     sparring.judge(out, quiet=True)
-    assert count.steps < 1.5 * 4000  # With the comparison of two copies, as the game opens.
+    assert count.steps < 4000
+
+
+def test_a_greedy_player_that_stalls_does_not_stall_the_judge(tmp_path):
+    run = run_of(tmp_path / "run", "stand_in_contests:Door", *[[0.6, 0.4]] * 2, length=2.5)
+    stand_in_contests.Treadmill.steps = 0
+    result = sparring.judge(run, quiet=True)
+    best = result["sides"]["team"]["best"]
+    assert (best["greedy"], best["payoff"]) == (False, approx(-2.5, abs=0.4))
+    assert result["horizon"] == 1000 and stand_in_contests.Treadmill.steps < 20_000
+
+
+def test_noise_is_dropped_in_a_long_game_too(tmp_path):
+    sides = {"game.assume.sides": {"hare": ["hare"], "hound": ["hound"]}}
+    given = {**sides, "game.assume.zero_sum": True, "game.assume.symmetric": True}
+    snapshots = [0.5, 0.5], [0.3, 0.7]
+    run = run_of(
+        tmp_path / "run", "stand_in_contests:Sprint", *snapshots, settings=given, length=150
+    )
+    assert sparring.judge(run, quiet=True)["sides"]["hare"]["best"]["greedy"]
+
+
+def test_a_game_without_winners_has_no_score_where_it_pays_nothing(tmp_path):
+    rests = np.eye(2)[0]
+    run = run_of(tmp_path / "run", "stand_in_habits:Commons", (rests, rests))
+    played = sparring.match(run, f"{run}@0", f"{run}@0", games=20)
+    assert [*played["payoffs"].values()] == [0, 0] and "score" not in played
 
 
 def test_judging_shows_its_progress(tmp_path, capsys, monkeypatch):

@@ -82,3 +82,8 @@ def test_a_limit_on_the_process_counts_as_the_computers(monkeypatch, tmp_path):
     monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (room, room))
     message = refusal("rps", tmp_path, {"learner.hidden": [1024] * 4})
     assert re.search(r"this computer has free 0\.[01]\d GB", message)
+
+
+def test_an_exploiter_that_would_not_fit_is_refused(tag_run):
+    with pytest.raises(sparring.UserError, match=r"run\.gigabytes allows"):
+        sparring.exploit(tag_run.path, steps=128, settings={"run.gigabytes": 0.001})

@@ -38,9 +38,9 @@ def match(
     with tuned(0), closing(played):
         seated = seat_players(played, names, rules)
         arena, stakes = Arena(played), Stakes(played.spec)
-        scores, payoffs, _ = arena.match(seated, games, seed, MATCH_KEY)
+        scores, payoffs, *_ = arena.match(seated, games, seed, MATCH_KEY)
         stakes.add(scores, payoffs)
-        if len(sides) == 2 and not stakes.has_winners:  # These players may always draw.
+        if len(sides) == 2 and not stakes.was_decided:  # These players may always draw.
             probe = arena.match([RandomPlayer()] * 2, min(games, PROBE_GAMES), seed, MATCH_KEY)
             stakes.add(probe.scores, probe.payoffs)
 

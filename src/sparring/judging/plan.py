@@ -18,8 +18,10 @@ THREATS = 2
 """Opponents per candidate in the round that chooses."""
 ENOUGH_GAMES = 12
 """Rather than play fewer games for each pair, the judge leaves snapshots out."""
-OVERRUN = 8
-"""A match is stopped early once its games are this many times longer than expected."""
+OVERRUN = 4
+"""A match is stopped early once it has taken this many times its share of the steps."""
+STALLED, SHORTEST_HORIZON = 8, 1000
+"""A game has stalled once it is this many times as long as a long one in training."""
 
 
 class Round(IntEnum):
@@ -42,6 +44,12 @@ def affordable_steps(game: Game, trained: float, share: float) -> float:
 def fitted_games(steps: float, length: float, most: int) -> int:
     """An even number, so that seats can be swapped."""
     return int(np.clip(2 * int(steps / length / 2), FEWEST_GAMES, most))
+
+
+def stall_horizon(game: Game, longest: float) -> int | None:
+    """Where to cut short a costly game. A greedy player may walk in circles until its limit."""
+    horizon = max(math.ceil(STALLED * longest), SHORTEST_HORIZON)
+    return None if game.cost.in_bulk or horizon >= game.max_steps else horizon
 
 
 @dataclass(frozen=True)
@@ -90,14 +98,13 @@ class Plan:
 
 def game_length(entrants: Entrants) -> float:
     """The mean steps of a game in training, or the most that it may take if none ended."""
-    lengths = [
-        figures["episode_steps"]
-        for run in entrants.runs.values()
-        for line in read_metrics(run)
-        for figures in line["sides"].values()
-        if "episode_steps" in figures
-    ]
-    return min(float(np.mean(lengths or entrants.game.max_steps)), entrants.game.max_steps)
+    return min(float(np.mean(_lengths(entrants, "episode_steps"))), entrants.game.max_steps)
+
+
+def _lengths(entrants: Entrants, figure: str) -> list[float]:
+    lines = [line for run in entrants.runs.values() for line in read_metrics(run)]
+    found = [own[figure] for line in lines for own in line["sides"].values() if figure in own]
+    return found or [entrants.game.max_steps]
 
 
 def plan_for(entrants: Entrants, settings: JudgeSettings) -> Plan:
@@ -107,11 +114,12 @@ def plan_for(entrants: Entrants, settings: JudgeSettings) -> Plan:
     everyone = max(2 * PANEL, settings.finalists, *map(len, entrants.snapshots))
     if settings.games != "auto":
         return Plan(settings, math.inf, length, everyone)
+    horizon = stall_horizon(game, max(_lengths(entrants, "weighted_episode_steps")))
     for snapshots in range(everyone, 0, -1):
-        plan = Plan(settings, steps, length, snapshots)
+        plan = Plan(settings, steps, length, snapshots, horizon)
         if plan.matches(entrants) * ENOUGH_GAMES * length <= steps:
             return plan
-    longest = max(int(2 * steps / (plan.matches(entrants) * FEWEST_GAMES)), 1)
-    if longest < length == game.max_steps:
+    longest = max(int(steps / (plan.matches(entrants) * FEWEST_GAMES)), 1)
+    if 2 * longest < length == game.max_steps:  # Whole games are worth twice the budget.
         return Plan(settings, steps, longest, 1, horizon=longest)
     return plan

@@ -67,8 +67,8 @@ def shortfalls(
 def economies(left_out: int, horizon: int | None) -> list[str]:
     """What the judge did to stay within its budget."""
     steps = [f"left out {left_out:,} snapshot{'s' * (left_out > 1)}"] if left_out else []
-    steps += [f"cut each game short at {horizon:,} steps"] if horizon else []
-    advice = "A higher judge.share allows more."
+    steps += [f"cut short any game that took over {horizon:,} steps"] if horizon else []
+    advice = "A higher judge.share allows more, and a number for judge.games lifts all limits."
     return [f"To fit its budget, the judge {' and '.join(steps)}. {advice}"] if steps else []
 
 

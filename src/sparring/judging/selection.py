@@ -26,8 +26,8 @@ WAYS = 2
 class Responder(Protocol):
     """Trains best responses."""
 
-    def affordable(self, most: int, length: float) -> int:
-        """Divides its steps among up to `most` responses, and says among how many."""
+    def affordable(self, least: int, most: int, length: float) -> int:
+        """Divides its steps among `least` to `most` responses, and says among how many."""
 
     def respond(self, victim: Player, side: int, start: Policy | None) -> Policy:
         """A response to the player of `side`. It may begin as `start`."""
@@ -97,8 +97,8 @@ class Selection:
         sampling = [i for i in self.trained if self._samples(entrants.snapshots[i][-1])]
         attacks = 0
         if sampling and not tournament.solo:
-            most = (PROBES + WAYS) * len(sampling)
-            attacks = responder.affordable(most, self._plan.length) // len(sampling)
+            least, most = WAYS * len(sampling), (PROBES + WAYS) * len(sampling)
+            attacks = responder.affordable(least, most, self._plan.length) // len(sampling)
         probes = max(attacks - WAYS, 0)
         self.screen(0 if tournament.solo else STRONGEST + probes)
         strongest = {ladder: self._ranked(ladder)[:STRONGEST] for ladder in self.trained}

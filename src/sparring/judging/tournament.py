@@ -78,6 +78,11 @@ class Tournament:
         steps = sum(results.steps for results in self.played.values())
         return steps / self.stakes.games if steps else self.plan.length
 
+    @property
+    def horizon(self) -> int | None:
+        """The step at which games were cut short, if any were."""
+        return self.plan.horizon if any(one.cut for one in self.played.values()) else None
+
     def open(self, stage: Round, matches: int) -> None:
         """Fixes the size of a round's matches, of which there will be about so many."""
         self._matches[stage] = max(matches, 1)

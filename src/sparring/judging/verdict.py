@@ -47,7 +47,7 @@ def reach_verdict(
     else:
         choices = selection.choose(responder)
     verdict = _Report(tournament, selection, choices, solved).verdict()
-    return {**verdict, "notes": reasons.economies(left_out, plan.horizon)}
+    return {**verdict, "notes": reasons.economies(left_out, tournament.horizon)}
 
 
 class _Report:
@@ -114,7 +114,7 @@ class _Report:
             "measure": self.stakes.measure,
             "runs": list(entrants.runs),
             "games": min(len(results.scores) for results in played),
-            "horizon": self.tournament.plan.horizon,
+            "horizon": self.tournament.horizon,
             "sides": sides,
             "table": None if solo else self._table(),
             "cycles": self._cycles() if self.stakes.has_winners else [],

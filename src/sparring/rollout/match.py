@@ -24,17 +24,19 @@ class Results(NamedTuple):
     """[game, player]."""
     steps: int = 0
     """Of all the games together."""
+    cut: int = 0
+    """How many were cut short at a horizon."""
 
     def reversed(self) -> "Results":
         """The same games from the second player's view."""
-        return Results(1 - self.scores, self.payoffs[:, ::-1], self.steps)
+        return self._replace(scores=1 - self.scores, payoffs=self.payoffs[:, ::-1])
 
 
 class Limits(NamedTuple):
     """What a match may cost."""
 
     steps: float = math.inf
-    """If its first games show that all would take longer than this, fewer are played."""
+    """Once its games so far show that the rest would take longer than this, fewer are played."""
     horizon: int | None = None
     """Each game is cut short after this many steps."""
 
@@ -67,11 +69,14 @@ class Arena:
         seeds, rng = world_seeds(games, *key), np.random.default_rng([*key, dice])
         if games * (limits.horizon or self.game.max_steps) <= limits.steps:
             return self._play_seeds(players, seeds, rng, limits.horizon)
-        first = self._play_seeds(players, seeds[:FEWEST_GAMES], rng, limits.horizon)
-        affordable = 2 * int(limits.steps * FEWEST_GAMES / first.steps / 2)
-        rest = self._play_seeds(players, seeds[FEWEST_GAMES:affordable], rng, limits.horizon)
-        scores, payoffs = np.r_[first.scores, rest.scores], np.r_[first.payoffs, rest.payoffs]
-        return Results(scores, payoffs, first.steps + rest.steps)
+        parts, played, steps, count = list[Results](), 0, 0, FEWEST_GAMES
+        while len(some := seeds[played : played + count]):
+            parts.append(self._play_seeds(players, some, rng, limits.horizon))
+            played, steps = played + len(some), steps + parts[-1].steps
+            affordable = max(limits.steps - steps, 0) * played / steps
+            count = 2 * int(min(affordable, 2 * self.game.worlds_at_once) / 2)
+        scores, payoffs, _, cut = zip(*parts, strict=True)
+        return Results(np.concatenate(scores), np.concatenate(payoffs), steps, sum(cut))
 
     def _play_seeds(
         self,
@@ -80,7 +85,7 @@ class Arena:
         rng: np.random.Generator,
         horizon: int | None,
     ) -> Results:
-        games, seatings, steps = len(seeds), 2 if self.game.spec.symmetric else 1, 0
+        games, seatings, steps, cut = len(seeds), 2 if self.game.spec.symmetric else 1, 0, 0
         scores, payoffs = np.empty(games), np.empty((games, len(players)))
         stride = self.game.worlds_at_once * seatings
         for seat in range(seatings):
@@ -91,8 +96,8 @@ class Arena:
                 batch = self.play(players[order], seeds[part], rng, turnover.add, horizon)
                 scores[part] = score_of(batch.winner, seat)
                 payoffs[part] = turnover.without_rounding(batch.payoffs[:, order])
-                steps += int(batch.steps.sum())
-        return Results(scores, payoffs, steps)
+                steps, cut = steps + int(batch.steps.sum()), cut + int((~batch.over).sum())
+        return Results(scores, payoffs, steps, cut)
 
     def play(
         self,

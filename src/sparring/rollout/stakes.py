@@ -44,7 +44,7 @@ class Stakes:
     @property
     def has_winners(self) -> bool:
         """A game that pays, and that nobody ever wins, has no draws either."""
-        unpaid = self._rounding == 0
+        unpaid = self._declared == "auto" and self._rounding == 0
         return self._two_sided and (self._declared == "outcome" or self.was_decided or unpaid)
 
     @property

@@ -51,7 +51,7 @@ def migrate_extras(extras: Tree) -> Tree:
 def migrate_checkpoint(state: Tree, spec: GameSpec) -> Tree:
     """What a checkpoint did not keep starts as in a new run."""
     if "examiner" not in state:
-        state["examiner"] = {"spent": 0, "length": spec.max_steps}
+        state["examiner"] = {"spent": 0, "length": spec.max_steps, "longest": 0}
         _migrate_trainer(state["main"], spec)
         if state["exploiter"]:
             _migrate_trainer(state["exploiter"]["camp"], spec)

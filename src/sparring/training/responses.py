@@ -16,7 +16,7 @@ from sparring.training.loop import train
 SPARE_STEPS, SHORT_GAME = 100_000, 10
 """Steps added to the training's, in a game of up to so many steps. A longer game gets fewer."""
 FEWEST_STEPS, FEWEST_GAMES = 2048, 100
-"""A response with less than this would say nothing, and is not trained."""
+"""A response with less than this would say little. Only the `least` may have fewer games."""
 UPDATES = 32
 RESPONSE_KEY = 1 << 50
 
@@ -30,11 +30,12 @@ class Responses:
         self._settings, self._progress = config.judge, progress
         self._steps = self._planned = self._done = 0
 
-    def affordable(self, most: int, length: float) -> int:
+    def affordable(self, least: int, most: int, length: float) -> int:
         spare = SPARE_STEPS * min(1.0, SHORT_GAME / length)
         steps = self._settings.response_share * (self._trained + spare)
-        self._planned = min(most, int(steps / max(FEWEST_STEPS, FEWEST_GAMES * length)))
-        self._steps = int(steps / max(self._planned, 1))
+        fitting = int(steps / max(FEWEST_STEPS, FEWEST_GAMES * length))
+        self._planned = min(max(fitting, least), most) if steps else 0
+        self._steps = max(int(steps / max(self._planned, 1)), FEWEST_STEPS)
         return self._planned
 
     def respond(self, victim: Player, side: int, start: Policy | None) -> Policy:

@@ -1,18 +1,19 @@
 """Test games: the current policies against fixed opponents, without exploration."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from sparring.config.schema import Config
 from sparring.engine.contract import Game
 from sparring.judging.intervals import is_ahead, summary
-from sparring.judging.plan import affordable_steps, fitted_games
+from sparring.judging.plan import OVERRUN, affordable_steps, fitted_games, stall_horizon
 from sparring.judging.settings import JudgeSettings
 from sparring.players.base import Player
 from sparring.players.lookup import scripts, sides_for
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
-from sparring.rollout.match import FEWEST_GAMES, Arena, Results
+from sparring.rollout.match import FEWEST_GAMES, UNLIMITED, Arena, Limits, Results
 from sparring.training.budget import Budget
 from sparring.training.trainer import Find, Trainer
 
@@ -44,7 +45,7 @@ class Examiner:
         self._opponents = {
             s: opponents_in_tests(arena.game, config.judge, s) for s in trainer.sides
         }
-        self._spent, self._length = 0, float(arena.game.max_steps)
+        self._spent, self._length, self._longest = 0, float(arena.game.max_steps), 0.0
 
     def is_due(self, budget: Budget) -> bool:
         every = self._settings.every
@@ -54,6 +55,14 @@ class Examiner:
         """Learns from a line of metrics how long a game takes."""
         if lengths := [own["episode_steps"] for own in sides.values() if "episode_steps" in own]:
             self._length = max(lengths)
+            weighted = (own.get("weighted_episode_steps", 0) for own in sides.values())
+            self._longest = max(self._longest, *weighted)
+
+    def _limits(self, games: int) -> Limits:
+        if self._settings.test_games != "auto":
+            return UNLIMITED
+        horizon = stall_horizon(self._arena.game, max(self._longest, self._length))
+        return Limits(OVERRUN * games * self._length, horizon) if horizon else UNLIMITED
 
     def examine(self, budget: Budget) -> dict[int, dict[str, Any]]:
         """Each side's figures against each opponent. None, if there are to be no test games now."""
@@ -83,7 +92,8 @@ class Examiner:
         policy = self._trainer.frozen(0)
 
         def play(greedy: bool, count: int, *key: int) -> Results:
-            results = self._arena.match([self._player(policy, greedy)], count, *self._key, *key)
+            player, limits = self._player(policy, greedy), self._limits(count)
+            results = self._arena.match([player], count, *self._key, *key, limits=limits)
             self._spent += results.steps
             return results
 
@@ -97,10 +107,9 @@ class Examiner:
 
     def _against_opponents(self, side: int, games: int) -> dict[str, Any]:
         player = self._player(self._trainer.frozen(side), greedy=False)
+        play = partial(seen_from, side, self._arena, player, limits=self._limits(games))
         played = {
-            name: seen_from(
-                side, self._arena, player, self._find(name, 1 - side), games, *self._key
-            )
+            name: play(self._find(name, 1 - side), games, *self._key)
             for name in self._opponents[side]
         }
         self._spent += sum(results.steps for results in played.values())
@@ -118,16 +127,22 @@ class Examiner:
         )
 
     def state_dict(self) -> dict[str, Any]:
-        return {"spent": self._spent, "length": self._length}
+        return {"spent": self._spent, "length": self._length, "longest": self._longest}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._spent, self._length = state["spent"], state["length"]
+        self._spent, self._length, self._longest = state["spent"], state["length"], state["longest"]
 
 
 def seen_from(
-    side: int, arena: Arena, own: Player, other: Player, games: int, *key: int
+    side: int,
+    arena: Arena,
+    own: Player,
+    other: Player,
+    games: int,
+    *key: int,
+    limits: Limits = UNLIMITED,
 ) -> Results:
     """A match from the view of the player `own`, which takes `side`."""
     if side == 0:
-        return arena.match([own, other], games, *key)
-    return arena.match([other, own], games, *key).reversed()
+        return arena.match([own, other], games, *key, limits=limits)
+    return arena.match([other, own], games, *key, limits=limits).reversed()

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import pydantic
@@ -83,15 +84,16 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
             seeding = find_seeding(game)
         game.copies.renews = seeding.kind == "copies differ"
         try:
-            trial = random_play(game) if sides is None or zero_sum is None else None
+            if sides is None or zero_sum is None:
+                trial, names = random_play(game), list(agents)
+                deviations = partial(random_play, game, deviations=True)
+                sides = sides or guess_sides(trial, names, in_turns, deviations)
+                camps = [[*map(names.index, camp)] for camp in sides.values()]
+                zero_sum = has_winners(trial, camps) if zero_sum is None else zero_sum
         except LateMaskError:
             return environment_game(env, start, given.model_copy(update={"optional_masks": True}))
     if seeding.warning:
         _log.warning(seeding.warning)
-    if trial is not None:
-        sides = sides or guess_sides(trial, list(agents), in_turns)
-        camps = [[list(agents).index(name) for name in camp] for camp in sides.values()]
-        zero_sum = has_winners(trial, camps) if zero_sum is None else zero_sum
     assert sides is not None
     if zero_sum and len(sides) != 2:
         raise UserError("game.assume.zero_sum needs two sides. Name them in game.assume.sides.")

@@ -7,7 +7,7 @@ then the same for both, so what differs between them is what the players did.
 import logging
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,35 +34,48 @@ class Trial(NamedTuple):
     """[step, agent]: how the twins' rewards differed, where the same agents acted in both."""
     returns: np.ndarray
     """[pair, twin, agent]. If no pair ended, the one that was cut off."""
+    finals: np.ndarray
+    """The same, of the last step alone."""
     pays_on_the_way: bool
 
 
-def random_play(game: Game) -> Trial:
+def random_play(game: Game, deviations: bool = False) -> Trial:
+    """With `deviations`, only one agent plays otherwise in the second twin: each pair's next."""
     seeds, rng = world_seeds(EPISODES // 2, 0), np.random.default_rng(0)
     batch, deadline = game.batch(seeds[[0, 0]]), time.monotonic() + SECONDS
     gaps, returns, steps, pays_on_the_way = list[np.ndarray](), list[np.ndarray](), 0, False
+    finals, agents = list[np.ndarray](), np.arange(len(game.spec.agents))
     for pair, seed in enumerate(seeds):
         if pair:
             batch.reseed(np.array([seed, seed]))
-        earned = np.zeros(batch.terms.shape[:2])
+        earned, final = np.zeros((2, *batch.terms.shape[:2]))
         while not batch.over.all() and batch.steps.max() < STEPS and time.monotonic() < deadline:
             playing, in_step = ~batch.over, (batch.acts[0] == batch.acts[1]).all()
             batch.actions[playing] = batch.layout.random_actions(
                 slice(None), batch.masks[playing], rng
             )
+            if deviations and playing.all():
+                can_copy = (batch.masks[0] == batch.masks[1]).all(1)
+                copies = can_copy & (agents != pair % len(agents))
+                batch.actions[1, copies] = batch.actions[0, copies]
             batch.step()
             rewards = batch.terms[:, :, 0] * playing[:, None]
+            final[playing] = rewards[playing]
             earned, steps = earned + rewards, steps + int(playing.sum())
             gaps += [rewards[0] - rewards[1]] * bool(in_step and playing.all())
             pays_on_the_way |= bool(rewards[~batch.over].any())
-        returns += [earned] * bool(batch.over.all() or not returns)
+        if batch.over.all() or not returns:
+            returns.append(earned)
+            finals.append(final)
         if steps >= STEPS or not batch.over.all():
             break
     by_step = np.reshape(gaps, (-1, len(game.spec.agents)))
-    return Trial(by_step, np.array(returns), pays_on_the_way)
+    return Trial(by_step, np.array(returns), np.array(finals), pays_on_the_way)
 
 
-def guess_sides(trial: Trial, names: Sequence[str], in_turns: bool) -> dict[str, list[str]]:
+def guess_sides(
+    trial: Trial, names: Sequence[str], in_turns: bool, deviations: Callable[[], Trial]
+) -> dict[str, list[str]]:
     """Two sides if the agents split into two camps, of which one loses where the other gains."""
     moves = (np.ptp(trial.returns, axis=(0, 1)) > 1e-9) | trial.gaps.any(0)
     second, together = np.zeros(len(names), bool), "team"
@@ -71,7 +84,13 @@ def guess_sides(trial: Trial, names: Sequence[str], in_turns: bool) -> dict[str,
         evidence = np.diff(trial.gaps, axis=0), np.diff(trial.returns, axis=1)[:, 0]
         splits = [_contestants(trial, moves, in_turns), *(_opposed(x) for x in evidence)]
         second = next((split for split in splits if split.any()), second)
-        if not second.any() and _are_rivals(evidence[1]):
+        paid_alike = (trial.returns == trial.returns[..., :1]).all()
+        at_odds = not (second.any() or paid_alike) and (
+            _are_rivals(evidence[1]) or _gains_at_a_cost_to_others(deviations())
+        )
+        if at_odds and len(names) == 2:
+            second[1] = True
+        elif at_odds:
             together = "everyone"
             _log.warning(
                 "%s seem to be rivals who do not form two sides. Each learns from its own reward, "
@@ -112,9 +131,33 @@ def has_winners(trial: Trial, camps: Camps) -> bool:
     if not (reach.all() and lead.min() < 0 < lead.max()):
         return False
     both_gain = ((means[:, None] - means) / reach).min(2).max()
-    if trial.pays_on_the_way:
-        return bool(both_gain <= SHAPING and _reversals(trial, camps) >= REVERSALS)
-    return bool(both_gain <= 1e-4)
+    if not trial.pays_on_the_way:
+        return bool(both_gain <= 1e-4)
+    is_slight = both_gain <= SHAPING or _is_settled_at_the_end(trial, camps)
+    return bool(is_slight and _reversals(trial, camps) >= REVERSALS)
+
+
+def _is_settled_at_the_end(trial: Trial, camps: Camps) -> bool:
+    """Whether the last step pays as a contest does, and its winner always has the higher return."""
+    ends = _by_camp(trial._replace(returns=trial.finals), camps).reshape(-1, 2)
+    lead, reach = ends @ [1, -1], np.ptp(ends, axis=0)
+    if not (reach.all() and lead.min() < 0 < lead.max()):
+        return False
+    won = abs(lead) > SHAPING * reach.max()
+    agrees = (lead * (_by_camp(trial, camps).reshape(-1, 2) @ [1, -1]))[won] > 0
+    return bool(agrees.all() and ((ends[:, None] - ends) / reach).min(2).max() <= SHAPING)
+
+
+def _gains_at_a_cost_to_others(deviations: Trial) -> bool:
+    """Whether some agent's own deviations clearly move its return against another's.
+
+    A dilemma shows only so: where all play differently, their returns rise and fall together.
+    """
+    changes = np.diff(deviations.returns, axis=1)[:, 0]
+    signs = np.sign(changes) * (abs(changes) > 1e-6 * abs(deviations.returns).max())
+    agents = signs.shape[1]
+    together = [signs[i::agents, i, None] * signs[i::agents] for i in range(agents)]
+    return any((own.sum(0) < -DEVIATIONS * np.sqrt(abs(own).sum(0))).any() for own in together)
 
 
 def _by_camp(trial: Trial, camps: Camps) -> np.ndarray:

@@ -16,6 +16,8 @@ from sparring.engine.outside.luck import Reach
 
 SEEDS, STEPS, SECONDS = 20, 120, 3.0
 """The comparison stops at whichever of these comes first."""
+LONGEST = 1000
+"""An episode is played on for up to so many steps, since its luck may come at the end."""
 
 Kind = Literal["repeats", "copies differ", "in step", "never repeats"]
 
@@ -58,7 +60,7 @@ def _compare(game: OutsideGame, is_wide: bool) -> Seeding:
     batch, used, steps = game.batch(seeds[[0, 0]]), set[str](), 0
     twins_agree = repeats = True
     for seed in seeds.tolist():
-        first, length = _play(batch, seed, STEPS, deadline)
+        first, length = _play(batch, seed, LONGEST, deadline)
         again, _ = _play(batch, seed, length)
         twins_agree &= first[0] == first[1] and again[0] == again[1]
         repeats &= sorted(first) == sorted(again)  # The copies may have changed places.
