@@ -186,7 +186,7 @@ def test_a_greedy_player_that_stalls_does_not_stall_the_judge(tmp_path):
 
 def test_noise_is_dropped_in_a_long_game_too(tmp_path):
     sides = {"game.assume.sides": {"hare": ["hare"], "hound": ["hound"]}}
-    given = {**sides, "game.assume.zero_sum": True, "game.assume.symmetric": True}
+    given = {**sides, "game.assume.zero_sum": True, "game.assume.symmetric": True, "judge.games": 8}
     snapshots = [0.5, 0.5], [0.3, 0.7]
     run = run_of(
         tmp_path / "run", "stand_in_contests:Sprint", *snapshots, settings=given, length=150

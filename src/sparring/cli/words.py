@@ -44,7 +44,9 @@ def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str
         names = [f"{one['side']} {one['name']}" if two_ladders else one["name"] for one in ring]
         lines.append(f"Cycle: {' beats '.join([*names, names[0]])}.")
     each = "player" if verdict["kind"] == "one-sided" else "pair"
-    lines.append(f"Brackets are 95% intervals, from {verdict['games']:,} games for each {each}.")
+    lines.append(
+        f"Brackets are 95% intervals, from at least {verdict['games']:,} games for each {each}."
+    )
     return "\n".join([*warnings, *lines, *verdict["notes"]])
 
 
