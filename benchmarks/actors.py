@@ -14,7 +14,7 @@ from sparring.cluster.hosts import actors_for
 from sparring.cluster.rollout import RemoteRollout
 from sparring.cluster.segments import Order
 from sparring.cluster.worker import Post, RolloutWorker
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.spec.schedule import Progress
 from sparring.training.folders import create_run
 from sparring.training.machine import tuned

@@ -12,7 +12,7 @@ import numba
 import torch
 from common import arguments, print_table
 
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.engine.threads import cores
 from sparring.nn.kernels.products import add_product
 from sparring.nn.kernels.tiles import TILE, zeros

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.config.printing import inline
-from sparring.config.sources import open_game
+from sparring.configuration.printing import inline
+from sparring.configuration.sources import open_game
 from sparring.engine.batch import world_seeds
 from sparring.judging.intervals import mean_interval
 from sparring.players.lookup import find_player
@@ -27,7 +27,7 @@ game, out, settings = sys.argv[1], pathlib.Path(sys.argv[2]), json.loads(sys.arg
 if sys.argv[4] == "True":
     sparring.train(game, out=out, settings=settings, quiet=True)
 else:
-    from sparring.config import sources
+    from sparring.configuration import sources
     from sparring.training import folders, machine, run
     setup = sources.open_setup(game, {**settings, "judge.test_games": 0})
     with machine.tuned(setup.config.run.threads):

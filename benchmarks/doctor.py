@@ -10,7 +10,7 @@ import numpy as np
 from common import FRESH_SEED, arguments, each, print_table, train_all
 
 import sparring
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.diagnosis import diagnose
 from sparring.store.files import read_json
 from sparring.store.folder import RunFolder

@@ -9,7 +9,7 @@ from pathlib import Path
 from common import FRESH_SEED, arguments, cost, each, over_seeds, print_table, train_all
 
 import sparring
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.games import load_game
 from sparring.games.duel.heroes import NAMES
 from sparring.spec.schedule import Progress

@@ -13,7 +13,7 @@ from common import print_table
 from mpe2 import simple_tag_v4
 
 import sparring
-from sparring.config.sources import open_game
+from sparring.configuration.sources import open_game
 from sparring.engine.batch import Batch, world_seeds
 from sparring.engine.threads import limited_to
 

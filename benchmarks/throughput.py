@@ -17,7 +17,7 @@ from common import print_table
 from peers.plain_qmix import PlainQmix, padded
 
 import sparring
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.engine.threads import cores
 from sparring.players.lookup import find_player
 from sparring.spec.schedule import Progress

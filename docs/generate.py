@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sparring.config.printing import help_of, inline
-from sparring.config.schema import RunSettings
+from sparring.configuration.printing import help_of, inline
+from sparring.configuration.schema import RunSettings
 from sparring.judging.settings import JudgeSettings
 from sparring.league.settings import LeagueSettings
 from sparring.learners.registry import kind_of

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.nn.policy_spec import Architecture, PolicySpec
 from sparring.players.policy import Policy
 from sparring.players.snapshot import save_snapshot

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparring.config.recipes import recipe
-from sparring.config.schema import resolve
-from sparring.config.tables import merged, nested, read_table
+from sparring.configuration.recipes import recipe
+from sparring.configuration.schema import resolve
+from sparring.configuration.tables import merged, nested, read_table
 from sparring.players.lookup import find_player
 from sparring.players.policy import NetworkPlayer
 from sparring.rollout.match import Arena

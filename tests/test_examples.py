@@ -4,7 +4,7 @@ import numpy as np
 from helpers import QUICK
 
 import sparring
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.store.folder import RunFolder
 from sparring.store.metrics import read_metrics
 from sparring.training.trainer import new_learners

@@ -13,8 +13,8 @@ from helpers import QUICK, experiences, make_trainer, payoff, player_of, same_tr
 from pytest import approx
 
 import sparring
-from sparring.config.sources import open_setup
-from sparring.config.tables import parse_pairs
+from sparring.configuration.sources import open_setup
+from sparring.configuration.tables import parse_pairs
 from sparring.engine.batch import world_seeds
 from sparring.games import load_game
 from sparring.players.base import RandomPlayer

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from common import FRESH_SEED
 
-from sparring.config.sources import open_game
+from sparring.configuration.sources import open_game
 from sparring.players.lookup import find_player, trained_player
 from sparring.rollout.match import Arena
 

@@ -5,8 +5,8 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from sparring.config.sources import open_setup
-from sparring.config.tables import nested
+from sparring.configuration.sources import open_setup
+from sparring.configuration.tables import nested
 from sparring.diagnosis import CHECKS, caveat, diagnose
 
 COUNT = 40

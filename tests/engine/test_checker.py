@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import sparring
-from sparring.engine.checker import check_game
+from sparring.engine.checker import check_rules
 from sparring.games import load_game
 from sparring.spec.errors import GameError
 
@@ -39,7 +39,7 @@ GAP = "world.reward[me].near = -gap"
 )
 def test_a_fault_in_a_rule_starts_with_the_users_own_line(starter, old, new, message):
     with pytest.raises(GameError, match=message) as error:
-        check_game(load_game(starter(old, new)))
+        check_rules(load_game(starter(old, new)))
     first = str(error.value).splitlines()[0]
     assert "mine.py, line " in first and new.strip() in first
     assert len(str(error.value)) < 900
@@ -60,7 +60,7 @@ def test_a_fault_in_a_rule_starts_with_the_users_own_line(starter, old, new, mes
 )
 def test_a_broken_promise_is_named(starter, old, new, message):
     with pytest.raises(GameError, match=message):
-        check_game(load_game(starter(old, new)))
+        check_rules(load_game(starter(old, new)))
 
 
 def test_an_edit_in_any_file_takes_effect_on_the_next_run(tmp_path):
@@ -91,7 +91,7 @@ def test_an_edit_in_any_file_takes_effect_on_the_next_run(tmp_path):
 
 def test_a_field_too_large_for_its_changes_to_show_is_named(starter, caplog):
     cheese = "view.cheese[0], view.cheese[1] ="
-    check_game(load_game(starter(cheese, f"{cheese} 1.7e9 +")))
+    check_rules(load_game(starter(cheese, f"{cheese} 1.7e9 +")))
     assert (
         "view.cheese is about 1.7e+09, where a view's 32 bits move in steps of 128" in caplog.text
     )

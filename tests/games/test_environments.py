@@ -7,7 +7,7 @@ import pytest
 from helpers import QUICK, make_trainer, payoff, rewrite_settings, train
 
 import sparring
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.engine.batch import world_seeds
 from sparring.engine.outside import game as outside_games
 from sparring.engine.threads import limited_to

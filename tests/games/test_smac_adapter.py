@@ -1,5 +1,4 @@
 import gc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +7,6 @@ from helpers import QUICK
 
 import sparring
 from sparring.engine.batch import world_seeds
-from sparring.engine.outside.game import Copies
 from sparring.games.adapters.smac import smac_game
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena
@@ -100,22 +98,3 @@ def test_a_fault_is_named_before_a_folder_is_made(tmp_path, fault, message):
 def test_its_rules_cannot_be_changed_from_here():
     with pytest.raises(GameError, match="takes no rules, terms or bots"):
         stand_in().with_term("more", lambda world, me: 1.0)
-
-
-def test_a_copy_whose_reset_takes_no_arguments_is_played():
-    class Counting:
-        def reset(self):
-            self.steps = 0
-
-        def step(self, world, actions, terms):
-            self.steps += 1
-            terms[:], world.finished = self.steps, self.steps == 3
-
-        def show(self, observations, masks, states):
-            masks[:] = True
-
-        def close(self):
-            pass
-
-    game = replace(stand_in(), copies=Copies(Counting, Counting()))
-    assert Arena(game).match([RandomPlayer()], 8, 0).payoffs.ravel().tolist() == [1 + 2 + 3] * 8

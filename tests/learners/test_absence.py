@@ -1,7 +1,5 @@
 """Time passes for the dead as for the living, and not while another side takes its turn."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from helpers import QUICK
@@ -62,9 +60,8 @@ def test_vdn_takes_a_team_whose_present_agents_earn_one_reward(tmp_path):
     ],
 )
 def test_in_a_game_of_turns_a_round_passes_when_the_side_is_due_again(alive, acts, expected):
-    flags = {"alive": alive, "acts": acts, "timed_out": [0, 0]}
-    frame = SimpleNamespace(**{name: np.array([row], bool) for name, row in flags.items()})
-    assert durations(load_game("kuhn").spec, frame, frame).tolist() == [expected]
+    present, due = np.array([alive], bool), np.array([acts], bool)
+    assert durations(load_game("kuhn").spec, present, due).tolist() == [expected]
 
 
 def test_the_discount_is_gamma_a_round_and_nothing_at_an_ending():

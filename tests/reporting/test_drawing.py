@@ -2,7 +2,7 @@ import matplotlib
 import numpy as np
 import pytest
 
-from sparring.config.sources import open_game
+from sparring.configuration.sources import open_game
 from sparring.players.base import RandomPlayer
 from sparring.reporting.charts import Chart, Series
 from sparring.reporting.svg import outline, to_svg

@@ -1,7 +1,6 @@
 """Mask rules, weights by game time, the bound on rewards, and sample reuse."""
 
 from copy import deepcopy
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,9 +9,8 @@ from helpers import QUICK, experiences, make_trainer, player_of, same_tree, trai
 from pytest import approx
 
 import sparring
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.engine.batch import Batch, world_seeds
-from sparring.games import load_game
 from sparring.rollout.rewards import RewardWeights
 from sparring.spec.errors import UserError
 from sparring.spec.schedule import Progress
@@ -154,15 +152,3 @@ def test_the_measured_sample_reuse_is_the_one_that_was_set(learner, reuse):
     own = {"batch_size": 512} if learner == "ppo" else {"warmup_steps": 0, "batch_size": 64}
     trainer = train(make_trainer(toys.recall(), learner, sample_reuse=reuse, **own), 4096)
     assert trainer.report()["team"]["learner"]["sample_reuse"] == approx(reuse, rel=0.15)
-
-
-def test_an_actor_that_does_not_say_whether_it_reads_states_is_given_them():
-    trainer = make_trainer(load_game("two_step"), "qmix")
-    (learner,), frames = trainer.learners, []
-
-    def act(frame, now):
-        frames.append(frame)
-        return learner.act(frame, now)
-
-    trainer._rollout.step([SimpleNamespace(seats=learner.seats, version=0, act=act)], Progress())
-    assert frames[0].states[:, 0].tolist() == [[1, 0, 0]] * 64

@@ -6,7 +6,7 @@ import pytest
 from helpers import QUICK
 
 import sparring
-from sparring.config.sources import open_setup
+from sparring.configuration.sources import open_setup
 from sparring.engine.batch import Batch, world_seeds
 from sparring.spec.errors import GameError, UserError
 from sparring.training.folders import create_run

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.config.sources import open_game
+from sparring.configuration.sources import open_game
 from sparring.engine.batch import world_seeds
 from sparring.engine.threads import cores
 from sparring.players.base import RandomPlayer

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from sparring.config.printing import to_toml
-from sparring.config.recipes import tuned_for
-from sparring.config.sources import open_game, open_setup
+from sparring.configuration.printing import to_toml
+from sparring.configuration.recipes import tuned_for
+from sparring.configuration.sources import open_game, open_setup
 from sparring.engine.contract import Game
 from sparring.games.registry import BUILT_IN, load_game
 from sparring.learners.registry import LEARNERS

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from sparring.config.sources import open_game
+from sparring.configuration.sources import open_game
 from sparring.engine.contract import Game
 from sparring.games.adapters.from_pettingzoo import EnvironmentGame
 from sparring.games.adapters.to_pettingzoo import SimultaneousEnv, TurnBasedEnv, to_pettingzoo

@@ -9,9 +9,9 @@ from sparring.api.progress import JudgingDisplay
 from sparring.api.seating import game_and_options
 from sparring.cluster.hosts import Cluster, actors_for
 from sparring.cluster.remote_matches import MatchSetup, remote_matches
-from sparring.config.schema import Config
-from sparring.config.sources import Setup, open_setup
-from sparring.config.tables import read_table
+from sparring.configuration.schema import Config
+from sparring.configuration.sources import Setup, open_setup
+from sparring.configuration.tables import read_table
 from sparring.engine.contract import Game
 from sparring.games.registry import BUILT_IN, CHANGES
 from sparring.judging.entrants import Entrants

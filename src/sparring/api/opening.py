@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sparring.config.changes import (
+from sparring.configuration.changes import (
     changes_since,
     offering_to_undo,
     require_openable,
     trained_table,
 )
-from sparring.config.kept_players import with_players
-from sparring.config.printing import inline
-from sparring.config.sources import Setup, chosen_options, open_setup
-from sparring.config.tables import Table, flattened
-from sparring.config.trained_with import options_to_take, origins_of, tell_differences
+from sparring.configuration.kept_players import with_players
+from sparring.configuration.printing import inline
+from sparring.configuration.sources import Setup, chosen_options, open_setup
+from sparring.configuration.tables import Table, flattened
+from sparring.configuration.trained_with import options_to_take, origins_of, tell_differences
 from sparring.judging.settings import JudgeSettings
 from sparring.players.lookup import located
 from sparring.spec.errors import UserError

@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from sparring.config.sources import Setup
+from sparring.configuration.sources import Setup
 from sparring.diagnosis import diagnose
 from sparring.spec.text import printable
 from sparring.store.folder import RunFolder

@@ -6,13 +6,13 @@ from typing import Any
 
 from sparring.api.opening import open_stored, with_located_players
 from sparring.cluster.connection import require_trusted_cluster, trust_cluster
-from sparring.config.changes import BUDGET, changes_since
-from sparring.config.kept_players import is_elsewhere, keep_player
-from sparring.config.printing import inline
-from sparring.config.schema import Config
-from sparring.config.sources import open_setup
-from sparring.config.tables import flattened, nested
-from sparring.config.trained_with import origins_of, tell_differences
+from sparring.configuration.changes import BUDGET, changes_since
+from sparring.configuration.kept_players import is_elsewhere, keep_player
+from sparring.configuration.printing import inline
+from sparring.configuration.schema import Config
+from sparring.configuration.sources import open_setup
+from sparring.configuration.tables import flattened, nested
+from sparring.configuration.trained_with import origins_of, tell_differences
 from sparring.spec.errors import UserError
 from sparring.store.files import DamagedFileError, read_tree
 from sparring.store.folder import RunFolder, split_step

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.config.sources import chosen_options, open_game
-from sparring.config.trained_with import options_to_take, origins_of, tell_differences
+from sparring.configuration.sources import chosen_options, open_game
+from sparring.configuration.trained_with import options_to_take, origins_of, tell_differences
 from sparring.engine.contract import Game
 from sparring.players.base import Player
 from sparring.players.lookup import find_player, is_script

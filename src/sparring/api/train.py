@@ -23,8 +23,8 @@ from sparring.cluster.connection import (
 from sparring.cluster.hosts import actors_for
 from sparring.cluster.remote_runs import complete_all
 from sparring.cluster.rollout import RemoteRollout
-from sparring.config.printing import inline
-from sparring.config.sources import Setup, run_behind
+from sparring.configuration.printing import inline
+from sparring.configuration.sources import Setup, run_behind
 from sparring.reporting import write_report
 from sparring.spec.errors import UserError
 from sparring.store.code import checked_elsewhere, takes_trust

@@ -6,7 +6,7 @@ import typer
 
 import sparring
 from sparring.cli import options
-from sparring.config.printing import inline
+from sparring.configuration.printing import inline
 
 
 def listing(

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sparring.config.tables import parse_pairs
+from sparring.configuration.tables import parse_pairs
 from sparring.spec.text import printable
 
 

@@ -6,7 +6,7 @@ import typer
 
 import sparring
 from sparring.cli import options, words
-from sparring.config.tables import parse_pairs, parse_values
+from sparring.configuration.tables import parse_pairs, parse_values
 
 
 def train(

@@ -10,7 +10,7 @@ from typing import Any
 
 from sparring.cluster.connection import connected, load_ray
 from sparring.cluster.file_transfer import pack, unpack
-from sparring.config.schema import RunSettings
+from sparring.configuration.schema import RunSettings
 from sparring.spec.errors import SparringError
 from sparring.store.code import checked_elsewhere
 from sparring.store.folder import RunFolder

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from sparring.cluster.hosts import Cluster, Job, Site
-from sparring.config.sources import open_game
+from sparring.configuration.sources import open_game
 from sparring.judging.entrants import Entrants
 from sparring.judging.settings import JudgeSettings
 from sparring.judging.tournament import Fixture, PlayAll, Referee

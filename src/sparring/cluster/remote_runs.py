@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from sparring.cluster.connection import load_ray
 from sparring.cluster.file_transfer import Files, files_in, pack, unpack
 from sparring.cluster.hosts import Cluster, Job, LostError, Site, open_cluster
-from sparring.config.schema import RunSettings
+from sparring.configuration.schema import RunSettings
 from sparring.store.files import remove
 from sparring.store.folder import RunFolder
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from sparring.cluster.hosts import Site
 from sparring.cluster.segments import Order, Segment, Step
-from sparring.config.schema import Config
-from sparring.config.sources import open_setup
+from sparring.configuration.schema import Config
+from sparring.configuration.sources import open_setup
 from sparring.engine.batch import world_seeds
 from sparring.engine.contract import Game
 from sparring.league.settings import LeagueSettings

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.config.schema import Config
+from sparring.configuration.schema import Config
 from sparring.diagnosis import behaviour, learning, outcome
 from sparring.diagnosis.findings import Finding
 from sparring.diagnosis.history import FEWEST_LINES, LATE, History, late_lines

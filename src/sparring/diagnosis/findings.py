@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sparring.config.printing import inline
+from sparring.configuration.printing import inline
 
 
 class Found(NamedTuple):

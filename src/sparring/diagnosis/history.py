@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.config.schema import Config
+from sparring.configuration.schema import Config
 from sparring.spec.game import GameSpec
 from sparring.spec.schedule import Progress, value_at, values_at
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparring.config.sources import Setup
+from sparring.configuration.sources import Setup
 from sparring.store.folder import RunFolder
 
 __all__ = ["write_report"]

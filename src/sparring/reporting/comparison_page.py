@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from sparring.config.sources import Setup
+from sparring.configuration.sources import Setup
 from sparring.reporting.charts import Chart, Series
 from sparring.reporting.comparison import (
     ComparedRun,

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment
 
-from sparring.config.sources import Setup
+from sparring.configuration.sources import Setup
 from sparring.reporting.charts import file_names
 from sparring.reporting.comparison_page import comparison_page
 from sparring.reporting.figures import save_figures

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.config.printing import inline
+from sparring.configuration.printing import inline
 from sparring.reporting.charts import Chart, Series, with_data
 from sparring.reporting.curves import Lines, curve, names_under
 from sparring.training import glossary

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.config.sources import Setup
+from sparring.configuration.sources import Setup
 from sparring.diagnosis import caveat, diagnose
 from sparring.reporting.cross_play import heat_of
 from sparring.reporting.progress import events, meetings, progress_charts

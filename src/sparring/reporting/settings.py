@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from sparring.config.printing import inline
-from sparring.config.references import map_files
-from sparring.config.sources import Setup
-from sparring.config.tables import flattened
+from sparring.configuration.printing import inline
+from sparring.configuration.references import map_files
+from sparring.configuration.sources import Setup
+from sparring.configuration.tables import flattened
 
 
 def settings_of(setup: Setup) -> dict[str, str]:

@@ -66,7 +66,7 @@ def _migrate_trainer(trainer: Tree, spec: GameSpec) -> None:
         _migrate_learner(learner, len(spec.agents))
     rollout = trainer["rollout"]
     if "batch" in rollout:
-        _fill_in(rollout, mask_schedule={"applies": 0, "free_masks": 0, "fired": 0, "decisions": 0})
+        _fill_in(rollout, guidance={"applies": 0, "free_masks": 0, "fired": 0, "decisions": 0})
     elif arrays := rollout["segment"]["arrays"]:  # Its worlds are on actors.
         present = arrays["after.alive"] & ~arrays["before.timed_out"]
         due = arrays["after.acts"] | arrays["after.timed_out"]

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from sparring.config.kept_players import keep_player, with_players
-from sparring.config.printing import table_to_toml, to_toml
-from sparring.config.references import references, use_of_code
-from sparring.config.sources import Setup, open_game
-from sparring.config.tables import read_table
+from sparring.configuration.kept_players import keep_player, with_players
+from sparring.configuration.printing import table_to_toml, to_toml
+from sparring.configuration.references import references, use_of_code
+from sparring.configuration.sources import Setup, open_game
+from sparring.configuration.tables import read_table
 from sparring.games.registry import ASSUME
 from sparring.spec.errors import UserError
 from sparring.store.code import IN_A_PLAYER, copy_code, is_trusted, trust

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from sparring.config.schema import Config
+from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
 from sparring.learners.footprint import FLOAT, Footprint
 from sparring.learners.registry import kind_of

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.config.schema import Config
+from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
 from sparring.players.lookup import located
 from sparring.rollout.match import Arena, Results

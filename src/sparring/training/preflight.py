@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 import torch
 
-from sparring.config.schema import Config
-from sparring.config.sources import Setup
+from sparring.configuration.schema import Config
+from sparring.configuration.sources import Setup
 from sparring.engine.checker import uneven_terms
 from sparring.engine.contract import Game
 from sparring.games.registry import has_own_code

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.config.changes import refusal
-from sparring.config.schema import Config
+from sparring.configuration.changes import refusal
+from sparring.configuration.schema import Config
 from sparring.players.snapshot import snapshot_policy_spec, snapshot_sides, snapshot_spec
 from sparring.spec.errors import UserError
 from sparring.store.files import DamagedFileError, command_word, read_tree

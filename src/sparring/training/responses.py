@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sparring.config.schema import Config
+from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
 from sparring.judging.tournament import ShowProgress
 from sparring.learners.ppo.settings import PpoSettings

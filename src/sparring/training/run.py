@@ -8,8 +8,8 @@ from functools import partial
 from threading import Event
 from typing import Any
 
-from sparring.config.changes import stored_table
-from sparring.config.schema import Config
+from sparring.configuration.changes import stored_table
+from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
 from sparring.rollout.match import Arena
 from sparring.spec.errors import DivergedError, GameError, SparringError, UserError

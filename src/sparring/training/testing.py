@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from sparring.config.schema import Config
+from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
 from sparring.judging.intervals import is_ahead, summary
 from sparring.judging.plan import OVERRUN, affordable_steps, fitted_games, stall_horizon

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from sparring.config.schema import Config
+from sparring.configuration.schema import Config
 from sparring.engine.batch import world_seeds
 from sparring.engine.contract import Game
 from sparring.league.leagues import LEAGUES

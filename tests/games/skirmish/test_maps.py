@@ -3,7 +3,7 @@ import pytest
 from pettingzoo.test import parallel_api_test
 
 from sparring.engine.batch import Batch, world_seeds
-from sparring.engine.checker import check_game
+from sparring.engine.checker import check_rules
 from sparring.games.adapters.to_pettingzoo import to_pettingzoo
 from sparring.games.registry import load_game
 from sparring.games.skirmish.units import HALF_FIELD, KINDS
@@ -105,7 +105,7 @@ def test_random_armies_follow_the_odds_and_are_equal():
 
 
 def test_the_checker_finds_no_fault_in_the_rules_or_the_scripts(skirmish):
-    check_game(game := skirmish("5m_vs_6m"))
+    check_rules(game := skirmish("5m_vs_6m"))
     assert set(game.bots_for(1)) == {"default", "closest", "focus", "kite"}
 
 

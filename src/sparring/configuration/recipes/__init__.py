@@ -6,7 +6,7 @@ A map such as skirmish_3m has the recipe of its game, skirmish, in between.
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparring.config.tables import Table, merged, read_table
+from sparring.configuration.tables import Table, merged, read_table
 from sparring.games.registry import BUILT_IN
 from sparring.learners.registry import kind_of
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sparring.config.printing import inline
-from sparring.config.references import map_files
-from sparring.config.schema import SECTIONS, Config
-from sparring.config.tables import Table, flattened, merged, read_table
+from sparring.configuration.printing import inline
+from sparring.configuration.references import map_files
+from sparring.configuration.schema import SECTIONS, Config
+from sparring.configuration.tables import Table, flattened, merged, read_table
 from sparring.spec.errors import UserError
 from sparring.spec.schedule import Schedule
 from sparring.store.files import command_word

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, create_model
 
-from sparring.config.recipes import recipe
-from sparring.config.tables import Table, merged
+from sparring.configuration.recipes import recipe
+from sparring.configuration.tables import Table, merged
 from sparring.engine.contract import Game
 from sparring.judging.settings import JudgeSettings
 from sparring.league.settings import LeagueSettings

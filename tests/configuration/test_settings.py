@@ -3,9 +3,9 @@ import tomllib
 import pytest
 
 import sparring
-from sparring.config.recipes import tuned_for
-from sparring.config.sources import open_setup
-from sparring.config.tables import parse_pairs, parse_value, parse_values
+from sparring.configuration.recipes import tuned_for
+from sparring.configuration.sources import open_setup
+from sparring.configuration.tables import parse_pairs, parse_value, parse_values
 from sparring.games.registry import BUILT_IN
 from sparring.spec.errors import UserError
 

@@ -8,8 +8,8 @@ from typing import Any
 import tomli_w
 from pydantic import BaseModel
 
-from sparring.config.references import map_files
-from sparring.config.schema import Config
+from sparring.configuration.references import map_files
+from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
 from sparring.store.files import FORMAT
 

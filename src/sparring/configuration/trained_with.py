@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sparring.config.printing import inline
-from sparring.config.references import references, use_of_code
-from sparring.config.tables import Table, flattened, read_table
+from sparring.configuration.printing import inline
+from sparring.configuration.references import references, use_of_code
+from sparring.configuration.tables import Table, flattened, read_table
 from sparring.engine.contract import Game
 from sparring.games.registry import ASSUME, CHANGES
 from sparring.players.lookup import SHIPPED, is_script, run_of

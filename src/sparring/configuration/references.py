@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sparring.config.tables import Table
+from sparring.configuration.tables import Table
 from sparring.games.registry import ASSUME
 from sparring.store.importer import split_reference, with_file
 

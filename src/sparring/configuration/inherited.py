@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from sparring.config.references import map_files
-from sparring.config.tables import Table, read_table
+from sparring.configuration.references import map_files
+from sparring.configuration.tables import Table, read_table
 from sparring.players.lookup import is_script, run_of
 from sparring.spec.errors import UserError
 from sparring.store.code import IN_A_PLAYER, require_trust

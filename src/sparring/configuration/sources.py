@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.config.recipes import default_learner, recipe
-from sparring.config.references import map_files, references, use_of_code
-from sparring.config.schema import Config, require_sections, resolve
-from sparring.config.tables import Table, flattened, merged, nested, read_table
+from sparring.configuration.recipes import default_learner, recipe
+from sparring.configuration.references import map_files, references, use_of_code
+from sparring.configuration.schema import Config, require_sections, resolve
+from sparring.configuration.tables import Table, flattened, merged, nested, read_table
 from sparring.engine.contract import Game
 from sparring.engine.faults import own_code
 from sparring.games.registry import ASSUME, BUILT_IN, CHANGES, build_game
@@ -95,7 +95,7 @@ def _inherited(table: Table, overrides: Table, file: Path | None, trust_code: bo
         return {}
     if file is not None and _is_of_a_run(file):
         return {}
-    from sparring.config.inherited import inherited_settings  # It imports PyTorch.
+    from sparring.configuration.inherited import inherited_settings  # It imports PyTorch.
 
     return inherited_settings(player, trust_code)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from sparring.config.schema import Config
+from sparring.configuration.schema import Config
 from sparring.players.lookup import SHIPPED, is_script, mixture_of, run_of, trained_sides
 from sparring.players.snapshot import snapshot_code
 from sparring.store.code import IN_A_PLAYER, require_trust, trust
