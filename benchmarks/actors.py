@@ -9,9 +9,9 @@ from pathlib import Path
 from common import arguments, print_table
 from simulator import SECONDS_PER_STEP
 
+from sparring.cluster.collector import RemoteCollector
 from sparring.cluster.connection import connected
 from sparring.cluster.hosts import actors_for
-from sparring.cluster.rollout import RemoteRollout
 from sparring.cluster.segments import Order
 from sparring.cluster.worker import Post, RolloutWorker
 from sparring.configuration.sources import open_setup
@@ -30,7 +30,7 @@ def camp_on(game, actors, **own):
     with tempfile.TemporaryDirectory() as place:
         folder = create_run(Path(place) / "run", setup)
         with actors_for(setup.config.run, [folder]) as cluster:
-            yield Trainer(setup.game, setup.config, None, remote=partial(RemoteRollout, cluster))
+            yield Trainer(setup.game, setup.config, None, remote=partial(RemoteCollector, cluster))
 
 
 def timed(trainer, turns):

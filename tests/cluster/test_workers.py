@@ -9,7 +9,7 @@ import pytest
 import toys
 from helpers import experiences, make_trainer, payoff, same_tree, train
 
-from sparring.cluster.rollout import RemoteRollout
+from sparring.cluster.collector import RemoteCollector
 from sparring.games import load_game
 from sparring.players.lookup import find_player
 from sparring.store.files import read_tree, write_tree
@@ -33,7 +33,7 @@ class JobAtOnce:
 
 @pytest.fixture(autouse=True)
 def in_process(monkeypatch):
-    monkeypatch.setattr("sparring.cluster.rollout.Job", JobAtOnce)
+    monkeypatch.setattr("sparring.cluster.collector.Job", JobAtOnce)
 
 
 def on_actors(game, learner, forgets=False, **own):
@@ -44,7 +44,7 @@ def on_actors(game, learner, forgets=False, **own):
         SimpleNamespace(kept={"setup": local, "roster": roster}, forgets=forgets) for _ in range(3)
     ]
     cluster = SimpleNamespace(hosts=hosts, runs=[RunFolder("unused")], share=lambda value: value)
-    return Trainer(local.game, local.config, roster.find, remote=partial(RemoteRollout, cluster))
+    return Trainer(local.game, local.config, roster.find, remote=partial(RemoteCollector, cluster))
 
 
 def figures(trainer):

@@ -5,6 +5,7 @@ import pytest
 import toys
 from helpers import experiences, make_trainer, train
 from pytest import approx
+from sparring.rollout.training import Episodes
 
 from sparring.games import DRAW, finish, uniform
 from sparring.league.leagues import LEAGUES
@@ -12,7 +13,6 @@ from sparring.league.nash import nash_mixture
 from sparring.league.settings import LeagueSettings
 from sparring.league.standings import Standings, expected_score
 from sparring.rollout.match import Results
-from sparring.rollout.training import Episodes
 from sparring.spec.schedule import Progress
 
 BIASED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])

@@ -4,11 +4,11 @@ import torch
 import toys
 from helpers import experiences, make_trainer, payoff, player_of, train
 from pytest import approx
+from sparring.learners.maddpg.noise import Noise
 
 from sparring.engine.batch import world_seeds
 from sparring.games import load_game
 from sparring.learners.maddpg import losses
-from sparring.learners.maddpg.noise import Noise
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena
 from sparring.spec.schedule import Progress

@@ -15,6 +15,7 @@ from sparring.api.opening import budget_settings, new_setup, whole_number
 from sparring.api.progress import Display, JudgingDisplay, announce
 from sparring.api.report import report
 from sparring.api.resuming import Resumption
+from sparring.cluster.collector import RemoteCollector
 from sparring.cluster.connection import (
     require_reachable,
     require_trusted_cluster,
@@ -22,7 +23,6 @@ from sparring.cluster.connection import (
 )
 from sparring.cluster.hosts import actors_for
 from sparring.cluster.remote_runs import complete_all
-from sparring.cluster.rollout import RemoteRollout
 from sparring.configuration.printing import inline
 from sparring.configuration.sources import Setup, run_behind
 from sparring.reporting import write_report
@@ -159,7 +159,7 @@ def _complete(
         display,
         actors_for(run, [folder]) as cluster,
     ):
-        remote = partial(RemoteRollout, cluster) if cluster else None
+        remote = partial(RemoteCollector, cluster) if cluster else None
         training = resumption.training(remote, steps, minutes)
         training.run(display.show)
         del training  # The judge can use the replay buffer's memory.

@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.rollout.experience import Experience, Frame
-from sparring.rollout.training import Episodes
-
-Notes = list[dict[str, np.ndarray]]
-"""From each learner's copy."""
+from sparring.rollout.actor import Actor
+from sparring.rollout.collector import Episodes, Segment
+from sparring.rollout.trajectory import Frame, Trajectory
 
 
 class Order(NamedTuple):
@@ -21,57 +19,69 @@ class Order(NamedTuple):
     """Drawn by the league. An actor picks among them at random."""
 
 
-class Step(NamedTuple):
-    experience: Experience
-    notes: Notes
-    ended: list[Episodes]
-
-
-class Segment(NamedTuple):
-    """Some steps of some worlds, in few arrays."""
+class Parcel(NamedTuple):
+    """Segments of some worlds, in a form that can be joined, cut and stored."""
 
     arrays: dict[str, np.ndarray]
-    """[step, world, ...]."""
+    """[step, world, ...]. The notes of an actor with two views have an axis for those next."""
     ended: list[list[Any]]
-    """Each step's `Episodes`, by their rows among all the run's worlds."""
+    """Each step's `Episodes`, by their worlds among all the run's."""
 
     @staticmethod
-    def of(steps: Sequence[Step]) -> "Segment":
-        named = [_named(step) for step in steps]
-        arrays = {name: np.stack([one[name] for one in named]) for name in named[0]}
-        return Segment(arrays, [step.ended for step in steps])
+    def of(segment: Segment, first_world: int) -> "Parcel":
+        (steps, worlds), rest = segment.trajectory.over.shape, segment.trajectory._asdict()
+        groups: dict[str, Mapping[str, np.ndarray]] = {
+            "before": rest.pop("before")._asdict(),
+            "after": rest.pop("after")._asdict(),
+            "step": rest,
+        }
+        for index, notes in enumerate(segment.notes):
+            groups[f"notes{index}"] = {
+                name: x if x.shape[1] == worlds else np.stack(np.split(x, 2, axis=1), axis=2)
+                for name, x in notes.items()
+            }
+        ended: list[list[Any]] = [[] for _ in range(steps)]
+        for lineup, rows, *results in segment.episodes:
+            when, where = np.divmod(rows, worlds)
+            for t in np.unique(when):
+                own = (x[when == t] for x in (where + first_world, *results))
+                ended[t].append(Episodes(lineup, *own))
+        arrays = {f"{group}.{key}": x for group, own in groups.items() for key, x in own.items()}
+        return Parcel(arrays, ended)
 
     @staticmethod
-    def beside(segments: Sequence["Segment"]) -> "Segment":
-        """The same steps of all the segments' worlds."""
-        parts = [segment.arrays for segment in segments]
-        arrays = {name: np.concatenate([part[name] for part in parts], 1) for name in parts[0]}
-        steps = zip(*(segment.ended for segment in segments), strict=True)
-        return Segment(arrays, [[one for own in step for one in own] for step in steps])
+    def in_turn(parcels: Sequence["Parcel"]) -> "Parcel":
+        """Consecutive steps of the same worlds."""
+        return Parcel(_joined(parcels, 0), [step for parcel in parcels for step in parcel.ended])
 
-    def step(self, index: int, learners: int) -> Step:
-        groups = self._groups(index)
-        frames = Frame(**groups["before"]), Frame(**groups["after"])
-        return Step(
-            Experience(*frames, **groups["step"]),
-            [groups[f"notes{i}"] for i in range(learners)],
-            [Episodes(tuple(lineup), *rest) for lineup, *rest in self.ended[index]],
-        )
+    @staticmethod
+    def beside(parcels: Sequence["Parcel"]) -> "Parcel":
+        """The same steps of all their worlds."""
+        steps = zip(*(parcel.ended for parcel in parcels), strict=True)
+        return Parcel(_joined(parcels, 1), [[one for own in step for one in own] for step in steps])
 
-    def _groups(self, index: int) -> dict[str, dict[str, Any]]:
+    def segment(self, steps: slice, actors: Sequence[Actor]) -> Segment:
         groups: dict[str, dict[str, Any]] = {}
         for name, array in self.arrays.items():
             group, _, key = name.partition(".")
-            groups.setdefault(group, {})[key] = array[index]
-        return groups
+            groups.setdefault(group, {})[key] = array[steps]
+        frames, worlds = (Frame(**groups["before"]), Frame(**groups["after"])), array.shape[1]
+        notes = [
+            {
+                name: x if actor.viewpoint.views == 1 else np.hstack([x[:, :, 0], x[:, :, 1]])
+                for name, x in groups[f"notes{index}"].items()
+            }
+            for index, actor in enumerate(actors)
+        ]
+        episodes = [
+            Episodes(tuple(lineup), rows + t * worlds, *results)
+            for t, ended in enumerate(self.ended[steps])
+            for lineup, rows, *results in ended
+        ]
+        fields = {name: groups["step"][name] for name in Trajectory._fields[2:]}
+        return Segment(Trajectory(*frames, **fields), notes, episodes)
 
 
-def _named(step: Step) -> dict[str, np.ndarray]:
-    rest = step.experience._asdict()
-    groups: dict[str, Mapping[str, np.ndarray]] = {
-        "before": rest.pop("before")._asdict(),
-        "after": rest.pop("after")._asdict(),
-        "step": rest,
-        **{f"notes{i}": notes for i, notes in enumerate(step.notes)},
-    }
-    return {f"{group}.{key}": x for group, own in groups.items() for key, x in own.items()}
+def _joined(parcels: Sequence[Parcel], axis: int) -> dict[str, np.ndarray]:
+    parts = [parcel.arrays for parcel in parcels]
+    return {name: np.concatenate([part[name] for part in parts], axis) for name in parts[0]}

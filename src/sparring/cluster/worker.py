@@ -1,4 +1,4 @@
-"""An actor's share of a trainer's worlds, played by copies of the learners."""
+"""An actor's share of a trainer's worlds, played by copies of the learners' explorers."""
 
 from contextlib import closing
 from copy import deepcopy
@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.cluster.hosts import Site
-from sparring.cluster.segments import Order, Segment, Step
+from sparring.cluster.segments import Order, Parcel
 from sparring.configuration.schema import Config
 from sparring.configuration.sources import open_setup
 from sparring.engine.batch import world_seeds
 from sparring.engine.contract import Game
 from sparring.league.settings import LeagueSettings
-from sparring.learners.base import fill
+from sparring.learners.state import fill
 from sparring.rollout.seating import Lineup
 from sparring.spec.schedule import Progress
 from sparring.training.roster import Roster
-from sparring.training.trainer import Find, as_actors, new_learners, new_rollout
+from sparring.training.trainer import Find, new_collector, new_learners
 
 State = dict[str, Any]
 
@@ -32,7 +32,7 @@ class Post(NamedTuple):
     last: int
 
 
-def play(site: Site, post: Post, state: State | None, order: Order) -> tuple[Segment, State]:
+def play(site: Site, post: Post, state: State | None, order: Order) -> tuple[Parcel, State]:
     """`state` is where the last segment left off. Only a host that is new to the post reads it."""
     if "setup" not in site.kept:
         site.kept["setup"] = setup = open_setup(site.runs[0].path)
@@ -54,25 +54,24 @@ class RolloutWorker:
         own = run.model_copy(update={"worlds": len(seeds), "device": "cpu"})
         config = replace(config, league=post.league, run=own)
         self._rng = np.random.default_rng([run.seed, 4, post.first, *post.key])
-        self._learners = list(dict.fromkeys(new_learners(game, config, self._rng).values()))
-        self._actors = as_actors(game, config, self._learners)
-        self._rollout = new_rollout(game, config, seeds, self._draw, find, self._rng)
+        learners = dict.fromkeys(new_learners(game, config, self._rng).values())
+        self._actors = [learner.explorer for learner in learners]
+        self._collector = new_collector(game, config, seeds, self._draw, find, self._rng)
 
-    def play(self, order: Order) -> Segment:
-        for learner, policy, version in zip(
-            self._learners, order.policies, order.versions, strict=True
-        ):
-            fill(learner.policy_arrays(), policy)
-            learner.version = version
-        self._lineups, steps = order.lineups, []
-        self._rollout.mask_schedule.counts.clear()
-        for _ in range(order.steps):
-            experience, ended = self._rollout.step(self._actors, Progress(*order.now))
-            ended = [one._replace(rows=one.rows + self.post.first) for one in ended]
-            steps.append(Step(experience, [actor.notes() for actor in self._actors], ended))
-            for actor in self._actors:
-                actor.move_on(experience.over)
-        return Segment.of(steps)
+    def play(self, order: Order) -> Parcel:
+        for actor, policy in zip(self._actors, order.policies, strict=True):
+            fill(actor.policy_arrays(), policy)
+        self._lineups, parcels, left = order.lineups, [], order.steps
+        self._collector.mask_schedule.counts.clear()
+        while left:
+            segment = self._collector.collect(self._actors, left, Progress(*order.now))
+            parcels.append(Parcel.of(segment, self.post.first))
+            left -= len(segment.trajectory.over)
+        parcel = Parcel.in_turn(parcels)
+        version = parcel.arrays["step.version"] = np.zeros(parcel.arrays["step.live"].shape, int)
+        for actor, own in zip(self._actors, order.versions, strict=True):
+            version[:, :, actor.viewpoint.agents] = own
+        return parcel
 
     def _draw(self) -> Lineup:
         return tuple(self._lineups[self._rng.integers(len(self._lineups))])
@@ -80,12 +79,12 @@ class RolloutWorker:
     def state_dict(self) -> State:
         return {
             "rng": self._rng.bit_generator.state,
-            "rollout": self._rollout.state_dict(),
-            "learners": [learner.world_arrays() for learner in self._learners],
+            "rollout": self._collector.state_dict(),
+            "learners": [actor.world_arrays() for actor in self._actors],
         }
 
     def load_state_dict(self, state: State) -> None:
         self._rng.bit_generator.state = state["rng"]
-        self._rollout.load_state_dict(state["rollout"])
-        for learner, saved in zip(self._learners, state["learners"], strict=True):
-            fill(learner.world_arrays(), saved)
+        self._collector.load_state_dict(state["rollout"])
+        for actor, saved in zip(self._actors, state["learners"], strict=True):
+            fill(actor.world_arrays(), saved)

@@ -1,15 +1,17 @@
 """The batch runner: many worlds of one game, stepped by compiled rules into fixed arrays."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from sparring.engine import kernels
 from sparring.engine.contract import Bot, Game
-from sparring.engine.faults import not_finite_error, raised_error, tell_where_stuck
-from sparring.engine.linker import Program, Rule, with_globals
+from sparring.engine.faults import not_finite_error, raise_at, raised_error, tell_where_stuck
+from sparring.engine.guards import failed_line
+from sparring.engine.linker import Compiled, Program, Rule, with_globals
 from sparring.engine.records import DRAW, blank, mask_type, record, view_type
 from sparring.engine.tables import payoff_weights, starting_world, tables_of
 from sparring.engine.threads import cores, in_parts
@@ -59,19 +61,24 @@ class Batch:
         self.payoffs = self.worlds["payoff"]
 
         self.own_states = np.zeros((size, own_states, spec.state_width), np.float32)
-        self._seeds = np.array(seeds, np.int64)
-        self._episodes = np.zeros(size, np.int64)
+        self.seeds = np.array(seeds, np.int64)
+        self.episodes = np.zeros(size, np.int64)
         self._floats = self.worlds.view(np.float64).reshape(size, -1)
-        self._ints = self._floats.view(np.int64)
-        self._interpreted = interpreted
+        self.words = self._floats.view(np.int64)
+        self.bytes = self._floats.view(np.uint8)
+        self.rows = np.zeros((min(cores(), size), size + 8), np.int64)
+        """For each thread, room for a list of worlds."""
+        self.scratch: dict[Any, Any] = {}
+        """What players' kernels work in."""
+        self._interpreted, self.is_compiled = interpreted, False
         self._connect()
         self.restart()
 
     def _connect(self) -> None:
         """Links the rules to the arrays."""
         self._tables = tables_of(self.game)
-        self._scripts: dict[Bot, Rule] = {}
-        self._arguments = [self._thread_arguments() for _ in range(min(cores(), self.size))]
+        self._scripts: dict[Bot, Any] = {}
+        self._arguments = [self._thread_arguments() for _ in self.rows]
         self._step_seconds = 0.0
 
         rules = {
@@ -81,6 +88,7 @@ class Batch:
         }
         types = [records.dtype for records in self._arguments[0][:4]]
         self._advance = self._link(with_globals(kernels.advance, **rules), types)
+        self.is_compiled = isinstance(self._advance, Compiled)
 
     def step(self) -> None:
         """Plays `actions` in every world that is not over."""
@@ -93,20 +101,30 @@ class Batch:
 
     def reseed(self, seeds: np.ndarray) -> None:
         """Starts every world again, as a new batch with these seeds would."""
-        self._seeds[:], self._episodes[:], self.over[:] = seeds, 0, True
+        self.seeds[:], self.episodes[:], self.over[:] = seeds, 0, True
         self.restart()
 
     def run_bot(self, bot: Bot, side: int, rows: np.ndarray) -> None:
         """Writes the bot's choices for one side into `actions`, in the worlds `rows`."""
-        worlds, views, _, masks, (floats, ints, view_numbers, *_) = self._arguments[0]
+        script, arguments = self.script(bot, side, 0)
+        with self.explaining():
+            script(len(rows), rows, *arguments[2:])
+
+    def script(self, bot: Bot, side: int, thread: int) -> tuple[Compiled, tuple[Any, ...]]:
+        """A bot's `kernels.script`, and a thread's arguments for it."""
+        worlds, views, _, masks, (floats, ints, view_numbers, *_) = self._arguments[thread]
         records = (worlds, views, masks, blank(_DICE, 1))
         if bot not in self._scripts:
             socket = {"bot_from_view" if bot.from_view else "bot": bot.rule}
             entry = with_globals(kernels.script, FROM_VIEW=bot.from_view, **socket)
             self._scripts[bot] = self._link(entry, [array.dtype for array in records])
         arrays = (floats, ints, view_numbers, self.observations, self.actions)
-        members = self.spec.members(side)
-        self._play(self._scripts[bot], rows, members.start, members.stop, *records, arrays)
+        own = self.spec.members(side)
+        return self._scripts[bot], (0, self.rows[thread], own.start, own.stop, *records, arrays)
+
+    def advance(self, thread: int) -> tuple[Compiled, tuple[Any, ...]]:
+        """The same for `kernels.advance`."""
+        return self._advance, (0, 0, False, *self._arguments[thread])
 
     def renderer(self, row: int) -> Callable[[], np.ndarray | None] | None:
         """What renders a world as pixels, if the game has pictures of its own."""
@@ -118,9 +136,9 @@ class Batch:
 
     def state_dict(self) -> dict[str, np.ndarray]:
         return {
-            "worlds": self._ints,
-            "seeds": self._seeds,
-            "episodes": self._episodes,
+            "worlds": self.words,
+            "seeds": self.seeds,
+            "episodes": self.episodes,
             "over": self.over,
             "observations": self.observations,
             "states": self.own_states,
@@ -144,22 +162,29 @@ class Batch:
         else:
             mask_records = blank(mask_type(spec), *self.masks.shape[:2])
         arrays = (
-            *(self._floats, self._ints),
+            *(self._floats, self.words),
             *(records.view(np.float32).reshape(spare, -1) for records in (views, state_views)),
             *(starting_world(self.game), payoff_weights(spec), spec.max_steps),
-            *(self._seeds, self._episodes, self.over),
+            *(self.seeds, self.episodes, self.over),
             *(self.actions, self.terms, self.observations, self.own_states, self.masks),
         )
         return self.worlds, views, state_views, mask_records, arrays
 
-    def _link(self, entry: Rule, types: list[np.dtype]) -> Rule:
+    def _link(self, entry: Rule, types: list[np.dtype]) -> Any:
         program = Program(with_globals(entry, **self._tables), self.game.replaced)
         return program.interpreted() if self._interpreted else program.compiled(types)
 
-    def _play(self, rules: Rule, *arguments: Any) -> Any:
-        """Calls what runs the rules, and leads from their failure to their line."""
+    def blame(self, error: BaseException, status: int) -> None:
+        """If a guarded rule returned that status to compiled code, raises from the rule's line."""
+        codes = [code for rules in (self._advance, *self._scripts.values()) for code in rules.codes]
+        if failed := failed_line(codes, status):
+            raise_at(error, *failed)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Around what runs the rules. It leads from their failure to their line."""
         try:
-            return rules(*arguments)
+            yield
         except KeyboardInterrupt as interrupt:
             tell_where_stuck(interrupt)
             raise
@@ -172,7 +197,7 @@ class Batch:
         moved = np.flatnonzero(self.over) if restart else slice(None)
         self._advance_all(restart)
         if self.spec.masked:
-            self._require_legal_actions(moved)
+            self.require_legal_actions(moved)
 
     def _advance_all(self, restart: bool) -> None:
         def work(part: int, first: int, last: int) -> int:
@@ -183,18 +208,23 @@ class Batch:
             return fault
 
         share = np.count_nonzero(self.over) / self.size if restart else 1.0
-        fault = max(self._play(in_parts, work, self.size, share * self._step_seconds))
+        with self.explaining():
+            fault = max(in_parts(work, self.size, share * self._step_seconds))
         if fault != kernels.NO_FAULT:
-            seen, terms, states = self.observations, self.terms, self.own_states
-            step, sides = int(self.steps[fault]), len(self.spec.sides)
-            if not DRAW <= self.winner[fault] < sides:
-                raise GameError(
-                    f"At step {step}, world.winner is {self.winner[fault]}. "
-                    f"It is DRAW or the index of a side, from 0 to {sides - 1}."
-                )
-            raise not_finite_error(self.spec, seen[fault], terms[fault], states[fault], step)
+            raise self.fault_in(fault)
 
-    def _require_legal_actions(self, rows: np.ndarray | slice) -> None:
+    def fault_in(self, world: int) -> GameError:
+        """What is wrong with a world that `kernels.advance` returned."""
+        step, sides = int(self.steps[world]), len(self.spec.sides)
+        if not DRAW <= self.winner[world] < sides:
+            return GameError(
+                f"At step {step}, world.winner is {self.winner[world]}. "
+                f"It is DRAW or the index of a side, from 0 to {sides - 1}."
+            )
+        made = self.observations[world], self.terms[world], self.own_states[world]
+        return not_finite_error(self.spec, *made, step)
+
+    def require_legal_actions(self, rows: np.ndarray | slice) -> None:
         stuck = self.layout.stuck(self.masks[rows]) & self.acts[rows] & ~self.over[rows, None]
         if stuck.any():
             world, agent = np.argwhere(stuck)[0]

@@ -77,9 +77,12 @@ def start_clock() -> None:
         _clock.start()
 
 
-def failed_line(rules: Iterable[CodeType]) -> tuple[CodeType, int] | None:
-    """The rule and the line that raised this thread's last exception in guarded code."""
-    site = vars(_failure).pop("site", None)
+def failed_line(rules: Iterable[CodeType], status: int = 0) -> tuple[CodeType, int] | None:
+    """The rule and the line that raised this thread's last exception in guarded code.
+
+    Where other compiled code called the rules, give the `status` that they returned.
+    """
+    site = vars(_failure).pop("site", max(status, 0))
     for code in (inner for rule in rules for inner in nested(rule)) if site else ():
         for line, candidate in _sites(code).items():
             if candidate == site:

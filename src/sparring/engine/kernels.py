@@ -147,6 +147,7 @@ def advance(
 
 
 def script(
+    count: int,
     rows: np.ndarray,
     first_agent: int,
     last_agent: int,
@@ -155,15 +156,16 @@ def script(
     mask_records: np.ndarray,
     dice: np.ndarray,
     arrays: tuple,
-) -> None:
-    """Lets a bot choose for some agents in the worlds `rows`.
+) -> int:
+    """Lets a bot choose for some agents in the first `count` worlds of `rows`.
 
     The bot writes into the world's own action record, which is then put back as it was: the next
     bot must not see this one's choice.
     """
     floats, ints, view_numbers, observations, actions = arrays
     kept = np.empty(len(IS_CHOICE), np.int64)
-    for w in rows:
+    for index in range(count):
+        w = rows[index]
         world = worlds[w]
         for me in range(first_agent, last_agent):
             if not world.acts[me] or world.finished:
@@ -188,3 +190,4 @@ def script(
                 else:
                     actions[w, me, i] = floats[w, ACTION_AT[me, i]]
                 ints[w, ACTION_AT[me, i]] = kept[i]
+    return NO_FAULT

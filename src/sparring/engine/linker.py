@@ -18,7 +18,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from types import CellType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -67,31 +67,47 @@ class Program:
         return self._interpreted
 
     def compiled(self, signature: object) -> Rule:
-        """The entry point under Numba. `signature` stands for the types of its arguments.
-
-        It compiles at its first call. An exception from a guarded rule has that rule's line in its
-        traceback.
-        """
+        """The entry point under Numba. `signature` stands for the types of its arguments."""
         if numba.config.DISABLE_JIT:
             return self._interpreted
         codes = [rule.__code__ for rule in self.originals]
         if guarded := any(map(guards.is_users, codes)):
             guards.start_clock()
         linker = _Compiler(self._replaced, self._entry, signature, guarded, self.cacheable)
-        function = None
+        return Compiled(linker, codes)
 
-        def call(*arguments: Any) -> Any:
-            nonlocal function
-            if function is None:
-                function = linker.compile(arguments)
-            try:
-                return function(*arguments)
-            except BaseException as error:
-                if failed := guards.failed_line(codes):
-                    raise_at(error, *failed)
-                raise
 
-        return call
+class Compiled:
+    """It compiles at its first use. A guarded rule's exception has its line in the traceback."""
+
+    def __init__(self, linker: "_Compiler", codes: list[CodeType]) -> None:
+        self._linker, self.codes = linker, codes
+        self._function: Any = None
+        self._address = 0
+
+    def __call__(self, *arguments: Any) -> Any:
+        self._function = self._function or self._linker.compile(arguments)
+        try:
+            return self._function(*arguments)
+        except BaseException as error:
+            if failed := guards.failed_line(self.codes):
+                raise_at(error, *failed)
+            raise
+
+    def address(self, arguments: tuple[Any, ...]) -> int:
+        """That of its machine code, for other compiled code to call."""
+        self._function = self._function or self._linker.compile(arguments)
+        self._address = self._address or address_of(self._function, arguments)
+        return self._address
+
+
+def address_of(function: Any, arguments: tuple[Any, ...]) -> int:
+    """That of a Numba function's machine code for such arguments, which it compiles if need be."""
+    kinds = tuple(map(function.typeof_pyval, arguments))
+    if kinds not in function.overloads:
+        function.compile(kinds)
+    made = function.overloads[kinds]
+    return made.library.get_pointer_to_function(made.fndesc.llvm_func_name)
 
 
 class _Linker:

@@ -77,6 +77,14 @@ def in_parts(work: Callable[[int, int, int], T], count: int, seconds: float) -> 
         raise
 
 
+def on_threads(work: Callable[[int], None], threads: int, seconds: float) -> None:
+    """Calls `work(thread)` on up to so many threads, which claim its pieces as they become free.
+
+    So a thread that another program slows down does less, and holds up no other.
+    """
+    in_parts(lambda thread, *_: work(thread), threads, seconds)
+
+
 def _when_done(future: Future[T]) -> Future[T]:
     while not future.done():
         with suppress(TimeoutError):  # On Windows, Ctrl-C does not end a wait without a limit.

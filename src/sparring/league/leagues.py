@@ -8,10 +8,10 @@ import numpy as np
 from sparring.league.nash import fictitious_play, margin, nash_mixture
 from sparring.league.settings import LeagueSettings
 from sparring.league.standings import Standings
+from sparring.rollout.collector import Episodes
 from sparring.rollout.match import Results, score_of
 from sparring.rollout.seating import LIVE, Lineup
 from sparring.rollout.stakes import Stakes
-from sparring.rollout.training import Episodes
 from sparring.spec.game import GameSpec
 from sparring.spec.schedule import Progress, value_at
 

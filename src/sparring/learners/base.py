@@ -1,7 +1,7 @@
 """What the loop asks of a learner, and the parts that all learners have."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -20,8 +20,9 @@ from sparring.nn.cost import Cost, network_cost
 from sparring.nn.devices import together
 from sparring.nn.policy_spec import PolicySpec
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.actor import Actor
 from sparring.rollout.rewards import RewardWeights
+from sparring.rollout.trajectory import Notes, Trajectory, Viewpoint
 from sparring.spec.game import GameSpec
 from sparring.spec.schedule import Progress, value_at
 
@@ -49,6 +50,10 @@ class Task:
         return slice(spec.members(self.sides[0]).start, spec.members(self.sides[-1]).stop)
 
     @property
+    def viewpoint(self) -> Viewpoint:
+        return Viewpoint(self.seats, self.views)
+
+    @property
     def rows(self) -> int:
         return self.worlds * self.views
 
@@ -73,8 +78,8 @@ class Learner(ABC):
 
     policy: Policy
     """What acts. It is on the CPU, and has the device's weights whenever `learn` returns."""
-    reads_states = True
-    """If no learner does, frames carry no global state."""
+    explorer: Actor
+    """Plays that policy in training. The collector drives it, here or on Ray."""
     takes_both_sides = True
     """One learner can train two sides that have the same settings."""
 
@@ -125,13 +130,13 @@ class Learner(ABC):
         self.policy.adopt(policy, self.spec.members(side))
         self.transfer.push()
 
-    @abstractmethod
-    def act(self, frame: Frame, now: Progress) -> np.ndarray:
-        """Actions for its own agents in every world, with exploration."""
+    def steps_wanted(self, now: Progress) -> int:
+        """How many steps of every world may be played before it next learns."""
+        return 1
 
     @abstractmethod
-    def learn(self, step: Experience, now: Progress) -> None:
-        """Takes in the step that followed `act`, and updates when it has enough."""
+    def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
+        """Takes in what its explorer played and noted, and updates when it has enough."""
 
     @abstractmethod
     def arrays(self) -> dict[str, Any]:
@@ -139,29 +144,6 @@ class Learner(ABC):
 
         Those on a device other than the CPU are tensors.
         """
-
-    # With `run.actors`, copies of a learner act in other processes. A copy gets `policy_arrays`,
-    # and calls `act`, `notes` and `move_on`. The learner itself calls `take_notes` and `learn`.
-
-    def policy_arrays(self) -> dict[str, Any]:
-        """Those of its arrays that `act` reads and that only updates change."""
-        raise NotImplementedError
-
-    def world_arrays(self) -> dict[str, Any]:
-        """Those that `act` carries from one step to the next."""
-        raise NotImplementedError
-
-    def notes(self) -> dict[str, np.ndarray]:
-        """What `learn` needs of the last `act`, as [world, ...]."""
-        raise NotImplementedError
-
-    def take_notes(self, frame: Frame, notes: Mapping[str, np.ndarray]) -> None:
-        """Stands in for `act`, where a copy has acted on `frame`."""
-        raise NotImplementedError
-
-    def move_on(self, over: np.ndarray) -> None:
-        """Readies `act` for the next step, in which the worlds `over` start anew."""
-        raise NotImplementedError
 
     def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
         """The encoded actions that another learner should expect of a side, from a blank memory."""
@@ -189,11 +171,20 @@ class Learner(ABC):
     def count_samples(self, produced: float = 0, consumed: float = 0) -> None:
         self._samples += produced, consumed
 
+    def updates_due(self, owed: np.ndarray, added: float) -> Iterator[None]:
+        """For a learner with replay. Yields once for each whole update; the rest stays `owed`."""
+        version, owed[...] = self.version, owed + added
+        while owed >= 1:
+            owed -= 1
+            yield
+        if self.version > version:
+            self.transfer.pull()
+
     def note_lag(self, replay: Replay) -> None:
         """The updates since the middle row of a replay buffer was made, at the run's mean pace."""
         self.note(policy_lag=len(replay) / 2 * self.version / replay.written)
 
-    def note(self, **figures: Tensor | float) -> None:
+    def note(self, **figures: Tensor | np.ndarray | float) -> None:
         """Adds figures, one number or one for each agent, to the next report's averages."""
         for name, value in figures.items():
             total = self._figures.setdefault(name, np.zeros(self.size + 1))
@@ -233,7 +224,7 @@ class Learner(ABC):
         self._samples = state["samples"]
 
 
-def _add_figure(total: np.ndarray, value: Tensor | float) -> None:
+def _add_figure(total: np.ndarray, value: Tensor | np.ndarray | float) -> None:
     total[:-1] += value.detach().numpy() if isinstance(value, Tensor) else value
     total[-1] += 1
 

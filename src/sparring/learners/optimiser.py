@@ -1,5 +1,6 @@
 """Adam for a stack of networks, with each network's gradient clipped on its own."""
 
+import math
 from collections.abc import Sequence
 from typing import Generic, Protocol, TypeVar
 
@@ -10,6 +11,8 @@ from torch.optim.adam import adam
 
 from sparring.learners.state import held
 from sparring.learners.transfer import DeviceTransfer
+from sparring.nn.kernels import adam as kernels
+from sparring.nn.kernels import may_fuse
 from sparring.spec.errors import DivergedError
 
 
@@ -27,7 +30,7 @@ class Optimiser(Generic[N]):
     def __init__(
         self, network: N, role: str, agents: Sequence[str], transfer: DeviceTransfer | None = None
     ) -> None:
-        """With a `link` to a device, a step that was not finite raises when that next settles."""
+        """On a device, a step that was not finite raises when the `transfer` next settles."""
         self.network, self._transfer = network, transfer or DeviceTransfer()
         self._role, self._agents = role, agents
         self.leaf = network.flat.detach().requires_grad_()
@@ -43,6 +46,12 @@ class Optimiser(Generic[N]):
 
     def descend(self, gradient: Tensor, losses: Tensor, rate: float, max_norm: float) -> Tensor:
         """The same, for a gradient that the caller has taken."""
+        if may_fuse(gradient):
+            parts = gradient.contiguous().numpy()[:, None]
+            own = np.arange(len(parts))
+            return torch.from_numpy(
+                self.descend_by(parts, own, losses.detach().numpy(), rate, max_norm)
+            )
         norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
         self._transfer.later(self._require_finite, losses.detach(), norms)
         if max_norm:
@@ -52,14 +61,33 @@ class Optimiser(Generic[N]):
             *([self.network.flat], [gradient], [self._first], [self._second], [], [self._steps]),
             fused=True,
             amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
+            beta1=kernels.FIRST_DECAY,
+            beta2=kernels.SECOND_DECAY,
             lr=rate,
             weight_decay=0.0,
-            eps=1e-8,
+            eps=kernels.EPSILON,
             maximize=False,
         )
         return norms[self._rows, 0]
+
+    def descend_by(
+        self,
+        parts: np.ndarray,
+        owners: np.ndarray,
+        losses: np.ndarray,
+        rate: float,
+        max_norm: float,
+    ) -> np.ndarray:
+        """The same on the CPU, for [agent, part, weight] whose agents have those `owners`."""
+        weights, steps = self.network.flat.numpy(), self._steps.numpy()
+        gradient, norms = np.empty_like(weights), np.empty(len(weights), np.float32)
+        kernels.add_up(parts, owners, gradient, norms)
+        if not math.isfinite(norms.sum() + losses.sum()):
+            self._require_finite(torch.tensor(losses), torch.from_numpy(norms)[:, None])
+        steps += 1
+        moments, sizes = (self._first.numpy(), self._second.numpy()), (steps, rate, max_norm)
+        kernels.step(weights, gradient, moments, norms, *map(float, sizes))
+        return norms[self._rows.numpy()]
 
     def _require_finite(self, losses: Tensor, norms: Tensor) -> None:
         if not torch.isfinite(norms.sum() + losses.sum()):

@@ -7,7 +7,6 @@ Three forms of an action appear here, each [agent, column, sample]:
 - *encoded*: a choice is one-hot, and a number is as in the unit form. Critics read this.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,13 +17,9 @@ from torch import Tensor
 from sparring.nn.devices import CPU, beside, moved
 from sparring.nn.kernels import may_fuse
 from sparring.nn.kernels.choices import FusedChoices
+from sparring.nn.kernels.softmax import HALF_LOG_TWO_PI, IMPOSSIBLE
 from sparring.spec.game import GameSpec
 from sparring.spec.layout import Slot, layout_of
-
-IMPOSSIBLE = -1e30
-"""A logit whose probability is exactly 0. Unlike minus infinity, it gives no NaN times 0."""
-
-_HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 class Likelihood(NamedTuple):
@@ -149,7 +144,7 @@ class Heads:
             else:
                 real, spread = self.is_number[:, slot.action], log_std[:, slot.output]
                 z = (taken - outputs[:, slot.output]) * torch.exp(-spread)
-                height = ((spread + _HALF_LOG_TWO_PI) * real).sum(1, keepdim=True)
+                height = ((spread + HALF_LOG_TWO_PI) * real).sum(1, keepdim=True)
                 log_probs.append(-0.5 * (z.square() * real).sum(1, keepdim=True) - height)
                 entropy = height + 0.5 * real.sum(1, keepdim=True)
                 entropies.append(entropy.expand_as(log_probs[-1]))

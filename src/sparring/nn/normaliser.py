@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from sparring.nn.devices import CPU, together
+from sparring.nn.kernels.compiling import lean
+from sparring.nn.kernels.tiles import CLIP
 
-CLIP = 10.0
 VARIANCE_FLOOR = 1e-4
 RESOLUTION, LEAST_VARIANCE = 1e-13, 1e-30
 """A variance below this share of the squared mean, or below the second, may be rounding alone."""
@@ -55,26 +56,32 @@ class Normaliser:
         """Takes in the samples for which `counts`, [agent, sample], is true."""
         if not x.is_cpu:
             x, counts = together(CPU, x, counts)
-        x, weight = x.double(), counts.double()[:, :, None]
-        self._sums[0] += weight.sum(1, keepdim=True)
-        self._sums[1].baddbmm_(x, weight)
-        self._sums[2].baddbmm_(x.square(), weight)
-        sums = self._sums
+        self.add_rows(x.numpy().transpose(2, 0, 1), counts.numpy().T)
+
+    def add_rows(self, x: np.ndarray, counts: np.ndarray) -> None:
+        """The same for [sample, agent, feature] and [sample, agent]."""
+        added = np.zeros((3, *x.shape[1:]))
+        rows = np.require(x, np.float32, "CW")
+        _add_moments(rows, np.require(counts, bool, "CW"), added)
+        sums, own_mean, own_scale = (t.numpy()[..., 0] for t in (self._sums, self.mean, self.scale))
+        sums += added
         if self._shared is not None:
-            sums = torch.zeros_like(sums).index_add_(2, self._shared, sums)[:, :, self._shared]
+            shared, pooled = self._shared.numpy(), np.zeros_like(sums)
+            np.add.at(pooled, (slice(None), slice(None), shared), sums)
+            sums = pooled[:, :, shared]
         count = sums[0]
-        mean, square = sums[1:] / count.clamp(min=1)
-        variance = square - mean.square()
+        mean, square = sums[1:] / np.maximum(count, 1)
+        variance = square - mean * mean
         if self._any_scale:
             # The sums are too coarse to measure a feature that varies only in its last bit.
-            floor = (square * (LAST_BIT / 2) ** 2).clamp_(min=VARIANCE_FLOOR)
+            floor = np.maximum(square * (LAST_BIT / 2) ** 2, VARIANCE_FLOOR)
             varies = variance > RESOLUTION * square + LEAST_VARIANCE
-            variance = variance.where(varies, variance.maximum(floor))
+            variance = np.where(varies, variance, np.maximum(variance, floor))
         else:
-            variance.clamp_(min=VARIANCE_FLOOR)
+            variance = np.maximum(variance, VARIANCE_FLOOR)
         # Rounded now up and now down, the mean of a large feature would jump by a deviation or two.
-        self.mean.copy_(mean.where((mean - self.mean).abs() > LAST_BIT * mean.abs(), self.mean))
-        self.scale.copy_(torch.where(count > 1, variance.rsqrt_(), 1.0))
+        own_mean[...] = np.where(abs(mean - own_mean) > LAST_BIT * abs(mean), mean, own_mean)
+        own_scale[...] = np.where(count > 1, 1 / np.sqrt(variance), 1.0)
 
     def adopt(self, agent: int, mean: Tensor, scale: Tensor) -> None:
         """Takes over an agent's statistics, as if it had seen many samples that gave them."""
@@ -95,3 +102,19 @@ class Normaliser:
 
     def state_dict(self) -> dict[str, np.ndarray]:
         return {"mean": self.mean.numpy(), "scale": self.scale.numpy(), "sums": self._sums.numpy()}
+
+
+@lean
+def _add_moments(rows: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> None:
+    """To [3, agent, feature]: how many count, their sum, and the sum of their squares."""
+    for agent in range(rows.shape[1]):
+        total, squares, count = sums[1, agent], sums[2, agent], 0
+        for s in range(len(rows)):
+            if counts[s, agent]:
+                row, count = rows[s, agent], count + 1
+                for i in range(len(row)):
+                    x = np.float64(row[i])
+                    total[i] += x
+                    squares[i] += x * x
+        for i in range(len(total)):
+            sums[0, agent, i] += count

@@ -19,6 +19,7 @@ from sparring.nn.building import (
 from sparring.nn.devices import CPU, beside, moved
 from sparring.nn.features import Features
 from sparring.nn.heads import Heads
+from sparring.nn.kernels import MAX_WIDTH
 from sparring.nn.network import to_columns, to_rows
 from sparring.nn.policy_spec import PolicySpec
 from sparring.players.base import Worlds
@@ -99,6 +100,20 @@ class Policy:
         self.last_action = slice(filtered_to, filtered_to + echo)
         """Where in the memory that is."""
         self.memory_size = self.last_action.stop + self.network.memory_size
+
+    @property
+    def obstacle(self) -> str | None:
+        """What keeps the kernel of `nn.kernels.acting` from playing it, if anything does."""
+        design = self.policy_spec.architecture
+        found = {
+            "a network that is a PyTorch module": design.is_module,
+            "features of your own": self._features is not None,
+            f"a network with {design.memory.upper()} memory": design.memory != "none",
+            f"a network other than ReLU layers up to {MAX_WIDTH} wide": not self.network.fused,
+            "an ensemble or an observation filter": self._marked,
+            "observations with other offsets": self.shift is not None,
+        }
+        return next((what for what, is_there in found.items() if is_there), None)
 
     def to(self, device: torch.device) -> "Policy":
         """A copy to train on a device, which shares the normaliser. For the CPU, itself."""

@@ -1,7 +1,7 @@
 """Frozen players, one episode in each of some seeded worlds."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,13 @@ from sparring.engine.batch import Batch, world_seeds
 from sparring.engine.contract import Game
 from sparring.engine.records import DRAW
 from sparring.engine.tables import payoff_weights
-from sparring.players.base import Player, blank_memory
+from sparring.players.base import MixturePlayer, Player, blank_memory
+from sparring.rollout.runner import Runner
+from sparring.rollout.seats import CompiledSeat, Seat, seat_for
 
 FEWEST_GAMES = 4
+STRETCH = 64
+"""Steps in compiled code, between which Ctrl-C is heard."""
 
 
 class Results(NamedTuple):
@@ -50,6 +54,7 @@ class Arena:
     def __init__(self, game: Game) -> None:
         self.game = game
         self._batches: dict[int, Batch] = {}
+        self._runners: dict[int, Runner] = {}
         self._weights = abs(payoff_weights(game.spec)).ravel()
 
     def match(
@@ -92,52 +97,73 @@ class Arena:
             order = slice(None, None, -1 if seat else 1)
             for first in range(seat, games, stride):
                 part = slice(first, first + stride, seatings)
-                turnover = _Turnover(self._weights, len(seeds[part]))
-                batch = self.play(players[order], seeds[part], rng, turnover.add, horizon)
+                batch, turnover = self._play(players[order], seeds[part], rng, horizon)
                 scores[part] = score_of(batch.winner, seat)
-                payoffs[part] = turnover.without_rounding(batch.payoffs[:, order])
+                payoffs[part] = _without_rounding(batch.payoffs[:, order], turnover)
                 steps, cut = steps + int(batch.steps.sum()), cut + int((~batch.over).sum())
         return Results(scores, payoffs, steps, cut)
 
-    def play(
+    def play(self, players: Sequence[Player], seeds: np.ndarray, rng: np.random.Generator) -> Batch:
+        """One episode for each seed."""
+        return self._play(players, seeds, rng, None)[0]
+
+    def _play(
         self,
         players: Sequence[Player],
         seeds: np.ndarray,
         rng: np.random.Generator,
-        watch: Callable[[Batch], None] | None = None,
-        horizon: int | None = None,
-    ) -> Batch:
-        """One episode for each seed. `watch` sees the worlds at the start and after each step."""
-        if len(seeds) not in self._batches:
-            self._batches[len(seeds)] = self.game.batch(seeds)
-        batch, spec = self._batches[len(seeds)], self.game.spec
+        horizon: int | None,
+    ) -> tuple[Batch, np.ndarray]:
+        """With the sum of each game's rewards, without their signs."""
+        if (size := len(seeds)) not in self._batches:
+            self._batches[size] = self.game.batch(seeds)
+        batch, turnover, left = self._batches[size], np.zeros(size), horizon or self.game.max_steps
         batch.reseed(seeds)
-        memories = [blank_memory(spec, s, batch.size, p.memory_size) for s, p in enumerate(players)]
-        while True:
-            if watch is not None:
-                watch(batch)
-            if batch.over.all() or (horizon and batch.steps.max() >= horizon):
-                return batch
-            for side, (player, memory) in enumerate(zip(players, memories, strict=True)):
-                rows = np.flatnonzero(batch.acts[:, spec.members(side)].any(1) & ~batch.over)
-                if len(rows):
-                    player.act(batch, side, rows, memory, rng)
-            batch.step()
+        seats, playing = _seated(players, batch, rng)
+        compiled = [(seat, False) for seat in seats if isinstance(seat, CompiledSeat)]
+        is_compiled = batch.is_compiled and len(compiled) == len(seats)
+        if is_compiled and size not in self._runners:
+            self._runners[size] = Runner(batch)
+        while left and not batch.over.all():
+            steps = min(left, STRETCH if is_compiled else 1)
+            if is_compiled:
+                self._runners[size].play(steps, compiled, playing, turnover=turnover)
+            else:
+                running = ~batch.over
+                for index, seat in enumerate(seats):
+                    if len(rows := np.flatnonzero(running & (playing[:, seat.side] == index))):
+                        seat.act(rows)
+                batch.step()
+                turnover += running * (abs(batch.terms).reshape(size, -1) @ self._weights)
+            left -= steps
+        return batch, turnover
 
 
-class _Turnover:
-    """The rewards of each game, without their signs. Rounding errors grow with that sum."""
+def _seated(
+    players: Sequence[Player], batch: Batch, rng: np.random.Generator
+) -> tuple[list[Seat], np.ndarray]:
+    """The seats, and which is playing in each world on each side. A mixture draws its members."""
+    seats, playing = list[Seat](), np.zeros((batch.size, len(players)), np.int64)
+    salt = int(rng.integers(2**63))
 
-    def __init__(self, weights: np.ndarray, games: int) -> None:
-        self._weights, self._sum, self._moved = weights, np.zeros(games), np.zeros(games, bool)
+    def seat(player: Player, side: int, rows: np.ndarray, memory: np.ndarray) -> None:
+        if type(player) is MixturePlayer:
+            drawn = rng.choice(len(player.members), len(rows), p=player.weights)
+            for member in np.unique(drawn):
+                seat(player.members[member], side, rows[drawn == member], memory)
+        else:
+            playing[rows, side] = len(seats)
+            seats.append(seat_for(player, batch, side, memory, rng, salt))
 
-    def add(self, batch: Batch) -> None:
-        self._sum += self._moved * (abs(batch.terms).reshape(batch.size, -1) @ self._weights)
-        self._moved = ~batch.over
+    for side, player in enumerate(players):
+        memory = blank_memory(batch.spec, side, batch.size, player.memory_size)
+        seat(player, side, np.arange(batch.size), memory)
+    return seats, playing
 
-    def without_rounding(self, payoffs: np.ndarray) -> np.ndarray:
-        """Rewards that cancel give 0, and not an error that depends on the players."""
-        return np.where(abs(payoffs) <= np.finfo(np.float32).eps * self._sum[:, None], 0, payoffs)
+
+def _without_rounding(payoffs: np.ndarray, turnover: np.ndarray) -> np.ndarray:
+    """Rewards that cancel give 0, and not an error that depends on the players."""
+    return np.where(abs(payoffs) <= np.finfo(np.float32).eps * turnover[:, None], 0, payoffs)
 
 
 def score_of(winner: np.ndarray, side: int) -> np.ndarray:

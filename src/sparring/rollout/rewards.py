@@ -20,5 +20,8 @@ class RewardWeights:
         return weights
 
     def rewards(self, terms: np.ndarray, clock: np.ndarray, now: Progress) -> np.ndarray:
-        """[sample, agent], from terms that are [sample, agent, term]."""
-        return np.einsum("sat,st->sa", terms, self.at(now, clock))
+        """[..., agent], from terms that are [..., agent, term] and a clock without those axes."""
+        total = np.zeros(terms.shape[:-1], np.float32)
+        for index, weight in enumerate(self._weights):
+            total += terms[..., index] * np.float32(values_at(weight, now, clock[..., None]))
+        return total

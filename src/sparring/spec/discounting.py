@@ -17,10 +17,11 @@ def durations(spec: GameSpec, present: np.ndarray, due: np.ndarray) -> np.ndarra
     """
     duration = np.ones(present.shape, np.float32)
     if spec.turn_based:
+        there = present.astype(np.float32)
         for agents in (slice(None), *map(spec.members, range(len(spec.sides)))):
-            count = present[..., agents].sum(-1, keepdims=True)
-            turns = (present & due)[..., agents].sum(-1, keepdims=True)
-            np.divide(turns, count, out=duration[..., agents], where=count > 0)
+            count, turns = (np.einsum("...a->...", x[..., agents]) for x in (there, there * due))
+            for own in np.moveaxis(duration[..., agents], -1, 0):
+                np.divide(turns, count, out=own, where=count > 0)
     return duration
 
 

@@ -97,10 +97,10 @@ class ActionLayout:
         Every legal choice of the first head must leave a legal choice in each head that counts.
         """
         rows = np.ascontiguousarray(masks).reshape(math.prod(masks.shape[:-1]), self.mask_width)
-        return _stuck(rows, self._needs).reshape(masks.shape[:-1])
+        return _stuck(rows, self.needs).reshape(masks.shape[:-1])
 
     @cached_property
-    def _needs(self) -> np.ndarray:
+    def needs(self) -> np.ndarray:
         """Rows of (choice of the first head or -1, start, stop): it needs one of those entries."""
         needs = []
         for slot in self.slots:

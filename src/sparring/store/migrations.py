@@ -55,7 +55,20 @@ def migrate_checkpoint(state: Tree, spec: GameSpec) -> Tree:
         _migrate_trainer(state["main"], spec)
         if state["exploiter"]:
             _migrate_trainer(state["exploiter"]["camp"], spec)
+    for trainer in (state["main"], *([state["exploiter"]["camp"]] if state["exploiter"] else ())):
+        _migrate_collector(trainer["rollout"])
     return state
+
+
+def _migrate_collector(collector: Tree) -> None:
+    """Every table is ready for a new lineup, and the QMIX family's policies had a name apart."""
+    workers = [worker["rollout"] for worker in collector.get("states", ()) if worker]
+    for own in workers or [collector]:
+        if own.get("seating"):
+            _fill_in(own["seating"], taken=True)
+    for policy in collector["order"][2] if collector.get("order") else ():
+        if "agents" in policy:
+            policy["actor"] = policy.pop("agents")
 
 
 def _migrate_trainer(trainer: Tree, spec: GameSpec) -> None:

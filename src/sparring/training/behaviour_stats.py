@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.rollout.experience import Experience
+from sparring.rollout.trajectory import Trajectory
 from sparring.spec.game import GameSpec
 from sparring.spec.layout import layout_of
 
@@ -36,27 +36,29 @@ class BehaviourStats:
         self._action, self._swing = np.zeros((2, *shape, layout.action_width), np.float32)
         self._change = np.zeros((*shape, spec.observation_width), np.float32)
 
-    def add(self, step: Experience, weights: np.ndarray) -> None:
-        some = slice(WATCHED)
-        live, terms = step.live[some] & step.before.alive[some], step.terms[some]
+    def add(self, trajectory: Trajectory, weights: np.ndarray) -> None:
+        """`weights` is [step, world, term]."""
+        some, before = (slice(None), slice(WATCHED)), trajectory.before
+        live, terms = trajectory.live[some] & before.alive[some], trajectory.terms[some]
         steps, contacts, movement = self._sums[:3]
-        change = step.after.observations[some] - step.before.observations[some]
-        moved, reward = abs(change).sum(2), np.einsum("wat,wt->wa", terms, weights[some])
-        steps += live
-        contacts += live & ((terms != 0) @ self._is_payoff)
-        movement += moved * live
-        np.maximum(self._largest_reward, abs(reward) * live, out=self._largest_reward)
-        acted = live & step.before.acts[some]
+        change = trajectory.after.observations[some] - before.observations[some]
+        moved = np.einsum("swaf->swa", abs(change))
+        reward = np.einsum("swat,swt->swa", terms, weights[some])
+        steps += live.sum(0)
+        contacts += (live & ((terms != 0) @ self._is_payoff)).sum(0)
+        movement += (moved * live).sum(0)
+        np.maximum(self._largest_reward, (abs(reward) * live).max(0), out=self._largest_reward)
+        acted, actions = live & before.acts[some], trajectory.actions[some]
         if self._heads:
-            self._add_choices(step.actions[some], acted)
+            self._add_choices(actions, acted)
         if self._numbers.any():
-            self._add_shakes(step.actions[some], change, moved, acted)
-            self._age[step.over[some]] = 0
+            self._add_shakes(actions, change, moved, acted, trajectory.over[some])
 
     def _add_choices(self, actions: np.ndarray, acted: np.ndarray) -> None:
         columns, firsts = zip(*((s.action.start, s.output.start) for s in self._heads), strict=True)
-        choices = actions[acted][:, columns].astype(int) + firsts
-        np.add.at(self._chosen, (acted.nonzero()[1][:, None], choices), 1)
+        starts = np.arange(0, self._chosen.size, self._chosen.shape[1])[:, None] + firsts
+        places = (actions[..., columns].astype(int) + starts)[acted].ravel()
+        self._chosen += np.bincount(places, minlength=self._chosen.size).reshape(self._chosen.shape)
 
     def _commonest(self, agents: Sequence[int]) -> dict[str, float]:
         chosen, self._chosen[agents] = self._chosen[agents], 0
@@ -67,17 +69,34 @@ class BehaviourStats:
         return shares
 
     def _add_shakes(
-        self, actions: np.ndarray, change: np.ndarray, moved: np.ndarray, acted: np.ndarray
+        self,
+        actions: np.ndarray,
+        change: np.ndarray,
+        moved: np.ndarray,
+        acted: np.ndarray,
+        over: np.ndarray,
     ) -> None:
+        def earlier(steps: np.ndarray, kept: np.ndarray) -> np.ndarray:
+            """Each step's predecessor. The last is `kept` for the next segment."""
+            shifted, kept[...] = np.concatenate([kept[None], steps[:-1]]), steps[-1]
+            return shifted
+
         path, net, pairs, shakes = self._sums[3:]
-        self._age[...] = (self._age + 1) * acted
-        difference, counts = actions - self._action, self._age > 2
+        counts = np.empty_like(acted)
+        for t in range(len(acted)):
+            self._age[...] = (self._age + 1) * acted[t]
+            counts[t], self._age[over[t]] = self._age > 2, 0
+        difference, last_change = (
+            actions - earlier(actions, self._action),
+            earlier(change, self._change),
+        )
         swing = np.sign(difference) * (abs(difference) > self._half_range) * (self._half_range > 0)
-        pairs += counts
-        shakes += counts * (swing * self._swing < 0).sum(2)
-        path += counts * (moved + abs(self._change).sum(2))
-        net += counts * abs(change + self._change).sum(2)
-        self._action[...], self._swing[...], self._change[...] = actions, swing, change
+        pairs += counts.sum(0)
+        shakes += np.einsum(
+            "swa,swac->wa", counts, swing * earlier(swing, self._swing) < 0, dtype=float
+        )
+        path += (counts * (moved + np.einsum("swaf->swa", abs(last_change)))).sum(0)
+        net += (counts * np.einsum("swaf->swa", abs(change + last_change))).sum(0)
 
     def report(self, agents: Sequence[int]) -> dict[str, Any]:
         """Means over those agents' steps since the last report."""

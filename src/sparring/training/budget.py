@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from sparring.spec.errors import UserError
 from sparring.spec.schedule import Progress
 
+SEGMENTS = 100
+"""A budget has at least this many, if it has that many steps of all worlds."""
+
 
 @dataclass
 class Budget:
@@ -44,6 +47,12 @@ class Budget:
     def seconds_left(self) -> float:
         pace = self.seconds / max(self.steps, 1)
         return max((self.step_limit - self.steps) * pace, self.seconds_limit - self.seconds, 0.0)
+
+    def longest_segment(self, worlds: int) -> int:
+        """In steps of all worlds. It stops at the end, and holds up no hook for long."""
+        longest = max(self.first_steps // (SEGMENTS * worlds), 1)
+        left = math.ceil((self.step_limit - self.steps) / worlds)
+        return min(longest, left) if left > 0 else longest
 
     def extend(self, steps: int, minutes: float) -> None:
         if (steps and self.seconds < self.seconds_limit) or (

@@ -7,9 +7,10 @@ import numpy as np
 
 from sparring.engine.records import DRAW
 from sparring.league.leagues import League
-from sparring.rollout.experience import Experience
+from sparring.nn.kernels.compiling import lean
+from sparring.rollout.collector import Episodes
 from sparring.rollout.match import score_of
-from sparring.rollout.training import Episodes
+from sparring.rollout.trajectory import Trajectory
 from sparring.spec.game import GameSpec
 
 
@@ -25,22 +26,23 @@ class EpisodeStats:
         self._squares = np.zeros_like(self._terms)
         self._lengths_squared, self._draws = np.zeros((2, len(spec.sides)))
 
-    def add(self, step: Experience, weights: np.ndarray, ended: Sequence[Episodes]) -> None:
-        self._running += step.terms * weights[:, None]
+    def add(self, trajectory: Trajectory, weights: np.ndarray, ended: Sequence[Episodes]) -> None:
+        """`weights` is [step and world, term]."""
+        earned = np.require(trajectory.terms, None, "CW").reshape(-1, *self._running.shape[1:])
+        totals = np.empty_like(earned)
+        _add_up(earned, weights, trajectory.over.flatten(), self._running, totals)
         for episodes in ended:
             for side, opponent in self._league.live_seats(episodes.lineup):
                 ladder, members = self._league.ladder(side), self._spec.members(side)
-                terms = self._running[episodes.rows, members].mean(1, dtype=float)
+                terms = totals.take(episodes.rows, axis=0)[:, members].mean(1, dtype=float)
                 self._terms[ladder] += terms.sum(0)
                 self._squares[ladder] += np.square(terms).sum(0)
                 self._lengths_squared[ladder] += episodes.steps @ episodes.steps
                 self._draws[ladder] += np.count_nonzero(episodes.winner == DRAW)
                 parts = (score_of(episodes.winner, side), episodes.payoffs[:, side], episodes.steps)
                 added = [len(episodes.rows), *(float(part.sum()) for part in parts)]
-                totals = self._met[ladder].setdefault(opponent or "", [0, 0.0, 0.0, 0.0])
-                totals[:] = [old + new for old, new in zip(totals, added, strict=True)]
-        if ended:
-            self._running[step.over] = 0
+                met = self._met[ladder].setdefault(opponent or "", [0, 0.0, 0.0, 0.0])
+                met[:] = [old + new for old, new in zip(met, added, strict=True)]
 
     def report(self, ladder: int) -> dict[str, Any]:
         """Means per episode. Returns, terms and payoffs are per agent, not summed over the side."""
@@ -80,6 +82,27 @@ class EpisodeStats:
         return {"running": self._running, "met": self._met, **self._sums}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._running, self._met = state["running"], state["met"]
+        self._running[...], self._met = state["running"], state["met"]
         for name, sums in self._sums.items():
             sums[...] = state[name]
+
+
+@lean
+def _add_up(
+    earned: np.ndarray,
+    weights: np.ndarray,
+    over: np.ndarray,
+    running: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Adds each world's weighted terms to `running`, which moves to `totals` as an episode ends."""
+    for first in range(0, len(over), len(running)):
+        for world in range(len(running)):
+            for agent in range(running.shape[1]):
+                for term in range(running.shape[2]):
+                    row = first + world
+                    total = (
+                        running[world, agent, term] + earned[row, agent, term] * weights[row, term]
+                    )
+                    totals[row, agent, term] = total
+                    running[world, agent, term] = 0 if over[row] else total

@@ -56,8 +56,8 @@ class Population:
                 warm_start(located(source, self._folder.path), self._game.spec, learner)
         return self._snapshot()
 
-    def step(self, now: Progress) -> None:
-        (self.exploiter or self.main).step(now)
+    def step(self, now: Progress, most: int) -> int:
+        return (self.exploiter or self.main).step(now, most)
 
     def freeze_if_due(self) -> None:
         budget, league = self._budget, self.main.league

@@ -1,4 +1,4 @@
-"""Learners, their worlds and their league: all that takes part in one step of training."""
+"""Learners, their worlds and their league: all that takes part in training."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
@@ -11,16 +11,15 @@ from sparring.engine.contract import Game
 from sparring.league.leagues import LEAGUES
 from sparring.league.settings import LeagueSettings
 from sparring.learners.base import Learner, Task
-from sparring.learners.mirror import Mirror
 from sparring.learners.registry import kind_of
 from sparring.learners.settings import LearnerSettings
 from sparring.players.base import Player
 from sparring.players.lookup import sides_for
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience
+from sparring.rollout.actor import Actor
+from sparring.rollout.collector import LocalCollector, Segment
 from sparring.rollout.rewards import RewardWeights
 from sparring.rollout.seating import LIVE, Lineup
-from sparring.rollout.training import Episodes, Rollout
 from sparring.spec.errors import UserError
 from sparring.spec.schedule import Progress
 from sparring.training.behaviour_stats import BehaviourStats
@@ -31,11 +30,9 @@ Find = Callable[[str, int], Player]
 
 
 class Collector(Protocol):
-    """A `Rollout`, here or on actors."""
+    """Plays a trainer's worlds, here or on Ray."""
 
-    def step(
-        self, actors: Sequence[Learner | Mirror], now: Progress
-    ) -> tuple[Experience, list[Episodes]]: ...
+    def collect(self, actors: Sequence[Actor], steps: int, now: Progress) -> Segment: ...
 
     def report(self, sides: list[int]) -> dict[str, Any]: ...
 
@@ -75,10 +72,10 @@ class Trainer:
         self.renew_learners()
 
         seeds = world_seeds(run.worlds, run.seed, 2, *key)
-        self._rollout: Collector = (
+        self.collector: Collector = (
             remote(self, key)
             if remote
-            else new_rollout(game, config, seeds, self._draw, find, self._rng)
+            else new_collector(game, config, seeds, self._draw, find, self._rng)
         )
         self._episodes = EpisodeStats(spec, run.worlds, self.league)
         self._behaviour = BehaviourStats(spec, run.worlds)
@@ -87,22 +84,27 @@ class Trainer:
         """Starts from fresh weights."""
         self._learner_of = new_learners(self.game, self.config, self._rng)
         self.learners = list(dict.fromkeys(self._learner_of.values()))
-        self._actors = as_actors(self.game, self.config, self.learners)
 
     def _draw(self) -> Lineup:
         return self.league.draw(self.now)
 
-    def step(self, now: Progress) -> None:
-        """The league picks opponents, every world plays a step, and the learners learn from it."""
-        self.now = now
-        experience, ended = self._rollout.step(self._actors, now)
-        for actor in self._actors:
-            actor.learn(experience, now)
+    def step(self, now: Progress, most: int = 1) -> int:
+        """Every world plays a segment against the league's choice, and the learners learn from it.
+
+        Returns the segment's steps, which are at most `most`.
+        """
+        self.now, learners = now, self.learners
+        steps = min(most, *(learner.steps_wanted(now) for learner in learners))
+        actors = [learner.explorer for learner in learners]
+        trajectory, notes, ended = self.collector.collect(actors, steps, now)
+        for learner, own in zip(learners, notes, strict=True):
+            learner.learn(trajectory, own, now)
         for episodes in ended:
             self.league.record(episodes)
-        weights = self._weights.at(now, experience.clock)
-        self._episodes.add(experience, weights, ended)
-        self._behaviour.add(experience, weights)
+        weights = self._weights.at(now, trajectory.clock.ravel())
+        self._episodes.add(trajectory, weights, ended)
+        self._behaviour.add(trajectory, weights.reshape(*trajectory.clock.shape, -1))
+        return len(trajectory.over)
 
     def frozen(self, side: int) -> Policy:
         """A copy of a side's policy as it is now."""
@@ -121,7 +123,7 @@ class Trainer:
                     [i for i, own in enumerate(spec.side_of) if own in played]
                 ),
                 "learner": inner[side],
-                **self._rollout.report(played),
+                **self.collector.report(played),
             }
             if self.league.stakes.has_winners:
                 line["elo"] = self.league.standings.elo[side][LIVE]
@@ -132,7 +134,7 @@ class Trainer:
             "rng": self._rng.bit_generator.state,
             "learners": [learner.state_dict() for learner in self.learners],
             "league": self.league.state_dict(),
-            "rollout": self._rollout.state_dict(),
+            "rollout": self.collector.state_dict(),
             "tally": self._episodes.state_dict(),
             "vitals": self._behaviour.state_dict(),
         }
@@ -142,7 +144,7 @@ class Trainer:
         for learner, saved in zip(self.learners, state["learners"], strict=True):
             learner.load_state_dict(saved)
         self.league.load_state_dict(state["league"])
-        self._rollout.load_state_dict(state["rollout"])
+        self.collector.load_state_dict(state["rollout"])
         self._episodes.load_state_dict(state["tally"])
         self._behaviour.load_state_dict(state["vitals"])
 
@@ -169,20 +171,16 @@ def learner_tasks(
         yield task, config.learner_of(spec.side_names[sides[0]])
 
 
-def as_actors(game: Game, config: Config, learners: Sequence[Learner]) -> list[Learner | Mirror]:
-    return [Mirror(one) if is_mirrored(game, config) else one for one in learners]
-
-
-def new_rollout(
+def new_collector(
     game: Game,
     config: Config,
     seeds: np.ndarray,
     draw: Callable[[], Lineup],
     find: Find,
     rng: np.random.Generator,
-) -> Rollout:
+) -> LocalCollector:
     chances = [config.learner_of(side).mask_rules for side in game.spec.side_names]
-    return Rollout(game.batch(seeds), draw, find, rng, chances, config.league.tables)
+    return LocalCollector(game.batch(seeds), draw, find, rng, chances, config.league.tables)
 
 
 def is_mirrored(game: Game, config: Config) -> bool:

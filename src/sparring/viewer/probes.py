@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sparring.engine.batch import Batch
 from sparring.learners.qmix.values import value_units_of
-from sparring.nn.heads import IMPOSSIBLE
+from sparring.nn.kernels.softmax import IMPOSSIBLE
 from sparring.nn.network import to_rows
 from sparring.players.base import MixturePlayer, Player, Worlds
 from sparring.players.critic import Critic

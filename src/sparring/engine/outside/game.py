@@ -148,7 +148,7 @@ class OutsideBatch(Batch):
         rows, crew = np.flatnonzero(self.over == restart), self.game.crew
         self.terms[rows] = 0
         if restart:
-            self._ints[rows], homes = self._start, rows % (len(crew.workers) + 1)
+            self.words[rows], homes = self._start, rows % (len(crew.workers) + 1)
             if len(moving := rows[homes != self._homes[rows]]):
                 crew.drop(self._number, moving.tolist())
             self._homes[rows] = homes
@@ -159,7 +159,7 @@ class OutsideBatch(Batch):
             for array, result in zip(self._results, work.results, strict=True):
                 array[work.rows] = result
 
-        self._episodes[rows] += restart
+        self.episodes[rows] += restart
         self.over[rows] = (self.terminated | self.truncated)[rows]
         made = self.observations, self.terms, self.own_states
         for row in rows[~np.all([np.isfinite(x[rows]).all((1, 2)) for x in made], axis=0)]:
@@ -174,10 +174,10 @@ class OutsideBatch(Batch):
         return self.worlds, self.terms, self.observations, self.masks, self.own_states
 
     def _work(self, rows: np.ndarray, restart: bool) -> Work:
-        keys = zip(self._seeds[rows].tolist(), self._episodes[rows].tolist(), strict=True)
+        keys = zip(self.seeds[rows].tolist(), self.episodes[rows].tolist(), strict=True)
         seeds = np.array([_seed(key) for key in keys]) if restart else None
         arrays = (array[rows] for array in (self.actions, *self._results))
-        return Work(self._number, rows, seeds, not self._episodes[rows].any(), *arrays)
+        return Work(self._number, rows, seeds, not self.episodes[rows].any(), *arrays)
 
 
 def _seed(key: tuple[int, int]) -> int:

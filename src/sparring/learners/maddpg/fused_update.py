@@ -10,9 +10,9 @@ from torch import Tensor
 from sparring.engine.threads import in_parts
 from sparring.learners.maddpg import kernels
 from sparring.learners.maddpg.settings import MaddpgSettings
-from sparring.nn.kernels.tiles import TILE, zeros
+from sparring.nn.kernels.tiles import CLIP, TILE, zeros
 from sparring.nn.network import Network
-from sparring.nn.normaliser import CLIP, Normaliser
+from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
 from sparring.spec.layout import layout_of
 

@@ -13,7 +13,8 @@ import math
 import numpy as np
 
 from sparring.nn.kernels import tiles
-from sparring.nn.kernels.products import inner, lean, tanh
+from sparring.nn.kernels.compiling import inner, lean
+from sparring.nn.kernels.products import tanh
 from sparring.nn.kernels.tiles import SPAN, TILE
 
 ACTION_AT, OUTPUT_AT, SIZE, IS_DISCRETE = range(4)
@@ -43,7 +44,7 @@ def lay_out(
         for agent in range(len(owners)):
             seat = first_seat + agent
             _read(joint[1, tile], reads[agent], room)
-            tiles.forward(weights[owners[agent]], layers, room)
+            tiles.forward(weights[owners[agent]], layers, room, np.int64(TILE))
             own = joint[1, tile][(actions_at + seat * width) * TILE :]
             for slot in slots:
                 at, column = slot[OUTPUT_AT] * TILE, slot[ACTION_AT]
@@ -95,16 +96,16 @@ def critic_gradient(
             start = tile * TILE
             samples = min(TILE, shares.shape[1] - start)
             _read(joint[1, tile], reads[agent], room)
-            tiles.forward(slow_weights[owners[agent]], layers, room)
+            tiles.forward(slow_weights[owners[agent]], layers, room, np.int64(TILE))
             for s in range(samples):
                 targets[agent, start + s] += discount[agent, start + s] * output[s]
             _read(joint[0, tile], reads[agent], room)
-            tiles.forward(own, layers, room)
+            tiles.forward(own, layers, room, np.int64(TILE))
             tiles.fill(scratch, np.int64(TILE), np.float32(0))
             for s in range(samples):
                 values[agent, start + s] = output[s]
                 scratch[s] = 2 * shares[agent, start + s] * (output[s] - targets[agent, start + s])
-            tiles.backward(own, layers, room, scratch, total, none, none)
+            tiles.backward(own, layers, room, np.int64(TILE), scratch, total, none, none)
         tiles.take_sums(layers, scratch, total)
 
 
@@ -139,15 +140,22 @@ def actor_gradient(
             start = tile * TILE
             share = shares[agent, start : start + TILE]
             _read(joint[0, tile], reads[agent], room)
-            tiles.forward(own, layers, room)
+            tiles.forward(own, layers, room, np.int64(TILE))
             _read(joint[0, tile], critic_reads[agent], critic_room)
             action = critic_room[own_at[agent] * TILE :]
             _relax(outputs, slots, facts, gumbel[agent], start, soft, action)
-            tiles.forward(judge, critic_layers, critic_room)
+            tiles.forward(judge, critic_layers, critic_room, np.int64(TILE))
             for s in range(TILE):
                 critic_scratch[s] = -share[s] if s < len(share) else 0
             tiles.backward(
-                judge, critic_layers, critic_room, critic_scratch, total[:0], own_at[agent], width
+                judge,
+                critic_layers,
+                critic_room,
+                np.int64(TILE),
+                critic_scratch,
+                total[:0],
+                own_at[agent],
+                width,
             )
             _pull_back(pull, slots, facts, soft, scratch)
             for s in range(len(share)):
@@ -156,7 +164,7 @@ def actor_gradient(
                     squares += outputs[at] * outputs[at]
                     scratch[at] += share[s] * (2 * penalty / width) * outputs[at]
                 losses[agent, part] += share[s] * (penalty * squares / width - value[s])
-            tiles.backward(own, layers, room, scratch, total, none, none)
+            tiles.backward(own, layers, room, np.int64(TILE), scratch, total, none, none)
         tiles.take_sums(layers, scratch, total)
 
 

@@ -1,7 +1,6 @@
 """The MADDPG learner. examples/plain_maddpg.py is the same update, written agent by agent."""
 
 import copy
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.maddpg import losses, plan
 from sparring.learners.maddpg.fused_update import FusedUpdate, suits
 from sparring.learners.maddpg.inference import InferredPolicies
-from sparring.learners.maddpg.noise import Noise
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.replay import replay_on
@@ -20,11 +18,14 @@ from sparring.learners.sampling import Sampler
 from sparring.learners.state import held
 from sparring.nn.devices import beside
 from sparring.nn.heads import Heads
-from sparring.nn.network import Network, to_columns, to_rows
+from sparring.nn.network import Network, to_columns
 from sparring.nn.normaliser import Normaliser
 from sparring.players.critic import Sees, critic_arrays, value_units
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.actor import Actor
+from sparring.rollout.noise import Noise
+from sparring.rollout.seats import Exploration
+from sparring.rollout.trajectory import Frame, Notes, Trajectory
 from sparring.spec.discounting import discounts
 from sparring.spec.layout import layout_of
 from sparring.spec.schedule import Progress, value_at
@@ -90,60 +91,40 @@ class Maddpg(Learner):
         self.sampler = Sampler(capacity, self.rows, settings.priority_alpha, limit)
 
         reversion = 1.0 if settings.noise_kind == "gaussian" else settings.noise_reversion
-        self._noise = Noise((self.size, layout.action_width, self.rows), reversion, rng)
-        self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
+        noise = Noise((self.size, layout.action_width, self.rows), reversion, rng)
+        self.explorer = Actor(
+            self.policy, task.viewpoint, task.worlds, rng, self._exploration, noise
+        )
+        self.explorer.reads_states = bool(self._state_size)
         self._updates_owed = np.zeros(())
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
         self.target_policy.network.flat.copy_(self.actor.network.flat)
 
-    def act(self, frame: Frame, now: Progress) -> np.ndarray:
-        seen, masks, acts = (
-            to_columns(x[:, self.seats]) for x in (frame.observations, frame.masks, frame.acts)
-        )
-        output = self.policy.think(seen, acts, self._memory, self.rng)
-        filtered = output.filtered[:, : None if self.settings.observation_filter else 0]
-        self._notes = {"filtered": to_rows(filtered), "variant": to_rows(output.variant)}
-        self._memory, heads = output.memory, self.policy.heads
-        unit = heads.choose(output.outputs, masks, self.rng)
-        unit += value_at(self.settings.noise, now) * heads.is_number * self._noise.draw()
-        return to_rows(heads.to_game(unit))
+    def _exploration(self, now: Progress) -> Exploration:
+        return Exploration(noise=value_at(self.settings.noise, now))
 
-    def notes(self) -> dict[str, np.ndarray]:
-        return self._notes
-
-    def take_notes(self, frame: Frame, notes: Mapping[str, np.ndarray]) -> None:
-        self._notes = dict(notes)
-
-    def move_on(self, over: np.ndarray) -> None:
-        if over.any():
-            self._memory[:, :, over] = 0
-            self._noise.restart(over)
-
-    def learn(self, step: Experience, now: Progress) -> None:
+    def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
         settings, written = self.settings, self.replay.written
-        self.remember(step, now)
+        for t, step in enumerate(trajectory.map(self.task.viewpoint.everyone).by_step()):
+            self.remember(step, {name: array[t] for name, array in notes.items()}, now)
         if now.steps >= settings.warmup_steps and len(self.replay):
             produced, size = (
                 self.replay.written - written,
                 round(value_at(settings.batch_size, now)),
             )
             self.count_samples(produced=produced)
-            if reuse := value_at(settings.sample_reuse, now):
-                self._updates_owed += reuse * produced / size
-            else:
-                self._updates_owed += self.task.worlds / value_at(settings.update_every, now)
-            version = self.version
-            while self._updates_owed >= 1:
-                self._updates_owed -= 1
+            paced = trajectory.over.size / value_at(settings.update_every, now)
+            reuse = value_at(settings.sample_reuse, now)
+            for _ in self.updates_due(
+                self._updates_owed, reuse * produced / size if reuse else paced
+            ):
                 self.count_samples(consumed=size)
                 self.update(now)
-            if self.version > version:
-                self.transfer.pull()
             self.note_lag(self.replay)
 
-    def remember(self, step: Experience, now: Progress) -> None:
+    def remember(self, step: Trajectory, notes: Notes, now: Progress) -> None:
         own, settings = self.seats, self.settings
         columns = {
             **step.before._asdict(),
@@ -153,7 +134,7 @@ class Maddpg(Learner):
             "actions": step.actions,
             "next_acts": step.acts_next,
             "next_actions": step.next_actions,
-            **self._notes,
+            **notes,
             "live": step.live,
             # The dead too: what they are still paid reaches their last decision through the critic.
             "valued": (step.live & ~step.before.timed_out)[:, own],
@@ -166,8 +147,8 @@ class Maddpg(Learner):
         self.sampler.add(self.replay.written, np.flatnonzero(keep), step.over)
 
         if settings.normalise_observations:
-            alive = to_columns(step.before.alive & keep[:, None])
-            self.observation_scale.update(to_columns(step.before.observations), alive)
+            alive = step.before.alive & keep[:, None]
+            self.observation_scale.add_rows(step.before.observations, alive)
             if self._state_size:
                 states = to_columns(step.before.states)
                 self.state_scale.update(states, torch.from_numpy(keep).expand(len(states), -1))
@@ -176,8 +157,7 @@ class Maddpg(Learner):
                 self.task.weights.rewards(columns["terms"], step.clock, now), now
             )
             paid = columns["valued"] & (step.before.alive[:, own] | (rewards != 0))
-            self.reward_scale.update(to_columns(rewards)[:, None], to_columns(paid))
-        self.move_on(step.over)
+            self.reward_scale.add_rows(rewards[:, :, None], paid)
 
     def _timer(self, frame: Frame, steps: np.ndarray) -> np.ndarray:
         """[world, agent]: what a critic that sees only the dead gets for its first number, or 0.
@@ -365,13 +345,6 @@ class Maddpg(Learner):
     def forecast(self, side: int, observations: Tensor, masks: Tensor) -> Tensor:
         return self._for_side(side, observations, masks, self.target_policy)
 
-    def policy_arrays(self) -> dict[str, Any]:
-        scale = self.observation_scale.state_dict()
-        return {"actor": self.policy.network.flat.numpy(), "observation_scale": scale}
-
-    def world_arrays(self) -> dict[str, Any]:
-        return {"noise": self._noise.state, "memory": self._memory.numpy()}
-
     def arrays(self) -> dict[str, Any]:
         return {
             "actor": self.actor.arrays(),
@@ -383,7 +356,7 @@ class Maddpg(Learner):
             "state_scale": self.state_scale.state_dict(),
             "reward_scale": self.reward_scale.state_dict(),
             "sampler": self.sampler.arrays(),
-            **self.world_arrays(),
+            **self.explorer.world_arrays(),
             "updates_owed": self._updates_owed,
         }
 

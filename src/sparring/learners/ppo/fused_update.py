@@ -1,120 +1,148 @@
-"""PPO's commonest case without PyTorch's operations: one discrete head, on small ReLU networks.
+"""PPO on small ReLU networks without PyTorch. Its numbers are the plain path's, up to rounding."""
 
-It makes the same draws as the learner's plain path, and computes the same numbers up to rounding.
-"""
-
+import math
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
 
+from sparring.engine.threads import cores, on_threads
 from sparring.learners.ppo import kernels
-from sparring.learners.ppo.fused_network import FusedPpo
 from sparring.learners.ppo.settings import PpoSettings
+from sparring.nn.kernels.softmax import slot_table
+from sparring.nn.kernels.tiles import TILE, zeros
 from sparring.nn.network import Network
+from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
 from sparring.spec.layout import layout_of
 from sparring.spec.schedule import Progress, value_at
 
-_FACTS = ("actions", "log_prob", "advantage", "target", "decided", "valued")
+Batch = Mapping[str, np.ndarray]
+"""Arrays of [step, row, agent, number]."""
+
+_SAMPLES_PER_PART, _MOST_PARTS = 8 * TILE, 32
+"""A gradient is summed in parts that do not depend on the number of threads."""
 
 
-class SampleTable(NamedTuple):
-    """A batch as [sample, feature]."""
+class FusedNetwork:
+    """The actor or the critic, with the normaliser of what it sees."""
 
-    seen: np.ndarray
-    valued_from: np.ndarray
-    masks: np.ndarray
-    facts: np.ndarray
+    def __init__(self, network: Network, scale: Normaliser, sees: str, policy: Policy) -> None:
+        assert network.fused is not None
+        self.sees, self.plan, self.owners = sees, network.fused.plan, network.fused.owners
+        spec, layout, agents = policy.spec, layout_of(policy.spec), policy.members
+        seats = [i - spec.members(spec.side_of[i]).start for i in range(agents.start, agents.stop)]
+        statistics = (x.numpy()[:, :, 0] for x in (scale.mean, scale.scale))
+        weights = (network.flat.numpy(), self.owners, self.plan.layers)
+        self.arguments = (*weights, *statistics, policy.policy_spec.identities, np.array(seats))
+        facts = kernels.FACTS + layout.action_width + 4 * len(layout.slots)
+        sizes = (*[self.plan.units * TILE] * 2, self.plan.scratch_size, facts * TILE)
+        self.scratch = [(*map(zeros, sizes), np.zeros(TILE, np.int64)) for _ in range(cores())]
+
+    def values(self, batch: Batch, wanted: np.ndarray, found: np.ndarray) -> None:
+        """Writes the last output into `found` where it is `wanted`."""
+        inputs, counter, wanted = _rows(batch[self.sees]), np.zeros(1, np.int64), wanted.ravel()
+
+        def work(thread: int) -> None:
+            kernels.values(
+                counter, self.arguments, inputs, wanted, self.scratch[thread], found.ravel()
+            )
+
+        on_threads(work, cores(), np.count_nonzero(wanted) / TILE * self.plan.tile_seconds)
 
 
 class Descent(NamedTuple):
-    """Gradients, and figures for each agent."""
-
-    of_actor: Tensor
-    of_critic: Tensor | None
-    loss: Tensor
+    gradients: list[np.ndarray]
+    """For each network, [agent, part, weight]."""
     decisions: float
-    most_moved: Tensor
-    figures: dict[str, Tensor]
-
-
-def suits(policy: Policy, settings: PpoSettings) -> bool:
-    layout = layout_of(policy.spec)
-    is_simple = len(layout.slots) == 1 and layout.slots[0].discrete and not settings.ignored_heads
-    return is_simple and policy.network.fused is not None and bool(layout.has[policy.members].all())
+    figures: dict[str, np.ndarray]
+    most_moved: np.ndarray
+    entropies: np.ndarray
+    """[agent, head]."""
 
 
 class FusedUpdate:
-    def __init__(self, policy: Policy, critic: Network | None, settings: PpoSettings) -> None:
-        layout, self._settings = layout_of(policy.spec), settings
-        identity = policy.identity[0][:, :, 0].numpy() if policy.identity else [()] * policy.size
-
-        def fused(network: Network, choices: int) -> FusedPpo:
-            assert network.fused is not None
-            return FusedPpo(network.fused, network.flat, np.array(identity, np.float32), choices)
-
-        self._actor = fused(policy.network, layout.output_width)
-        self._critic = None if critic is None else fused(critic, 0)
-        self._always_legal = np.array(layout.full_mask[policy.members])
-
-    def decide(self, step: dict[str, np.ndarray], rng: np.random.Generator | None) -> np.ndarray:
-        """[3, world, agent, 1]: actions, their log-chances, and values in the critic's units.
-
-        Without `rng`, only the values mean anything.
-        """
-        (seen, valued_from, masks), shape = self._inputs(step), step["seen"].shape[1::-1]
-        uniform = np.zeros(shape, np.float32) if rng is None else rng.random(shape, np.float32)
-        made = np.zeros((3, len(seen)), np.float32)
-        if rng is not None or self._critic is None:
-            self._actor.decide(seen, masks, uniform, made)
-        if self._critic is not None:
-            self._critic.decide(valued_from, masks, uniform, made)
-        return made.reshape(3, *shape[::-1], 1)
-
-    def table(self, columns: dict[str, np.ndarray]) -> SampleTable:
-        """With a last row of facts for padding."""
-        inputs = self._inputs(columns)
-        facts = np.zeros((len(inputs[0]) + 1, len(_FACTS)), np.float32)
-        for index, name in enumerate(_FACTS):
-            facts[:-1, index] = columns[name].ravel()
-        return SampleTable(*inputs, facts)
-
-    def descent(self, table: SampleTable, rows: np.ndarray, now: Progress) -> Descent:
-        settings = self._settings
-        clip, dual_clip, entropy_weight, value_weight = (
-            float(value_at(getattr(settings, name), now))
-            for name in ("clip", "dual_clip", "entropy", "value_weight")
+    def __init__(
+        self, policy: Policy, networks: list[FusedNetwork], magnet: Network, settings: PpoSettings
+    ) -> None:
+        """`networks` are the actor and, unless it is part of that, the critic."""
+        self._layout = layout = layout_of(policy.spec)
+        self._networks, self._magnet, self._settings = networks, magnet.flat.numpy(), settings
+        bounds, slots = (
+            (layout.low[policy.members], layout.high[policy.members]),
+            slot_table(layout),
         )
-        flags = (kernels.DECIDED, kernels.VALUED)
-        counts = np.stack([table.facts[:, flag][rows].sum(1, float) for flag in flags], 1)
+        self._heads = [(slots, *bounds), (slots[:0], *bounds)]
+        trained = [slot.name not in settings.ignored_heads for slot in layout.slots]
+        self._trained = layout.has[policy.members] & trained
+
+    def descents(self, batch: Batch, now: Progress) -> Callable[[np.ndarray], Descent]:
+        """A function of a minibatch's rows, [agent, sample]. One past the last row is padding."""
+        flags, terms = self._flags(batch), self._terms(now)
+        columns = (batch["advantage"].ravel(), batch["target"].ravel())
+        rest = (
+            _rows(batch["masks"]),
+            flags,
+            *columns,
+            _rows(batch["actions"]),
+            _rows(batch["log_prob"]),
+        )
+        samples = [(_rows(batch[network.sees]), *rest) for network in self._networks]
+        heads, agents = len(self._layout.slots), len(self._trained)
+        seconds = 3 * sum(network.plan.tile_seconds for network in self._networks) / TILE
+
+        def descent(rows: np.ndarray) -> Descent:
+            counts = np.empty((agents, len(flags)), np.float32)
+            kernels.count(rows, flags, counts)
+            shares = 1 / np.maximum(counts, 1)
+            parts = min(max(rows.shape[1] // _SAMPLES_PER_PART, 1), _MOST_PARTS)
+            sizes = (network.arguments[0].shape[1] for network in self._networks)
+            gradients = [np.empty((agents, parts, size), np.float32) for size in sizes]
+            # Padded, so that threads share no cache line.
+            sums = np.zeros((len(gradients), agents, parts, kernels.ENTROPIES + heads + 8))
+            counters = np.zeros((len(gradients), 8), np.int64)
+
+            def work(thread: int) -> None:
+                for i, own in enumerate(self._networks):
+                    given = (self._magnet, self._heads[i], samples[i], rows, shares, terms[i])
+                    results = (own.scratch[thread], gradients[i], sums[i])
+                    kernels.gradient(counters[i], own.arguments, *given, *results)
+
+            on_threads(work, agents * parts, rows.size * seconds)
+            totals, moved = sums.sum(2), sums[0, :, :, kernels.MOST_MOVED].max(1)
+            entropies = totals[0, :, kernels.ENTROPIES :][:, :heads]
+            ratios = counts[:, 0] if self._settings.ratio == "joint" else counts[:, 2:].sum(1)
+            figures = {
+                "policy_loss": -totals[0, :, kernels.OBJECTIVE],
+                "value_loss": totals[-1, :, kernels.VALUE_LOSS],
+                "entropy": entropies.sum(1),
+                "clipped_share": totals[0, :, kernels.CLIPPED] / np.maximum(ratios, 1),
+            }
+            return Descent(gradients, counts[:, 0].sum(), figures, moved, entropies)
+
+        return descent
+
+    def _flags(self, batch: Batch) -> np.ndarray:
+        """[decided, valued, then whether each head counts; sample]."""
+        decided = batch["decided"].ravel()
+        flags = [decided, batch["valued"].ravel()]
+        for slot, is_trained in zip(self._layout.slots, self._trained.T, strict=True):
+            counts = decided & np.tile(is_trained, len(decided) // len(is_trained))
+            if slot.counts_for is not None:
+                counts &= np.isin(batch["actions"][..., 0].ravel(), slot.counts_for)
+            flags.append(counts)
+        return np.array(flags)
+
+    def _terms(self, now: Progress) -> np.ndarray:
+        """The actor's and the critic's."""
+        names = ("clip", "dual_clip", "entropy", "value_weight", "magnet")
+        clip, dual_clip, *weights = (value_at(getattr(self._settings, n), now) for n in names)
         most = max(dual_clip, 1 + clip) if dual_clip else np.inf
-        terms = (1 / counts.clip(1), clip, most, entropy_weight)
-
-        given = (table.masks, table.facts, rows)
-        of_actor, sums = self._actor.gradient(table.seen, *given, (*terms, value_weight))
-        of_critic, of_values = None, sums
-        if self._critic is not None:
-            of_critic, of_values = self._critic.gradient(table.valued_from, *given, (*terms, 1.0))
-        figures = {
-            "policy_loss": -sums[kernels.OBJECTIVE],
-            "value_loss": of_values[kernels.VALUE_LOSS],
-            "entropy": sums[kernels.ENTROPY],
-            "clipped_share": sums[kernels.CLIPPED],
-        }
-        loss = sums.sum(0)  # The optimiser asks only whether it is finite.
-        return Descent(
-            of_actor, of_critic, loss, counts[:, 0].sum(), sums[kernels.MOST_MOVED], figures
-        )
-
-    def _inputs(self, step: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        seen, states, masks = (step[name] for name in ("seen", "states", "masks"))
-        return (
-            (seen := _rows(seen)),
-            _rows(states) if states.size else seen,
-            _rows(masks) if masks.size else self._always_legal,
-        )
+        terms = np.array([[clip, most, *weights, self._settings.ratio == "joint"]] * 2, np.float32)
+        terms[1, kernels.VALUE_WEIGHT] = 1
+        return terms
 
 
 def _rows(array: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(array).reshape(-1, array.shape[-1])
+    """Arrays that come from Ray are read-only, for which the kernels would compile anew."""
+    return np.require(array, None, "CW").reshape(math.prod(array.shape[:3]), array.shape[3])

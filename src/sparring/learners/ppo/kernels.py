@@ -1,164 +1,254 @@
-"""PPO with one discrete head, tile by tile: a decision, and the whole gradient of a minibatch.
+"""PPO on small ReLU networks, tile by tile: values, and the whole gradient of a minibatch.
 
-Samples are the rows of [sample, feature] arrays, and row `r` belongs to agent `r % agents`. A
-network's first `choices` outputs are logits, and the one after them, if any, is the value. `masks`
-has a row for each sample, or else one for each agent.
+Samples are the rows of [sample, ...] arrays, and row `r` belongs to agent `r % agents`. A network's
+outputs are those of its `slots`, which a critic has none of, and then the value, if there is one.
+`Ppo._fit` is the definition.
 """
-
-import math
 
 import numpy as np
 
 from sparring.nn.kernels import tiles
-from sparring.nn.kernels.products import inner, lean
+from sparring.nn.kernels.compiling import inner, lean
+from sparring.nn.kernels.pointers import claim
+from sparring.nn.kernels.softmax import (
+    ACTION_AT,
+    HALF_LOG_TWO_PI,
+    IS_DISCRETE,
+    OUTPUT_AT,
+    SIZE,
+    forbid,
+    log_softmax,
+)
 from sparring.nn.kernels.tiles import AFTER, TILE
+from sparring.nn.kernels.vectors import (
+    WIDTH,
+    equal,
+    exp,
+    lane_max,
+    lane_sum,
+    lanes,
+    larger,
+    load,
+    magnitude,
+    smaller,
+    store,
+    where,
+)
 
-ACTION, LOG_PROB, ADVANTAGE, TARGET, DECIDED, VALUED = range(6)
-"""The columns of `facts`."""
-OBJECTIVE, ENTROPY, VALUE_LOSS, CLIPPED, MOST_MOVED = range(5)
-"""The columns of `figures`."""
+ADVANTAGE, TARGET, DECIDED, VALUED, FACTS = range(5)
+"""The first units of a tile of facts. Then come the action's columns and, for each head, the old
+log-probability, whether it counts, the new log-probability and the entropy."""
+CLIP, MOST_RATIO, ENTROPY_WEIGHT, VALUE_WEIGHT, MAGNET_WEIGHT, IS_JOINT = range(6)
+"""The numbers of `terms`."""
+OBJECTIVE, VALUE_LOSS, CLIPPED, MOST_MOVED, ENTROPIES = range(5)
+"""The columns of `figures`, with an entropy for each head."""
 MAX_LOG_RATIO = 20.0
-_IMPOSSIBLE = np.float32(-1e30)
+CHUNK = 8 * TILE
 
 
 @lean
-def decide(
-    first: int,
-    last: int,
+def values(
+    counter: np.ndarray,
     network: tuple,
-    seen: np.ndarray,
-    masks: np.ndarray,
-    uniform: np.ndarray,
-    room: np.ndarray,
-    made: np.ndarray,
+    inputs: np.ndarray,
+    wanted: np.ndarray,
+    scratch: tuple,
+    found: np.ndarray,
 ) -> None:
-    """Fills in `made`, [3, sample]: the action that `uniform` picks, its log-chance, the value.
+    """The last output, for the samples that are `wanted`."""
+    weights, owners, layers, mean, scale, identities, seats = network
+    room, places, agents = scratch[0], scratch[-1], len(owners)
+    last = room[tiles.outputs_at(layers) + (layers[-1, AFTER] - 1) * TILE :]
+    while True:
+        item = claim(counter)
+        if item // agents * agents * CHUNK >= len(inputs):
+            return
+        agent = item % agents
+        row, end = (item - agent) * CHUNK + agent, (item - agent + agents) * CHUNK
+        while row < min(end, len(inputs)):
+            size = 0
+            while row < min(end, len(inputs)) and size < TILE:
+                places[size] = row
+                size, row = size + wanted[row], row + agents
+            tiles.take_in(inputs, places[:size], mean[agent], scale[agent], room)
+            tiles.identify(layers, identities, seats[agent], room)
+            tiles.forward(weights[owners[agent]], layers, room, size)
+            for s in range(size):
+                found[places[s]] = last[s]
 
-    It does the tiles in [first, last), counted over all agents.
-    """
-    weights, owners, layers, identity, choices = network
-    agents = len(owners)
-    worlds, outputs = len(seen) // agents, room[tiles.outputs_at(layers) :]
-    chances = outputs[layers[-1, AFTER] * TILE :]
-    for item in range(first, last):
-        agent, start = item % agents, item // agents * TILE
-        count = min(TILE, worlds - start)
-        for s in range(count):
-            _gather(seen[(start + s) * agents + agent], identity[agent], room[s:])
-        tiles.forward(weights[owners[agent]], layers, room)
-        for s in range(count):
-            row, own = (start + s) * agents + agent, outputs[s:]
-            if layers[-1, AFTER] > choices:
-                made[2, row] = own[choices * TILE]
-            if choices:
-                _normalise(own, masks[row % len(masks)], chances, choices)
-                action, below = 0, np.float32(0)
-                for choice in range(choices):
-                    if chances[choice] > 0 and below <= uniform[agent, start + s]:
-                        action = choice
-                    below += chances[choice]
-                made[0, row], made[1, row] = action, own[action * TILE]
+
+@lean
+def count(rows: np.ndarray, flags: np.ndarray, counts: np.ndarray) -> None:
+    """[agent, flag], over `rows`, [agent, sample]. A row past the last of `flags` is padding."""
+    for agent in range(len(rows)):
+        for flag in range(len(flags)):
+            total = 0
+            for row in rows[agent]:
+                total += row < flags.shape[1] and flags[flag, np.uint64(row)]
+            counts[agent, flag] = total
 
 
 @lean
 def gradient(
-    first: int,
-    last: int,
+    counter: np.ndarray,
     network: tuple,
-    seen: np.ndarray,
-    masks: np.ndarray,
-    facts: np.ndarray,
+    magnet: np.ndarray,
+    heads: tuple,
+    samples: tuple,
     rows: np.ndarray,
-    terms: tuple,
-    room: np.ndarray,
-    scratch: np.ndarray,
+    shares: np.ndarray,
+    terms: np.ndarray,
+    scratch: tuple,
     gradients: np.ndarray,
     figures: np.ndarray,
 ) -> None:
-    """For the parts in [first, last) of `rows`, [agent, sample]. The last of `facts` is padding.
+    """Fills in [agent, part, weight] and adds to [agent, part, figure], for [agent, sample] `rows`.
 
-    `gradients` is [agent, part, weight] and `figures` is [agent, part, figure]. In `terms`,
-    `shares` is [agent, 2]: one over the number of its decisions, and of its valued moments.
+    `flags` is [decided, valued, then whether each head counts; sample]. `shares` is [agent, flag]:
+    one over the number of each in the minibatch.
     """
-    weights, owners, layers, identity, choices = network
-    shares, clip, most, entropy_weight, value_weight = terms
-    count, parts = -(-rows.shape[1] // TILE), gradients.shape[1]
-    outputs, units, none = room[tiles.outputs_at(layers) :], layers[-1, AFTER], np.int64(0)
-    chances = outputs[units * TILE :]
-    for item in range(first, last):
+    weights, owners, layers, mean, scale, identities, seats = network
+    inputs, masks, flags, advantage, target, actions, log_prob = samples
+    room, slow_room, back, facts, places = scratch
+    slots, low, high = heads
+    parts, columns, units = gradients.shape[1], actions.shape[1], layers[-1, AFTER]
+    outputs, slow = room[tiles.outputs_at(layers) :], slow_room[tiles.outputs_at(layers) :]
+    has_value = len(slots) == 0 or units > slots[-1, OUTPUT_AT] + slots[-1, SIZE]
+    pulled = terms[MAGNET_WEIGHT] > 0 and len(slots) > 0
+    none, nothing = np.int64(0), np.float32(0)
+    while True:
+        item = claim(counter)
+        if item >= len(owners) * parts:
+            return
         agent, part = item // parts, item % parts
         own, total, sums = weights[owners[agent]], gradients[agent, part], figures[agent, part]
-        for tile in range(count * part // parts, count * (part + 1) // parts):
-            start = tile * TILE
-            samples = min(TILE, rows.shape[1] - start)
-            for s in range(samples):
-                _gather(seen[min(rows[agent, start + s], len(seen) - 1)], identity[agent], room[s:])
-            tiles.forward(own, layers, room)
-            tiles.fill(scratch, units * TILE, np.float32(0))
-            for s in range(samples):
-                row = rows[agent, start + s]
-                if units > choices and facts[row, VALUED] > 0:
-                    error = outputs[choices * TILE + s] - facts[row, TARGET]
-                    sums[VALUE_LOSS] += shares[agent, 1] * error * error
-                    scratch[choices * TILE + s] = shares[agent, 1] * value_weight * 2 * error
-                if choices > 0 and facts[row, DECIDED] > 0:
-                    _normalise(outputs[s:], masks[row % len(masks)], chances, choices)
-                    given = (shares[agent, 0], clip, most, entropy_weight)
-                    _policy_loss(
-                        outputs[s:], chances[:choices], facts[row], given, scratch[s:], sums
+        taken, end = rows.shape[1] * part // parts, rows.shape[1] * (part + 1) // parts
+        tiles.fill(total, len(total), nothing)
+        while taken < end:
+            size = 0
+            while taken < end and size < TILE:
+                places[size] = row = rows[agent, taken]
+                is_used = row < len(inputs) and (flags[1, row] if has_value else flags[0, row])
+                size, taken = size + is_used, taken + 1
+            tiles.take_in(inputs, places[:size], mean[agent], scale[agent], room)
+            tiles.identify(layers, identities, seats[agent], room)
+            tiles.forward(own, layers, room, size)
+            if pulled:
+                for at in range(0, layers[0, tiles.BEFORE] * TILE, WIDTH):
+                    store(slow_room, at, load(room, at))
+                tiles.forward(magnet[owners[agent]], layers, slow_room, size)
+
+            tiles.fill(facts, len(facts) if size < TILE else none, nothing)
+            for s in range(size):
+                row = np.uint64(places[s])
+                facts[ADVANTAGE * TILE + s], facts[TARGET * TILE + s] = advantage[row], target[row]
+                facts[DECIDED * TILE + s], facts[VALUED * TILE + s] = flags[0, row], flags[1, row]
+                for i in range(columns if len(slots) else 0):
+                    facts[np.uint64((FACTS + i) * TILE + s)] = actions[row, i]
+                for head in range(len(slots)):
+                    at = np.uint64((FACTS + columns + 4 * head) * TILE + s)
+                    facts[at], facts[at + np.uint64(TILE)] = (
+                        log_prob[row, head],
+                        flags[2 + head, row],
                     )
-            tiles.backward(own, layers, room, scratch, total, none, none)
-        tiles.take_sums(layers, scratch, total)
+            for head in range(len(slots)):
+                slot = slots[head]
+                for which in range((1 + pulled) * slot[IS_DISCRETE]):
+                    logits, most = (
+                        (slow if which else outputs)[slot[OUTPUT_AT] * TILE :],
+                        high[agent, slot[ACTION_AT]],
+                    )
+                    forbid(logits, slot, most, masks, places[:size], facts[FACTS * TILE :])
+
+            log_std_at = len(own) - (units - has_value)
+            for s in range(0, size, WIDTH):
+                if has_value:
+                    at, share = (
+                        (units - 1) * TILE + s,
+                        load(facts, VALUED * TILE + s) * shares[agent, 1],
+                    )
+                    error = load(outputs, at) - load(facts, TARGET * TILE + s)
+                    sums[VALUE_LOSS] += lane_sum(share * error * error)
+                    store(back, at, share * error * (2 * terms[VALUE_WEIGHT]))
+                if len(slots):
+                    given = (slots, low[agent], high[agent], own[log_std_at:], shares[agent], terms)
+                    _policy_loss(
+                        outputs[s:], slow[s:], facts[s:], given, back[s:], total[log_std_at:], sums
+                    )
+            tiles.backward(own, layers, room, size, back, total, none, none)
+        tiles.take_sums(layers, back, total)
 
 
 @inner
 def _policy_loss(
-    log_chances: np.ndarray,
-    chances: np.ndarray,
-    fact: np.ndarray,
+    outputs: np.ndarray,
+    slow: np.ndarray,
+    facts: np.ndarray,
     given: tuple,
     delta: np.ndarray,
+    of_log_std: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """A decision's share of -(`losses.clipped_objective` + weight * entropy), and the gradient."""
-    share, clip, most, entropy_weight = given
-    action, advantage, entropy = int(fact[ACTION]), fact[ADVANTAGE], np.float32(0)
-    log_ratio = log_chances[action * TILE] - fact[LOG_PROB]
-    ratio = math.exp(min(log_ratio, np.float32(MAX_LOG_RATIO)))
-    counted = min(ratio, 1 + clip) if advantage >= 0 else max(min(ratio, most), 1 - clip)
-    slope = ratio * advantage if counted == ratio and log_ratio <= MAX_LOG_RATIO else 0.0
-    for choice in range(len(chances)):
-        entropy -= chances[choice] * log_chances[choice * TILE]
-    for choice in range(len(chances)):
-        pull = slope + entropy_weight * (log_chances[choice * TILE] + entropy)
-        delta[choice * TILE] = share * chances[choice] * pull
-    delta[action * TILE] -= share * slope
-    sums[OBJECTIVE] += share * counted * advantage
-    sums[ENTROPY] += share * entropy
-    sums[CLIPPED] += share * (abs(ratio - 1) > clip)
-    sums[MOST_MOVED] = max(sums[MOST_MOVED], abs(ratio - 1))
+    """For a vector of samples: the figures, and the gradients of the outputs and the deviations."""
+    slots, low, high, log_std, shares, terms = given
+    actions, by_head = facts[FACTS * TILE :], facts[(FACTS + len(low)) * TILE :]
+    pulled, joint = terms[MAGNET_WEIGHT] > 0, lanes(0)
+    for head in range(len(slots)):
+        slot, own = slots[head], by_head[4 * head * TILE :]
+        column, first, log_prob, entropy = slot[ACTION_AT], slot[OUTPUT_AT], lanes(0), lanes(0)
+        for which in range((1 + pulled) * slot[IS_DISCRETE]):
+            log_softmax((slow if which else outputs)[first * TILE :], slot[SIZE])
+        for i in range(slot[SIZE]):
+            x = load(outputs, (first + i) * TILE)
+            if slot[IS_DISCRETE]:
+                log_prob = where(equal(load(actions, column * TILE), i), x, log_prob)
+                entropy -= exp(x) * x
+            elif high[column + i] > low[column + i]:
+                z = (load(actions, (column + i) * TILE) - x) * exp(-log_std[first + i])
+                log_prob -= z * z * 0.5 + (log_std[first + i] + HALF_LOG_TWO_PI)
+                entropy += log_std[first + i] + (HALF_LOG_TWO_PI + 0.5)
+        log_ratio = where(load(own, TILE), log_prob - load(own, 0), 0)
+        store(own, 2 * TILE, log_ratio)
+        store(own, 3 * TILE, entropy)
+        joint += log_ratio
 
+    advantage, clip = load(facts, ADVANTAGE * TILE), terms[CLIP]
+    for head in range(len(slots)):
+        slot, own = slots[head], by_head[4 * head * TILE :]
+        column, first = slot[ACTION_AT], slot[OUTPUT_AT]
+        counts, entropy = load(own, TILE), load(own, 3 * TILE)
+        log_ratio = joint if terms[IS_JOINT] else load(own, 2 * TILE)
+        ratio = exp(smaller(log_ratio, MAX_LOG_RATIO))
+        bad = larger(smaller(ratio, terms[MOST_RATIO]), 1 - clip)
+        counted = where(advantage >= 0, smaller(ratio, 1 + clip), bad)
+        share = shares[0] if terms[IS_JOINT] else shares[2 + head]
+        if head == 0 or not terms[IS_JOINT]:
+            weight = load(facts, DECIDED * TILE) if terms[IS_JOINT] else counts
+            moved = magnitude(ratio - 1)
+            sums[OBJECTIVE] += share * lane_sum(weight * counted * advantage)
+            sums[CLIPPED] += lane_sum(weight * (moved > clip))
+            sums[MOST_MOVED] = max(sums[MOST_MOVED], lane_max(moved))
+        sums[ENTROPIES + head] += shares[2 + head] * lane_sum(counts * entropy)
 
-@inner
-def _gather(seen: np.ndarray, identity: np.ndarray, sample: np.ndarray) -> None:
-    for feature in range(len(seen)):
-        sample[np.uint64(feature * TILE)] = seen[feature]
-    for feature in range(len(identity)):
-        sample[np.uint64((len(seen) + feature) * TILE)] = identity[feature]
-
-
-@inner
-def _normalise(logits: np.ndarray, legal: np.ndarray, chances: np.ndarray, choices: int) -> None:
-    """Turns one sample's logits, which lie TILE apart, into log-chances."""
-    highest, total = _IMPOSSIBLE, np.float32(0)
-    for choice in range(choices):
-        chances[choice] = logits[choice * TILE] if legal[choice] else _IMPOSSIBLE
-        highest = max(highest, chances[choice])
-    for choice in range(choices):
-        logits[choice * TILE] = below = chances[choice] - highest
-        chances[choice] = math.exp(below)
-        total += chances[choice]
-    log_total = math.log(total)
-    for choice in range(choices):
-        logits[choice * TILE] -= log_total
-        chances[choice] /= total
+        is_free = equal(counted, ratio) * (log_ratio <= MAX_LOG_RATIO)
+        slope = is_free * ratio * advantage * counts * share
+        bonus = counts * (share * terms[ENTROPY_WEIGHT])
+        pull, apart = counts * (shares[2 + head] * terms[MAGNET_WEIGHT]), lanes(0)
+        for i in range(slot[SIZE] if pulled and slot[IS_DISCRETE] else 0):
+            x = load(outputs, (first + i) * TILE)
+            apart += exp(x) * (x - load(slow, (first + i) * TILE))
+        for i in range(slot[SIZE]):
+            at = (first + i) * TILE
+            x = load(outputs, at)
+            gap = x - load(slow, at) if pulled else lanes(0)
+            if slot[IS_DISCRETE]:
+                p, is_taken = exp(x), equal(load(actions, column * TILE), i)
+                rest = p * (x + entropy) * bonus + p * (gap - apart) * pull
+                store(delta, at, where(p > 0, rest, 0) + slope * (p - is_taken))
+            elif high[column + i] > low[column + i]:
+                narrow = exp(-log_std[first + i])
+                z = (load(actions, (column + i) * TILE) - x) * narrow
+                store(delta, at, (pull * gap * narrow - slope * z) * narrow)
+                of_log_std[first + i] -= lane_sum(slope * (z * z - 1) + bonus)
+            else:
+                store(delta, at, 0)

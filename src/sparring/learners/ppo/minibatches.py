@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sparring.nn.devices import CPU, together
+from sparring.nn.kernels.dice import shuffle
 
 
 class Minibatches:
@@ -38,39 +39,34 @@ class Minibatches:
             self._table = torch.from_numpy(table).to(device)
         self._offsets = np.arange(length)[:, None] * worlds * agents
 
-        first_rows = np.arange(used.size).reshape(used.shape)[::length]
-        wanted = np.any(used.reshape(steps // length, length, worlds, agents), axis=1)
-        self._runs = [first_rows[..., i][wanted[..., i]] for i in range(agents)]
+        first_rows = np.arange(0, used.size, agents).reshape(steps, worlds)[::length].ravel()
+        wanted = np.any(used.reshape(steps // length, length, worlds * agents), axis=1).ravel()
+        self._runs = [first_rows[wanted[i::agents]] + i for i in range(agents)]
 
     def passes(
         self, passes: float, count: int, rng: np.random.Generator
     ) -> Iterator[dict[str, Tensor]]:
-        """So many epochs, the last of them in part."""
-        return map(self._sample, self.places(passes, count, rng))
+        """So many epochs, the last of them in part, each of up to `count` minibatches.
 
-    def places(self, passes: float, count: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        Those are [agent, feature, sample], with the samples in order of step.
+        """
+        places = list(map(torch.from_numpy, self.places(passes, count, rng)))
+        return map(self._sample, together(self._device, *places) if places else ())
+
+    def places(self, passes: float, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """The same as [agent, sample] numbers of rows, where one past the last row is padding."""
         for done in range(math.ceil(passes)):
             wanted = math.ceil(min(passes - done, 1) * count - 1e-9)
             yield from islice(self._shuffled(count, rng), wanted)
 
-    def epoch(self, count: int, rng: np.random.Generator) -> Iterator[dict[str, Tensor]]:
-        """Up to `count` minibatches of [agent, feature, sample], with samples in order of step."""
-        return map(self._sample, self._shuffled(count, rng))
-
-    def _shuffled(self, count: int, rng: np.random.Generator) -> Iterator[Tensor]:
+    def _shuffled(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         padding, longest = self._padding, max(map(len, self._runs))
         order = np.full((len(self._runs), longest), padding)
         for row, runs in zip(order, self._runs, strict=True):
             row[: len(runs)] = runs
-            rng.shuffle(row)
-        if not longest:
-            return
-        cuts = [
-            np.minimum(firsts[:, None] + self._offsets, padding).reshape(len(order), -1)
-            for firsts in np.array_split(order, min(count, longest), axis=1)
-        ]
-        yield from together(self._device, *map(torch.from_numpy, cuts))
+        shuffle(order, int(rng.integers(2**63)))
+        for firsts in np.array_split(order, min(count, longest), axis=1) if longest else ():
+            yield np.minimum(firsts[:, None] + self._offsets, padding).reshape(len(order), -1)
 
     def _sample(self, rows: Tensor) -> dict[str, Tensor]:
         return dict(zip(self._columns, self._gather(rows), strict=True))

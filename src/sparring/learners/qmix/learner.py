@@ -1,6 +1,5 @@
 """The learner behind iql, vdn and qmix."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,12 @@ from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.state import held
-from sparring.nn.network import to_columns, to_rows
+from sparring.nn.network import to_rows
 from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
-from sparring.rollout.experience import Experience, Frame
+from sparring.rollout.actor import Actor
+from sparring.rollout.seats import Exploration
+from sparring.rollout.trajectory import Frame, Notes, Trajectory
 from sparring.spec.discounting import discounts
 from sparring.spec.errors import UserError
 from sparring.spec.schedule import Progress, value_at
@@ -72,41 +73,41 @@ class Qmix(Learner):
 
         shapes = plan.columns(task, settings)
         self.replay = EpisodeReplay(settings.replay_size, self.rows, shapes, transfer.device)
-        self._memory = torch.zeros(self.size, self.policy.memory_size, self.rows)
-        self._chosen = self._memory
+        self.explorer = Actor(self.policy, task.viewpoint, task.worlds, self.rng, self._exploration)
+        self.explorer.reads_states = bool(self._state_size)
+        self._last_actions = self.explorer.memory[:, :, self.policy.last_action].copy()
         self._owed = np.zeros(())
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
         self.target.flat.copy_(self.agents.network.flat)
 
-    def act(self, frame: Frame, now: Progress) -> np.ndarray:
-        seen, masks, acts = (
-            to_columns(array[:, self.seats])
-            for array in (frame.observations, frame.masks, frame.acts)
+    def _exploration(self, now: Progress) -> Exploration:
+        return Exploration(samples=False, epsilon=value_at(self.settings.epsilon, now))
+
+    def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
+        replay, settings = self.replay, self.settings
+        steps = zip(
+            trajectory.map(self.task.viewpoint.everyone).by_step(),
+            notes["last_actions"],
+            strict=True,
         )
-        values, _, _, memory = self.policy.think(seen, acts, self._memory, self.rng)
-        # The best of random values is a uniform draw among the legal choices.
-        explores = self.rng.random(acts.shape) < value_at(self.settings.epsilon, now)
-        noise = self.rng.random((explores.sum(), values.shape[1]), np.float32)
-        values.numpy().swapaxes(1, 2)[explores] = noise
-        unit = self.policy.choose(values, masks, None)
-        self._chosen = self.policy.remember(memory, unit, acts)
-        return to_rows(unit)
+        produced = sum(self._remember(step, chosen, now) for step, chosen in steps)
+        if now.steps >= settings.warmup_steps and len(replay):
+            episodes = round(value_at(settings.batch_size, now))
+            self.count_samples(produced=produced)
+            due = trajectory.over.size / value_at(settings.update_every, now)
+            if reuse := value_at(settings.sample_reuse, now):
+                due = reuse * produced / (episodes * replay.mean_decisions)
+            for _ in self.updates_due(self._owed, due):
+                sample, lengths = replay.sample(episodes, self.rng)
+                self.count_samples(consumed=(lengths - 1).sum())
+                self.update(sample, lengths, now)
+            self.note_lag(replay.ring)
 
-    def notes(self) -> dict[str, np.ndarray]:
-        return {"last_actions": to_rows(self._chosen[:, self.policy.last_action]).copy()}
-
-    def take_notes(self, frame: Frame, notes: Mapping[str, np.ndarray]) -> None:
-        self._chosen = self._memory.clone()
-        self._chosen[:, self.policy.last_action] = to_columns(notes["last_actions"])
-
-    def move_on(self, over: np.ndarray) -> None:
-        self._memory = self._chosen
-        self._memory.numpy()[:, :, over] = 0
-
-    def learn(self, step: Experience, now: Progress) -> None:
-        own, replay, settings = self.seats, self.replay, self.settings
+    def _remember(self, step: Trajectory, chosen: np.ndarray, now: Progress) -> int:
+        """Returns how many decisions the step adds."""
+        own, replay = self.seats, self.replay
         decided = (step.before.acts & step.live)[:, own]
         stored = np.flatnonzero(decided.any(1) | (replay.newest() > 0))
         self._store(step.before, step, decided, stored)
@@ -115,7 +116,7 @@ class Qmix(Learner):
             self._require_one_reward(step, now)
         added = np.column_stack([step.duration[:, own.start], step.terms[:, own].mean(1)])
         replay.add_to_newest(added[playing], playing)
-        self._memory = self._chosen
+        self._last_actions[...] = chosen
 
         cut = (step.truncated & step.after.alive)[:, own]
         remains = step.after.present[:, own].any(1)
@@ -123,26 +124,10 @@ class Qmix(Learner):
         if len(ended := np.flatnonzero(ends & replay.is_open)):
             self._store(step.after, step, cut, ended)
             replay.close(ended)
-        self.move_on(step.over)
+        self._last_actions[step.over] = 0
+        return len(stored)
 
-        if now.steps >= settings.warmup_steps and len(replay):
-            produced, episodes = len(stored), round(value_at(settings.batch_size, now))
-            self.count_samples(produced=produced)
-            if reuse := value_at(settings.sample_reuse, now):
-                self._owed += reuse * produced / (episodes * replay.mean_decisions)
-            else:
-                self._owed += self.task.worlds / value_at(settings.update_every, now)
-            version = self.version
-            while self._owed >= 1:
-                self._owed -= 1
-                sample, lengths = replay.sample(episodes, self.rng)
-                self.count_samples(consumed=(lengths - 1).sum())
-                self.update(sample, lengths, now)
-            if self.version > version:
-                self.transfer.pull()
-            self.note_lag(replay.ring)
-
-    def _require_one_reward(self, step: Experience, now: Progress) -> None:
+    def _require_one_reward(self, step: Trajectory, now: Progress) -> None:
         """The check before training can miss a term that random play does not earn."""
 
         def uneven() -> list[str]:
@@ -153,7 +138,7 @@ class Qmix(Learner):
         if reason := self.settings.reward_objection(uneven):
             raise UserError(f"{self.settings.name} stopped at step {now.steps}: {reason}")
 
-    def _store(self, frame: Frame, step: Experience, acts: np.ndarray, worlds: np.ndarray) -> None:
+    def _store(self, frame: Frame, step: Trajectory, acts: np.ndarray, worlds: np.ndarray) -> None:
         own = self.seats
         columns = {
             "duration": np.zeros(len(worlds)),
@@ -162,7 +147,7 @@ class Qmix(Learner):
             "acts": acts[worlds],
             "actions": step.actions[worlds, own] * acts[worlds, :, None],
             "masks": frame.masks[worlds, own],
-            "last_actions": to_rows(self._memory[:, self.policy.last_action])[worlds],
+            "last_actions": self._last_actions[worlds],
             "observations": frame.observations[worlds, own],
         }
         if self._state_size:
@@ -258,13 +243,6 @@ class Qmix(Learner):
     def _in_rewards(self, value: Tensor) -> Tensor:
         return value / self.value_scale.scale.item() + self.value_scale.mean.item()
 
-    def policy_arrays(self) -> dict[str, Any]:
-        scale = self.policy.normaliser.state_dict()
-        return {"agents": self.policy.network.flat.numpy(), "observation_scale": scale}
-
-    def world_arrays(self) -> dict[str, Any]:
-        return {"memory": self._memory.numpy()}
-
     def arrays(self) -> dict[str, Any]:
         return {
             "agents": self.agents.arrays(),
@@ -275,13 +253,16 @@ class Qmix(Learner):
             "state_scale": self.state_scale.state_dict(),
             "value_scale": self.value_scale.state_dict() if self.settings.normalise_values else {},
             "rewards": {"extremes": self.extremes} if self.settings.bound_values else {},
-            **self.world_arrays(),
+            **self.explorer.world_arrays(),
             "owed": self._owed,
         }
 
     def state_dict(self) -> dict[str, Any]:
+        # With actors, this explorer is idle, and its memory only keeps the last actions.
+        self.explorer.memory[:, :, self.policy.last_action] = self._last_actions
         return {**super().state_dict(), "replay": self.replay.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
+        self._last_actions[...] = self.explorer.memory[:, :, self.policy.last_action]
         self.replay.load_state_dict(state["replay"])

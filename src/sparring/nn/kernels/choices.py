@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.nn.kernels.products import compiled
+from sparring.nn.kernels.compiling import compiled
 from sparring.spec.layout import Slot
 
 OUTPUT_AT, SIZE, MASK_AT, ROW_SIZE = range(4)

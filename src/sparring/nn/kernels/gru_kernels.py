@@ -10,7 +10,8 @@ input and memory gates, and the output. Its columns are named below.
 
 import numpy as np
 
-from sparring.nn.kernels.products import add_product, aligned, compiled, tanh
+from sparring.nn.kernels.compiling import compiled
+from sparring.nn.kernels.products import add_product, aligned, tanh
 
 GROUP = 8
 INPUTS, OUTPUTS, PADDED, WEIGHT_AT, TURNED_AT, UNIT_AT = range(6)

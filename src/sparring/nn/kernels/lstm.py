@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.nn.kernels.products import compiled, tanh
+from sparring.nn.kernels.compiling import compiled
+from sparring.nn.kernels.products import tanh
 
 _ONE, _HALF = np.float32(1), np.float32(0.5)
 

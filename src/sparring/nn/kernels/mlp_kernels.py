@@ -7,7 +7,7 @@ that of a `Plan`.
 import numpy as np
 
 from sparring.nn.kernels import tiles
-from sparring.nn.kernels.products import lean
+from sparring.nn.kernels.compiling import lean
 from sparring.nn.kernels.tiles import TILE
 
 
@@ -39,7 +39,7 @@ def forward(
     """Fills in `units` and `outputs` for the tiles in [first, last), counted over all agents."""
     for item in range(first, last):
         agent, tile = item // units.shape[1], item % units.shape[1]
-        tiles.forward(weights[owners[agent]], layers, units[agent, tile])
+        tiles.forward(weights[owners[agent]], layers, units[agent, tile], np.int64(TILE))
         _put(units[agent, tile][tiles.outputs_at(layers) :], outputs[agent], tile * TILE)
 
 
@@ -71,7 +71,16 @@ def backward(
                 given, delta = output_gradient[agent, unit][tile * TILE :], scratch[unit * TILE :]
                 for s in range(TILE):
                     delta[s] = given[s] if s < len(given) else 0
-            tiles.backward(own, layers, units[agent, tile], scratch, gradient, first_input, inputs)
+            tiles.backward(
+                own,
+                layers,
+                units[agent, tile],
+                np.int64(TILE),
+                scratch,
+                gradient,
+                first_input,
+                inputs,
+            )
             _put(scratch[layers[0, tiles.SPAN] :], input_gradient[agent], tile * TILE)
         if len(gradient):
             tiles.take_sums(layers, scratch, gradient)

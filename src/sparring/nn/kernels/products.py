@@ -1,80 +1,124 @@
 """The matrix product, and the other parts that the kernels are made of."""
 
-import hashlib
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from sparring.engine.target import target
-from sparring.nn.kernels.vectors import WIDTH, load, multiply_add, store
+from sparring.nn.kernels.compiling import compiled, inner
+from sparring.nn.kernels.vectors import FLOATS, WIDTH, llvm_call, spread
 
 SECONDS_PER_MULTIPLY = 3e-11
 
-_SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
-_VERSION = hashlib.sha256(_SOURCES + target().encode()).hexdigest()[:12]
+ADD, SET, GATE, BIAS, RELU = range(5)
+"""What `product` makes of P = A B. In turn: C + P; P; P where `extra`, which lies as C does, is
+positive; P plus a number of `extra` for each row; and the same through a ReLU."""
+
+_HEIGHTS = (6, 4, 1)
+"""Rows in a block. Six rows of sums, with their two factors, fill the sixteen registers of AVX2."""
+_WORD, _ZEROS = ir.IntType(64), FLOATS(None)
 
 
-def _kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Numba's cache sees only a kernel's own file, so this one is named after the whole package."""
-    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+@intrinsic
+def product(_: Any, c: Any, a: Any, b: Any, extra: Any, shape: Any, steps: Any, mode: Any) -> Any:
+    """For flat arrays. `shape` is (rows, depth, columns), and columns go up to a whole WIDTH.
 
-    def decorate(function: Callable[..., Any]) -> Any:
-        function.__qualname__ += f"_{_VERSION}"
-        return numba.njit(function, cache=True, **options)
+    `steps` are those from row to row of A, from column to column of A, and from row to row of both
+    B and C.
+    """
 
-    return decorate
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        arrays = zip(signature.args[:4], arguments, strict=False)
+        starts = [context.make_array(kind)(context, builder, x).data for kind, x in arrays]
+        sizes = [size for three in arguments[4:6] for size in cgutils.unpack_tuple(builder, three)]
+        builder.call(_product_in(builder.module), [*starts, *sizes, arguments[6]])
+
+    three = types.UniTuple(types.intp, 3)
+    return types.void(c, a, b, extra, three, three, types.intp), generate
 
 
-compiled = _kernel()
-lean = _kernel(_nrt=False, no_cfunc_wrapper=True)
-"""For a kernel that allocates nothing. It counts no references, and compiles much sooner."""
-inner = _kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-"""The same, for one that only kernels call."""
+def _product_in(module: Any) -> Any:
+    """Written as LLVM's own code, which compiles in a fraction of the time that Python would."""
+    kind = ir.FunctionType(ir.VoidType(), [ir.FloatType().as_pointer()] * 4 + [_WORD] * 7)
+    function = cgutils.get_or_insert_function(module, kind, "sparring_product")
+    if not function.is_declaration:
+        return function
+    function.linkage = "internal"
+    function.attributes.add("noinline")
+    builder = ir.IRBuilder(function.append_basic_block())
+    rows, columns = function.args[4], function.args[6]
+    with cgutils.for_range_slice(builder, _WORD(0), columns, _WORD(WIDTH)) as (column, _):
+        done = _WORD(0)
+        for height in _HEIGHTS:
+            left = builder.sub(rows, done)
+            end = builder.sub(rows, builder.urem(left, _WORD(height)))
+            with cgutils.for_range_slice(builder, done, end, _WORD(height)) as (row, _):
+                _block(builder, [builder.add(row, _WORD(i)) for i in range(height)], column)
+            done = end
+    builder.ret_void()
+    return function
+
+
+def _block(builder: Any, rows: list[Any], column: Any) -> None:
+    """Some rows of WIDTH columns of C, whose sums stay in registers."""
+    c, a, b, extra, _, depth, _, a_row, a_column, stride, mode = builder.function.args
+
+    def vector(array: Any, row: Any) -> Any:
+        place = builder.gep(array, [builder.add(builder.mul(row, stride), column)])
+        return builder.bitcast(place, FLOATS.as_pointer())
+
+    def number(array: Any, index: Any) -> Any:
+        return spread(builder, builder.load(builder.gep(array, [index])))
+
+    def when(sign: str, kind: int) -> Any:
+        return builder.if_then(builder.icmp_signed(sign, mode, _WORD(kind)))
+
+    sums = [(row, cgutils.alloca_once_value(builder, _ZEROS)) for row in rows]
+    with when("==", ADD):
+        for row, total in sums:
+            builder.store(builder.load(vector(c, row), align=4), total)
+    with when(">=", BIAS):
+        for row, total in sums:
+            builder.store(number(extra, row), total)
+    firsts = [builder.gep(a, [builder.mul(row, a_row)]) for row in rows]
+    with cgutils.for_range(builder, depth) as loop:
+        right, along = (
+            builder.load(vector(b, loop.index), align=4),
+            builder.mul(loop.index, a_column),
+        )
+        for first, (_, total) in zip(firsts, sums, strict=True):
+            factors = number(first, along), right
+            builder.store(llvm_call(builder, "fmuladd", *factors, builder.load(total)), total)
+    with when("==", RELU):
+        for _, total in sums:
+            value = builder.load(total)  # A NaN stays.
+            builder.store(
+                builder.select(builder.fcmp_ordered("<", value, _ZEROS), _ZEROS, value), total
+            )
+    with when("==", GATE):
+        for row, total in sums:
+            is_open = builder.fcmp_ordered(">", builder.load(vector(extra, row), align=4), _ZEROS)
+            builder.store(builder.select(is_open, builder.load(total), _ZEROS), total)
+    for row, total in sums:
+        builder.store(builder.load(total), vector(c, row), align=4)
+
+
+@inner
+def _add_product(c: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, steps: tuple) -> None:
+    product(c, a, b, c, shape, steps, ADD)
 
 
 @compiled
 def add_product(
     c: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, a_row: int, a_column: int
 ) -> None:
-    """`product`, where `shape` is (rows, depth, columns)."""
+    """C += A B, where `shape` is (rows, depth, columns), and A has those strides."""
     rows, depth, columns = shape
     sizes = np.int64(rows), np.int64(depth), np.int64(columns)  # Else each constant compiles anew.
-    product(c, a, b, sizes[0], sizes[1], sizes[2], np.int64(a_row), np.int64(a_column))
-
-
-@inner
-def product(
-    c: np.ndarray,
-    a: np.ndarray,
-    b: np.ndarray,
-    rows: int,
-    depth: int,
-    columns: int,
-    a_row: int,
-    a_column: int,
-) -> None:
-    """C += A B for flat arrays, where A has those strides.
-
-    The columns are a multiple of WIDTH. Four rows go at once; past the end, the last is repeated.
-    """
-    for column in range(0, columns, WIDTH):
-        for r0 in range(0, rows, 4):
-            r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
-            c0, c1 = load(c, r0 * columns + column), load(c, r1 * columns + column)
-            c2, c3 = load(c, r2 * columns + column), load(c, r3 * columns + column)
-            for k in range(depth):
-                row = load(b, k * columns + column)
-                c0 = multiply_add(a, r0 * a_row + k * a_column, row, c0)
-                c1 = multiply_add(a, r1 * a_row + k * a_column, row, c1)
-                c2 = multiply_add(a, r2 * a_row + k * a_column, row, c2)
-                c3 = multiply_add(a, r3 * a_row + k * a_column, row, c3)
-            store(c, r0 * columns + column, c0)
-            store(c, r1 * columns + column, c1)
-            store(c, r2 * columns + column, c2)
-            store(c, r3 * columns + column, c3)
+    _add_product(c, a, b, sizes, (np.int64(a_row), np.int64(a_column), sizes[2]))
 
 
 @compiled

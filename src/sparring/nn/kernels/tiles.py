@@ -4,8 +4,9 @@ A tile goes through every layer while it is in the processor's first cache, wher
 the whole batch through memory for each bias, ReLU and product.
 
 `values` is [unit, sample], flat: the inputs, then each layer's outputs. A row of weights holds,
-layer by layer, the matrix and the bias. Plain loops stand where slices would do, because each kind
-of slice assignment takes Numba a good part of a second to compile.
+layer by layer, the matrix and the bias. Only the first `count` samples need be real; the others up
+to a whole vector are computed too, and must be finite. Plain loops stand where slices would do,
+because each kind of slice assignment takes Numba a good part of a second to compile.
 """
 
 from collections.abc import Sequence
@@ -15,23 +16,37 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY, inner, product
-from sparring.nn.kernels.vectors import BLOCK, WIDTH, turn_block
+from sparring.nn.kernels.compiling import inner
+from sparring.nn.kernels.products import ADD, BIAS, GATE, RELU, SECONDS_PER_MULTIPLY, SET, product
+from sparring.nn.kernels.vectors import (
+    BLOCK,
+    WIDTH,
+    lane_sum,
+    lanes,
+    larger,
+    load,
+    smaller,
+    store,
+    turn_block,
+)
 
 TILE = 64
+CLIP = 10.0
+"""Normalised inputs lie within plus and minus this."""
 BEFORE, AFTER, WIDE, UNIT_AT, WEIGHT_AT, SUM_AT, SPAN = range(7)
 
 
 class Plan:
     """Where a network's layers lie in its weights, in a tile and in the scratch of `backward`.
 
-    That scratch holds three spans, for the gradients of a layer's outputs and inputs and for its
-    inputs turned, and then the sums that become the gradients of the matrices.
+    That scratch holds four spans. The layers' gradients take the first and the third in turn, the
+    inputs' gradient the second, and a layer's inputs turned the fourth. Then come
+    the sums that become the gradients of the matrices.
     """
 
     def __init__(self, widths: Sequence[int]) -> None:
         span, rows = _padded(max(widths)) * TILE, []
-        unit_at, weight_at, sum_at = 0, 0, 3 * span
+        unit_at, weight_at, sum_at = 0, 0, 4 * span
         for before, after in pairwise(widths):
             rows.append((before, after, _padded(before), unit_at, weight_at, sum_at, span))
             unit_at += before * TILE
@@ -68,16 +83,35 @@ def outputs_at(layers: np.ndarray) -> int:
 
 
 @inner
-def forward(weights: np.ndarray, layers: np.ndarray, values: np.ndarray) -> None:
+def take_in(
+    rows: np.ndarray, places: np.ndarray, mean: np.ndarray, scale: np.ndarray, values: np.ndarray
+) -> None:
+    """The `rows` at `places` become a tile's first inputs, normalised."""
+    for s in range(len(places)):
+        row = rows[np.uint64(places[s])]
+        for i in range(len(row)):
+            values[np.uint64(i * TILE + s)] = row[i]
+    for i in range(rows.shape[1]):
+        for at in range(i * TILE, i * TILE + len(places), WIDTH):
+            store(values, at, smaller(larger((load(values, at) - mean[i]) * scale[i], -CLIP), CLIP))
+
+
+@inner
+def identify(layers: np.ndarray, identities: int, place: int, values: np.ndarray) -> None:
+    """A network's last inputs say, one-hot, which of the agents that share it is asking."""
+    first = layers[0, BEFORE] - identities
+    for at in range(0, identities * TILE, WIDTH):
+        store(values, first * TILE + at, np.float32(at // TILE == place))
+
+
+@inner
+def forward(weights: np.ndarray, layers: np.ndarray, values: np.ndarray, count: int) -> None:
     for layer in range(len(layers)):
         before, after = layers[layer, BEFORE], layers[layer, AFTER]
         x, matrix = values[layers[layer, UNIT_AT] :], weights[layers[layer, WEIGHT_AT] :]
-        y = x[before * TILE :]
-        for unit in range(after):
-            fill(y[unit * TILE :], np.int64(TILE), matrix[after * before + unit])
-        product(y, matrix, x, after, before, np.int64(TILE), before, np.int64(1))
-        for i in range(after * TILE if layer < len(layers) - 1 else 0):
-            y[i] = 0 if y[i] < 0 else y[i]  # Unlike max, this keeps a NaN.
+        y, bias = x[before * TILE :], matrix[after * before :]
+        mode = RELU if layer < len(layers) - 1 else BIAS
+        product(y, matrix, x, bias, (after, before, count), (before, 1, TILE), mode)
 
 
 @inner
@@ -85,6 +119,7 @@ def backward(
     weights: np.ndarray,
     layers: np.ndarray,
     values: np.ndarray,
+    count: int,
     scratch: np.ndarray,
     gradient: np.ndarray,
     first_input: int,
@@ -92,26 +127,28 @@ def backward(
 ) -> None:
     """From the outputs' gradient in the first span, to that of some inputs in the second.
 
-    Unless `gradient` is empty, the biases' go there and the matrices' to the sums.
+    It must be zero past the last sample. Unless `gradient` is empty, the biases' go there and the
+    matrices' to the sums.
     """
-    span, tile, one = layers[0, SPAN], np.int64(TILE), np.int64(1)
-    delta, earlier, turned = scratch[0:], scratch[span:], scratch[2 * span :]
-    for layer in range(len(layers) - 1, -1, -1):
+    span, last = layers[0, SPAN], len(layers) - 1
+    delta, turned = scratch[0:], scratch[3 * span :]
+    for layer in range(last, -1, -1):
         before, after, wide = layers[layer, BEFORE], layers[layer, AFTER], layers[layer, WIDE]
         x, weight_at = values[layers[layer, UNIT_AT] :], layers[layer, WEIGHT_AT]
         if len(gradient):
-            _transpose(x, turned, before, wide)
-            product(scratch[layers[layer, SUM_AT] :], delta, turned, after, tile, wide, tile, one)
+            _transpose(x, turned, before, count, wide)
+            sums = scratch[layers[layer, SUM_AT] :]
+            product(sums, delta, turned, sums, (after, count, wide), (TILE, 1, wide), ADD)
             for unit in range(after):
-                total = np.float32(0)
-                for s in range(TILE):
-                    total += delta[np.uint64(unit * TILE + s)]
-                gradient[weight_at + after * before + unit] += total
-        skipped, rows = (0, before) if layer else (first_input, inputs)
-        fill(earlier, rows * TILE, np.float32(0))
-        product(earlier, weights[weight_at + skipped :], delta, rows, after, tile, one, before)
-        for i in range(before * TILE if layer else 0):
-            delta[i] = earlier[i] if x[i] > 0 else 0
+                total = lanes(0)
+                for s in range(0, count, WIDTH):
+                    total += load(delta, unit * TILE + s)
+                gradient[weight_at + after * before + unit] += lane_sum(total)
+        skipped, rows, mode = (0, before, GATE) if layer else (first_input, inputs, SET)
+        earlier = scratch[span if layer == 0 else 2 * span * ((last - layer + 1) % 2) :]
+        matrix = weights[weight_at + skipped :]
+        product(earlier, matrix, delta, x, (rows, after, count), (1, before, TILE), mode)
+        delta = earlier
 
 
 @inner
@@ -128,12 +165,12 @@ def take_sums(layers: np.ndarray, scratch: np.ndarray, gradient: np.ndarray) -> 
 
 
 @inner
-def _transpose(x: np.ndarray, turned: np.ndarray, units: int, wide: int) -> None:
+def _transpose(x: np.ndarray, turned: np.ndarray, units: int, count: int, wide: int) -> None:
     """[unit, sample] into [sample, wide]. Stale padding reaches only other padding."""
     whole = units - units % BLOCK
     for unit in range(0, whole, BLOCK):
-        for s in range(0, TILE, BLOCK):
+        for s in range(0, count, BLOCK):
             turn_block(x, unit * TILE + s, TILE, turned, s * wide + unit, wide)
     for unit in range(whole, units):
-        for s in range(TILE):
+        for s in range(count):
             turned[np.uint64(s * wide + unit)] = x[np.uint64(unit * TILE + s)]

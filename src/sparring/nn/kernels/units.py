@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.nn.kernels.products import add_product, aligned, compiled
+from sparring.nn.kernels.compiling import compiled
+from sparring.nn.kernels.products import add_product, aligned
 
 START, FIELDS, WEIGHT_AT, POOL, PLACE, SHARED = range(6)
 """In a row of the view, its first number and how many; its encoder's first line in `weights`; its

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 
 from sparring.engine.threads import in_parts
+from sparring.nn.kernels.compiling import compiled
 from sparring.nn.kernels.products import (
     SECONDS_PER_MULTIPLY,
     add_product,
     aligned,
-    compiled,
     tanh,
 )
 from sparring.nn.kernels.units import PLACE, POOL, SHARED, START, WEIGHT_AT

@@ -1,6 +1,6 @@
-"""A trainer's worlds on actors, behind the interface of a local rollout.
+"""A trainer's worlds on actors, behind the interface of a local collector.
 
-Actors play the next segment while the learners take in the last, one step of all worlds at a time.
+Actors play the next parcel while the learners take in the last, as many steps at once as they want.
 So the learners update exactly as often as they would alone, and nothing depends on timing.
 """
 
@@ -14,13 +14,11 @@ from typing import Any
 import numpy as np
 
 from sparring.cluster.hosts import Cluster, Job
-from sparring.cluster.segments import Order, Segment
+from sparring.cluster.segments import Order, Parcel
 from sparring.cluster.worker import Post, State, play
-from sparring.learners.base import Learner
-from sparring.learners.mirror import Mirror
-from sparring.rollout.experience import Experience
+from sparring.rollout.actor import Actor
+from sparring.rollout.collector import Segment
 from sparring.rollout.mask_rules import MaskRuleCounts
-from sparring.rollout.training import Episodes
 from sparring.spec.schedule import Progress
 from sparring.training.roster import place_of
 from sparring.training.trainer import Trainer
@@ -28,40 +26,38 @@ from sparring.training.trainer import Trainer
 LINEUPS_PER_TABLE = 4
 
 
-class RemoteRollout:
+class RemoteCollector:
     def __init__(self, cluster: Cluster, trainer: Trainer, key: tuple[int, ...]) -> None:
         self._cluster, self._trainer, count = cluster, trainer, len(cluster.hosts)
         edges = [trainer.config.run.worlds * i // count for i in range(count + 1)]
         self._posts = [Post(key, trainer.config.league, *share) for share in pairwise(edges)]
         self._rule_counts = MaskRuleCounts(trainer.game)
-        self._segment, self._taken = Segment({}, []), 0
+        self._parcel, self._taken = Parcel({}, []), 0
         self._states: list[State | None] = [None] * count
-        """Each actor's at the end of `_segment`, from which another could play `_order` again."""
+        """Each actor's at the end of `_parcel`, from which another could play `_order` again."""
         self._order: Order | None = None
         self._jobs: list[Job] = []
         self._lags = np.zeros((len(trainer.game.spec.agents), 3))
         """For each agent: steps, and the sum and the largest of their lags."""
         self._lost, self._waited, self._since = 0, 0.0, time.monotonic()
 
-    def step(
-        self, actors: Sequence[Learner | Mirror], now: Progress
-    ) -> tuple[Experience, list[Episodes]]:
+    def collect(self, actors: Sequence[Actor], steps: int, now: Progress) -> Segment:
         if self._order is None:
             self._order = self._next_order(now)
         self._jobs = self._jobs or self._send(self._order)
-        if self._taken == len(self._segment.ended):
+        if self._taken == len(self._parcel.ended):
             self._receive()
             self._order = self._next_order(now)
             self._jobs = self._send(self._order)
-        experience, notes, ended = self._segment.step(self._taken, len(actors))
-        self._taken += 1
-        for actor, own in zip(actors, notes, strict=True):
-            actor.take_notes(experience.before, own)
-            lags, lag = self._lags[actor.seats], actor.version - experience.version[0, actor.seats]
-            lags[:, 0] += 1
-            lags[:, 1] += lag.clip(0)  # PSRO can start a learner anew.
+        own = slice(self._taken, min(self._taken + steps, len(self._parcel.ended)))
+        self._taken, versions = own.stop, self._parcel.arrays["step.version"][own.start, 0]
+        for learner in self._trainer.learners:
+            agents = learner.explorer.viewpoint.agents
+            lags, lag = self._lags[agents], learner.version - versions[agents]
+            lags[:, 0] += own.stop - own.start
+            lags[:, 1] += (own.stop - own.start) * lag.clip(0)  # PSRO can start a learner anew.
             lags[:, 2] = np.maximum(lags[:, 2], lag)
-        return experience, ended
+        return self._parcel.segment(own, actors)
 
     def report(self, sides: list[int]) -> dict[str, Any]:
         figures: dict[str, Any] = self._rule_counts.figures(sides)
@@ -81,7 +77,7 @@ class RemoteRollout:
         return Order(
             trainer.config.run.policy_lag // 2,
             (now.steps, now.progress),
-            [deepcopy(learner.policy_arrays()) for learner in trainer.learners],
+            [deepcopy(learner.explorer.policy_arrays()) for learner in trainer.learners],
             [learner.version for learner in trainer.learners],
             [list(trainer.league.draw(now)) for _ in range(lineups)],
         )
@@ -104,19 +100,19 @@ class RemoteRollout:
     def _receive(self) -> None:
         started = time.monotonic()
         replies = [job.result() for job in self._jobs]
-        if self._segment.ended:
+        if self._parcel.ended:
             self._waited += time.monotonic() - started
         else:  # Actors take seconds to start.
             self._since = time.monotonic()
         self._lost += sum(job.losses for job in self._jobs)
-        self._segment, self._taken = Segment.beside([segment for segment, _ in replies]), 0
+        self._parcel, self._taken = Parcel.beside([parcel for parcel, _ in replies]), 0
         self._states = [state for _, state in replies]
         for _, state in replies:
             self._rule_counts.add(state["rollout"]["guidance"])
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "segment": self._segment._asdict(),
+            "segment": self._parcel._asdict(),
             "taken": self._taken,
             "states": self._states,
             "order": self._order,
@@ -126,7 +122,7 @@ class RemoteRollout:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._segment, self._taken = Segment(**state["segment"]), state["taken"]
+        self._parcel, self._taken = Parcel(**state["segment"]), state["taken"]
         self._states, self._order = state["states"], state["order"] and Order(*state["order"])
         self._rule_counts.load_state_dict(state["firings"])
         self._lags, self._lost = state["lags"], state["lost"]

@@ -16,6 +16,7 @@ class Noise:
     def __init__(self, shape: tuple[int, ...], reversion: float, rng: np.random.Generator) -> None:
         """`shape` is [agent, column, world]."""
         self._kept, self._rng = 1 - reversion, rng
+        self.is_correlated = reversion < 1
         self.state = rng.standard_normal(shape, np.float32)
 
     def draw(self) -> Tensor:

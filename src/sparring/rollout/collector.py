@@ -1,0 +1,238 @@
+"""Plays a batch of worlds, with learners' actors in some seats and frozen players in the rest."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.engine.batch import Batch
+from sparring.players.base import Player
+from sparring.rollout.actor import Actor
+from sparring.rollout.kernels import CHOSEN, PLANNED, RESTARTED, STEPPED
+from sparring.rollout.mask_rules import Chances, MaskRuleSchedule
+from sparring.rollout.runner import Runner, copying, require_finite_actions
+from sparring.rollout.seating import TABLES, Lineup, Seating, zeros_of
+from sparring.rollout.seats import CompiledSeat, PolicySeat
+from sparring.rollout.trajectory import Frame, Notes, Trajectory
+from sparring.spec.schedule import Progress
+
+LONGEST_SEGMENT = 32
+"""Steps. The league hears of results, and draws again, only between segments."""
+
+Arrays = dict[Any, np.ndarray]
+
+
+class Episodes(NamedTuple):
+    """The episodes of one lineup that ended in a segment."""
+
+    lineup: Lineup
+    rows: np.ndarray
+    """Where each ended: the step times the number of worlds, plus the world."""
+    winner: np.ndarray
+    payoffs: np.ndarray
+    steps: np.ndarray
+
+
+class Segment(NamedTuple):
+    trajectory: Trajectory
+    notes: list[Notes]
+    """Each actor's."""
+    episodes: list[Episodes]
+
+
+class LocalCollector:
+    """It plays whole segments in compiled code if it can, and otherwise a step at a time.
+
+    Frozen players choose at the end of a step. Actors choose at the start of the next, after any
+    update. With the same players, both ways give the same bits.
+    """
+
+    def __init__(
+        self,
+        batch: Batch,
+        draw: Callable[[], Lineup],
+        find: Callable[[str, int], Player],
+        rng: np.random.Generator,
+        mask_rules: Sequence[Chances] = (),
+        tables: int = TABLES,
+    ) -> None:
+        """`mask_rules` has each side's chances."""
+        self.batch = batch
+        chances = mask_rules or [{} for _ in batch.spec.sides]
+        self.mask_schedule = MaskRuleSchedule(batch, chances, rng)
+        self._seating = Seating(batch, draw, find, rng, tables)
+        self._seated = False
+        self._hosts: list[_Host] = []
+
+    def collect(self, actors: Sequence[Actor], steps: int, now: Progress) -> Segment:
+        """Plays at least one step of every world, and at most `steps`."""
+        batch, seating = self.batch, self._seating
+        if [host.actor for host in self._hosts] != list(actors):
+            self._hosts = [_Host(batch, actor) for actor in actors]
+        if not self._seated:
+            seating.offer()
+            self._start(np.ones(batch.size, bool), now)
+        seating.offer()
+        for host in self._hosts:
+            host.explore(now)
+        seats = self._compiled_seats()
+        kept, notes = self._play(seats, min(steps, LONGEST_SEGMENT)) if seats else self._step(now)
+
+        frames = (
+            Frame(*(kept[when, name] for name in Frame._fields)) for when in (CHOSEN, STEPPED)
+        )
+        trajectory = Trajectory.of(batch.spec, next(frames), next(frames), kept)
+        for index, host in enumerate(self._hosts):
+            if host.seats:
+                own = (kept[host, name] for name in host.arrays)
+                notes[index] = host.actor.annotate(trajectory, *own)
+        return Segment(trajectory, notes, self._episodes(kept))
+
+    def _compiled_seats(self) -> list[tuple[CompiledSeat, bool]]:
+        """In the order of `Seating.playing`, or none if anything needs Python at each step."""
+        guests = [seat for seat in self._seating.guests if isinstance(seat, CompiledSeat)]
+        is_possible = len(guests) == len(self._seating.guests) and not self.batch.game.mask_rules
+        if not (is_possible and self.batch.is_compiled and all(host.seats for host in self._hosts)):
+            return []
+        own = {seat.side: seat for host in self._hosts for seat in host.seats}
+        spare = next(iter(own.values()))  # No world names the seat of a side that does not learn.
+        hosts = [(own.get(side, spare), False) for side in range(len(self.batch.spec.sides))]
+        return [*hosts, *((seat, True) for seat in guests)]
+
+    def _watched(self, moment: int) -> Arrays:
+        """The arrays that a segment keeps of that moment of each step."""
+        batch, seating = self.batch, self._seating
+        with_states = any(host.actor.reads_states for host in self._hosts)
+        free = self.mask_schedule.free_masks if moment == CHOSEN else None
+        frame = {(moment, k): x for k, x in Frame.of(batch, with_states, free)._asdict().items()}
+        if moment == CHOSEN:
+            return {**frame, "actions": batch.actions, "live": seating.live, "key": seating.key_of}
+        results = {"finished": batch.terminated, "winner": batch.winner, "payoffs": batch.payoffs}
+        plain = {name: getattr(batch, name) for name in ("terms", "over", "steps", "clock")}
+        return {**frame, **results, **plain, "next_actions": batch.actions}
+
+    def _play(
+        self, seats: list[tuple[CompiledSeat, bool]], steps: int
+    ) -> tuple[Arrays, list[Notes]]:
+        kept: Arrays = {}
+        copies = [copying(RESTARTED, *pair) for pair in self._seating.at_restart]
+        for moment in (CHOSEN, STEPPED):
+            for name, source in self._watched(moment).items():
+                kept[name] = np.empty((steps, *source.shape), source.dtype)
+                copies += [copying(moment, source, kept[name])] if source.size else []
+        if self._seating.guests:
+            copies.append(copying(PLANNED, self.batch.actions, kept["next_actions"]))
+        for host in self._hosts:
+            for name, source in host.arrays.items():
+                kept[host, name] = target = np.empty((steps, *source.shape), source.dtype)
+                for rows in host.views if source.size else ():
+                    own = source[rows]
+                    copies.append(copying(CHOSEN, own, target[:, rows]))
+                    copies.append(copying(RESTARTED, zeros_of(own.shape), own))
+        self._runner.play(steps, seats, self._seating.playing, np.array(copies))
+        return kept, [{} for _ in self._hosts]
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return Runner(self.batch)
+
+    def _step(self, now: Progress) -> tuple[Arrays, list[Notes]]:
+        batch, seating = self.batch, self._seating
+        kept = {name: x[None].copy() for name, x in self._watched(CHOSEN).items()}
+        frame = Frame(*(kept[CHOSEN, name] for name in Frame._fields))
+        notes = [host.act(frame, seating.live, now) for host in self._hosts]
+        require_finite_actions(batch)
+        kept["actions"][0] = batch.actions
+        kept |= {
+            (h, name): x[None].copy()
+            for h in self._hosts
+            if h.seats
+            for name, x in h.arrays.items()
+        }
+
+        batch.step()
+        self.mask_schedule.narrow(~batch.terminated, seating.live)
+        seating.plan(~batch.terminated)
+        kept |= {name: x[None].copy() for name, x in self._watched(STEPPED).items()}
+        if (over := kept["over"][0]).any():
+            batch.restart()
+            self._start(over, now)
+            for host in self._hosts:
+                host.restart(over)
+        return kept, notes
+
+    def _start(self, worlds: np.ndarray, now: Progress) -> None:
+        self._seating.seat(worlds)
+        self.mask_schedule.draw(worlds, now)
+        self.mask_schedule.narrow(worlds, self._seating.live)
+        self._seating.plan(worlds)
+        self._seated = True
+
+    def _episodes(self, kept: Arrays) -> list[Episodes]:
+        places = np.flatnonzero(kept["over"])
+        keys, episodes = kept["key"].ravel()[places], []
+        results = kept["winner"].ravel(), np.concatenate(kept["payoffs"]), kept["steps"].ravel()
+        for key, lineup in self._seating.lineups.items():
+            if len(rows := places[keys == key]):
+                episodes.append(Episodes(lineup, rows, *(x.take(rows, axis=0) for x in results)))
+        return episodes
+
+    def report(self, sides: list[int]) -> dict[str, Any]:
+        """Its figures for a line of metrics."""
+        return self.mask_schedule.counts.figures(sides)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "batch": self.batch.state_dict(),
+            "seating": self._seating.state_dict() if self._seated else None,
+            "guidance": self.mask_schedule.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.batch.load_state_dict(state["batch"])
+        self.mask_schedule.load_state_dict(state["guidance"])
+        self._seated = state["seating"] is not None
+        if self._seated:
+            self._seating.load_state_dict(state["seating"])
+
+
+class _Host:
+    """An actor in a batch. If the kernel can decide for it, it has a seat on each of its sides."""
+
+    def __init__(self, batch: Batch, actor: Actor) -> None:
+        spec, (agents, views) = batch.spec, actor.viewpoint
+        self.actor, self._batch = actor, batch
+        self.views = [slice(view * batch.size, (view + 1) * batch.size) for view in range(views)]
+        """The actor's rows for each of its views."""
+        noted = np.zeros((*actor.memory.shape[:2], actor.noted_width), np.float32)
+        self.arrays = {"noted": noted, "memory": actor.memory}
+        self.seats: list[PolicySeat] = []
+        sides = range(2) if views == 2 else dict.fromkeys(spec.side_of[agents])
+        for side in () if actor.obstacle else sides:
+            rows, style = self.views[side * (views - 1)], actor.exploration(Progress())
+            self.seats.append(
+                PolicySeat(batch, side, actor.policy, style, actor.memory[rows], noted[rows])
+            )
+
+    def explore(self, now: Progress) -> None:
+        for seat in self.seats:
+            seat.style[:] = self.actor.exploration(now)
+
+    def act(self, frame: Frame, live: np.ndarray, now: Progress) -> Notes:
+        """One step. If it has seats, the notes come later."""
+        batch = self._batch
+        for seat in self.seats:
+            seat.act(np.flatnonzero(live[:, batch.spec.members(seat.side).start]))
+        if self.seats:
+            return {}
+        chosen, notes = self.actor.act(frame, now)
+        own = self.actor.viewpoint.agents
+        chosen = np.concatenate([chosen[rows] for rows in self.views], axis=1)
+        np.copyto(batch.actions[:, own], chosen, where=live[:, own, None])
+        return {name: x[None] for name, x in notes.items()}
+
+    def restart(self, worlds: np.ndarray) -> None:
+        rows = np.tile(worlds, len(self.views))
+        self.arrays["noted"][rows] = 0
+        self.actor.restart(rows)
