@@ -9,6 +9,7 @@ import numpy as np
 from sparring.configuration.recipes import recipe
 from sparring.configuration.schema import resolve
 from sparring.configuration.tables import merged, nested, read_table
+from sparring.players.base import blank_memory
 from sparring.players.lookup import find_player
 from sparring.players.policy import NetworkPlayer
 from sparring.rollout.match import Arena
@@ -38,9 +39,9 @@ def make_trainer(game, learner, *, worlds=64, seed=0, settings=None, find=None, 
 
 
 def train(trainer, steps):
-    worlds = trainer.config.run.worlds
-    for done in range(0, steps, worlds):
-        trainer.step(Progress(done, done / steps))
+    worlds, done = trainer.config.run.worlds, 0
+    while done < steps:
+        done += worlds * trainer.step(Progress(done, done / steps), -((done - steps) // worlds))
     return trainer
 
 
@@ -56,13 +57,33 @@ def payoff(trainer, *opponents, greedy=True, games=400):
 
 
 def experiences(trainer, steps):
-    """Plays and learns, and returns what the first learner was shown."""
+    """Plays and learns, and returns each step as the first learner sees it."""
     shown, learner = [], trainer.learners[0]
     learn = learner.learn
-    learner.learn = lambda step, now: (shown.append(step), learn(step, now))
+
+    def spy(trajectory, notes, now):
+        shown.extend(trajectory.map(learner.task.viewpoint.everyone).by_step())
+        learn(trajectory, notes, now)
+
+    learner.learn = spy
     train(trainer, steps * trainer.config.run.worlds)
     learner.learn = learn
     return shown
+
+
+def watch_games(game, players, seeds, watch):
+    """One episode for each seed. `watch` sees the worlds at the start and after each step."""
+    batch, rng = game.batch(seeds), np.random.default_rng(0)
+    memories = [
+        blank_memory(game.spec, s, batch.size, p.memory_size) for s, p in enumerate(players)
+    ]
+    watch(batch)
+    while not batch.over.all():
+        for side, player in enumerate(players):
+            player.act(batch, side, np.flatnonzero(~batch.over), memories[side], rng)
+        batch.step()
+        watch(batch)
+    return batch
 
 
 def command(*arguments):

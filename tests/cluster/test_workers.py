@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import toys
-from helpers import experiences, make_trainer, payoff, same_tree, train
+from helpers import make_trainer, payoff, same_tree, train
 
 from sparring.cluster.collector import RemoteCollector
 from sparring.games import load_game
@@ -94,9 +94,8 @@ def test_the_lag_is_bounded_and_reuse_is_as_set(lag):
     """With an update at each step, a lag in updates is one in steps."""
     own = {"warmup_steps": 0, "batch_size": 128, "sample_reuse": 2}
     trainer = on_actors(toys.follow(), "maddpg", settings={"run.policy_lag": lag}, **own)
-    versions = [step.version.min() for step in experiences(trainer, 50)]
-    line = figures(trainer)
-    lags = np.arange(50) - versions
+    line, steps, parcel = figures(train(trainer, 50 * 64)), np.arange(50), lag // 2
+    lags = steps - parcel * (steps // parcel - 1).clip(0)  # A parcel is ordered one parcel ahead.
     assert lags.max() == line["actors"]["largest_lag"] == lag // 2 * 2 - 1
     assert line["actors"]["lag"] == pytest.approx(lags.mean())
     assert line["learner"]["sample_reuse"] == pytest.approx(2)

@@ -2,15 +2,14 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import experiences, make_trainer, payoff, player_of, train
+from helpers import experiences, make_trainer, payoff, player_of, train, watch_games
 from pytest import approx
-from sparring.learners.maddpg.noise import Noise
 
 from sparring.engine.batch import world_seeds
 from sparring.games import load_game
 from sparring.learners.maddpg import losses
 from sparring.players.base import RandomPlayer
-from sparring.rollout.match import Arena
+from sparring.rollout.noise import Noise
 from sparring.spec.schedule import Progress
 
 FAST = {"batch_size": 128, "update_every": 64, "warmup_steps": 256, "replay_size": 4000, "tau": 0.2}
@@ -43,7 +42,7 @@ def pushes(trainer, games=200):
         pushed.append(batch.actions[:, 0, 0].copy())
 
     players = [player_of(trainer), RandomPlayer()][: len(trainer.game.sides)]
-    Arena(trainer.game).play(players, world_seeds(games, 3), np.random.default_rng(0), watch)
+    watch_games(trainer.game, players, world_seeds(games, 3), watch)
     return np.array(seen[:-1]), np.array(pushed[1:])
 
 

@@ -18,7 +18,7 @@ from sparring.nn.kernels.vectors import WIDTH
 print(WIDTH, width(), len(width.stats.cache_hits))
 """
 PROBE = """
-from sparring.nn.kernels.products import lean
+from sparring.nn.kernels.compiling import lean
 from sparring.nn.kernels.vectors import BLOCK, WIDTH
 
 @lean
@@ -39,9 +39,9 @@ def test_a_kernel_follows_its_target_and_the_files_that_it_uses(tmp_path):
         return list(map(int, subprocess.check_output(command, env=environment).split()))
 
     width, compiled, _ = run()
-    assert compiled == width + 8
+    assert compiled == width * 3 // 2
     assert run(NUMBA_CPU_NAME="generic") == [16, 24, 0]
-    assert run() == [width, width + 8, 1]
+    assert run() == [width, compiled, 1]
     vectors = fused / "vectors.py"
-    vectors.write_text(vectors.read_text().replace("BLOCK = 8", "BLOCK = 100"))
+    vectors.write_text(vectors.read_text().replace("BLOCK = WIDTH // 2", "BLOCK = 100"))
     assert run() == [width, width + 100, 0]

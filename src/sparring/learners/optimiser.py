@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -47,11 +48,10 @@ class Optimiser(Generic[N]):
     def descend(self, gradient: Tensor, losses: Tensor, rate: float, max_norm: float) -> Tensor:
         """The same, for a gradient that the caller has taken."""
         if may_fuse(gradient):
+            if not math.isfinite(losses.detach().numpy().sum()):
+                self._require_finite(losses.detach(), gradient.new_zeros(len(gradient), 1))
             parts = gradient.contiguous().numpy()[:, None]
-            own = np.arange(len(parts))
-            return torch.from_numpy(
-                self.descend_by(parts, own, losses.detach().numpy(), rate, max_norm)
-            )
+            return torch.from_numpy(self.descend_by(parts, rate, max_norm, np.arange(len(parts))))
         norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
         self._transfer.later(self._require_finite, losses.detach(), norms)
         if max_norm:
@@ -71,23 +71,21 @@ class Optimiser(Generic[N]):
         return norms[self._rows, 0]
 
     def descend_by(
-        self,
-        parts: np.ndarray,
-        owners: np.ndarray,
-        losses: np.ndarray,
-        rate: float,
-        max_norm: float,
+        self, parts: np.ndarray, rate: float, max_norm: float, owners: np.ndarray | None = None
     ) -> np.ndarray:
-        """The same on the CPU, for [agent, part, weight] whose agents have those `owners`."""
-        weights, steps = self.network.flat.numpy(), self._steps.numpy()
-        gradient, norms = np.empty_like(weights), np.empty(len(weights), np.float32)
-        kernels.add_up(parts, owners, gradient, norms)
-        if not math.isfinite(norms.sum() + losses.sum()):
-            self._require_finite(torch.tensor(losses), torch.from_numpy(norms)[:, None])
-        steps += 1
-        moments, sizes = (self._first.numpy(), self._second.numpy()), (steps, rate, max_norm)
-        kernels.step(weights, gradient, moments, norms, *map(float, sizes))
-        return norms[self._rows.numpy()]
+        """The same on the CPU, for [agent, part, weight], or for parts with other `owners`."""
+        state, own = self._for_kernel
+        given = own if owners is None else owners
+        if not kernels.step(parts, given, state, float(rate), float(max_norm)):
+            self._require_finite(torch.zeros(()), torch.from_numpy(state[-1])[:, None])
+        return state[-1][own[: len(self._agents)]]
+
+    @cached_property
+    def _for_kernel(self) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+        tensors = (self.network.flat, self._first, self._second, self._steps.view(1))
+        weights, *rest = (tensor.numpy() for tensor in tensors)
+        room = np.empty_like(weights), np.empty(len(weights), np.float32)
+        return (weights, *rest, *room), np.array(self.network.owners)
 
     def _require_finite(self, losses: Tensor, norms: Tensor) -> None:
         if not torch.isfinite(norms.sum() + losses.sum()):

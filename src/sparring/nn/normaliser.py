@@ -1,6 +1,7 @@
 """Running means and deviations, per agent and feature."""
 
 import copy
+import math
 
 import numpy as np
 import torch
@@ -60,28 +61,15 @@ class Normaliser:
 
     def add_rows(self, x: np.ndarray, counts: np.ndarray) -> None:
         """The same for [sample, agent, feature] and [sample, agent]."""
-        added = np.zeros((3, *x.shape[1:]))
-        rows = np.require(x, np.float32, "CW")
-        _add_moments(rows, np.require(counts, bool, "CW"), added)
-        sums, own_mean, own_scale = (t.numpy()[..., 0] for t in (self._sums, self.mean, self.scale))
+        sums, mean, scale = (t.numpy()[..., 0] for t in (self._sums, self.mean, self.scale))
+        added = np.zeros(sums.shape)
+        _add_moments(np.require(x, np.float32, "CW"), np.require(counts, bool, "CW"), added)
         sums += added
         if self._shared is not None:
-            shared, pooled = self._shared.numpy(), np.zeros_like(sums)
+            shared, pooled = self._shared.numpy(), np.zeros(sums.shape)
             np.add.at(pooled, (slice(None), slice(None), shared), sums)
             sums = pooled[:, :, shared]
-        count = sums[0]
-        mean, square = sums[1:] / np.maximum(count, 1)
-        variance = square - mean * mean
-        if self._any_scale:
-            # The sums are too coarse to measure a feature that varies only in its last bit.
-            floor = np.maximum(square * (LAST_BIT / 2) ** 2, VARIANCE_FLOOR)
-            varies = variance > RESOLUTION * square + LEAST_VARIANCE
-            variance = np.where(varies, variance, np.maximum(variance, floor))
-        else:
-            variance = np.maximum(variance, VARIANCE_FLOOR)
-        # Rounded now up and now down, the mean of a large feature would jump by a deviation or two.
-        own_mean[...] = np.where(abs(mean - own_mean) > LAST_BIT * abs(mean), mean, own_mean)
-        own_scale[...] = np.where(count > 1, 1 / np.sqrt(variance), 1.0)
+        _derive(sums.reshape(3, -1).copy(), self._any_scale, mean.ravel(), scale.ravel())
 
     def adopt(self, agent: int, mean: Tensor, scale: Tensor) -> None:
         """Takes over an agent's statistics, as if it had seen many samples that gave them."""
@@ -106,15 +94,39 @@ class Normaliser:
 
 @lean
 def _add_moments(rows: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> None:
-    """To [3, agent, feature]: how many count, their sum, and the sum of their squares."""
+    """Into zeros of [3, agent, feature]: how many count, their sum, and the sum of their squares."""
     for agent in range(rows.shape[1]):
         total, squares, count = sums[1, agent], sums[2, agent], 0
         for s in range(len(rows)):
-            if counts[s, agent]:
-                row, count = rows[s, agent], count + 1
-                for i in range(len(row)):
-                    x = np.float64(row[i])
-                    total[i] += x
-                    squares[i] += x * x
+            count += counts[s, agent]
+        if len(total) == 1:  # With the sums in registers.
+            one, square = 0.0, 0.0
+            for s in range(len(rows)):
+                x = np.float64(rows[s, agent, 0]) if counts[s, agent] else 0.0
+                one, square = one + x, square + x * x
+            total[0], squares[0] = one, square
+        for s in range(len(rows) if len(total) > 1 else 0):
+            row = rows[s, agent]
+            for i in range(len(row) if counts[s, agent] else 0):
+                x = np.float64(row[i])
+                total[i] += x
+                squares[i] += x * x
         for i in range(len(total)):
-            sums[0, agent, i] += count
+            sums[0, agent, i] = count
+
+
+@lean
+def _derive(sums: np.ndarray, any_scale: bool, means: np.ndarray, scales: np.ndarray) -> None:
+    for i in range(len(means)):
+        count = sums[0, i]
+        mean, square = sums[1, i] / max(count, 1.0), sums[2, i] / max(count, 1.0)
+        variance = square - mean * mean
+        if not any_scale:
+            variance = max(variance, VARIANCE_FLOOR)
+        elif variance <= RESOLUTION * square + LEAST_VARIANCE:
+            # The sums are too coarse to measure a feature that varies only in its last bit.
+            variance = max(variance, square * (LAST_BIT / 2) ** 2, VARIANCE_FLOOR)
+        # Rounded now up and now down, the mean of a large feature would jump by a deviation or two.
+        if abs(mean - means[i]) > LAST_BIT * abs(mean):
+            means[i] = mean
+        scales[i] = 1 / math.sqrt(variance) if count > 1 else 1.0

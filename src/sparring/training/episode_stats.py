@@ -96,13 +96,16 @@ def _add_up(
     totals: np.ndarray,
 ) -> None:
     """Adds each world's weighted terms to `running`, which moves to `totals` as an episode ends."""
-    for first in range(0, len(over), len(running)):
-        for world in range(len(running)):
-            for agent in range(running.shape[1]):
-                for term in range(running.shape[2]):
-                    row = first + world
-                    total = (
-                        running[world, agent, term] + earned[row, agent, term] * weights[row, term]
-                    )
-                    totals[row, agent, term] = total
-                    running[world, agent, term] = 0 if over[row] else total
+    for row in range(len(over)):
+        own, new, total = (
+            running[np.uint32(row) % np.uint32(len(running))],
+            earned[row],
+            totals[row],
+        )
+        for term in range(own.shape[1]):
+            weight = weights[row, term]
+            for agent in range(len(own)):
+                own[agent, term] += new[agent, term] * weight
+        for agent in range(len(own) if over[row] else 0):
+            for term in range(own.shape[1]):
+                total[agent, term], own[agent, term] = own[agent, term], 0

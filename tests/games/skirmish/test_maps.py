@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from helpers import watch_games
 from pettingzoo.test import parallel_api_test
 
 from sparring.engine.batch import Batch, world_seeds
@@ -88,7 +89,7 @@ def test_units_never_overlap_or_leave_the_field(skirmish, start, blue):
         assert (batch.terms >= 0).all()
 
     players = [find_player(blue, game, 0), find_player("bot:closest", game, 1)]
-    ended = Arena(game).play(players, world_seeds(100, 0), np.random.default_rng(0), watch)
+    ended = watch_games(game, players, world_seeds(100, 0), watch)
     assert ended.payoffs[ended.winner == 1, 1] == pytest.approx(20)
 
 

@@ -94,7 +94,7 @@ class FusedUpdate:
 
     def critic_gradient(
         self, weight: Tensor, importance: Tensor, reward: Tensor, discount: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> tuple[np.ndarray, Tensor, Tensor]:
         """The gradient of `losses.critic_loss`, the values and their targets."""
         mlp, targets = self._critic_mlp, reward.numpy().copy()
         given = (self._joint, _shares(weight) * importance.numpy(), discount.numpy().copy())
@@ -106,11 +106,11 @@ class FusedUpdate:
             kernels.critic_gradient(first, last, *networks, *given, *room, *results)
 
         in_parts(work, gradients[..., 0].size, 4 * values.size / TILE * mlp.plan.tile_seconds)
-        return mlp.by_owner(gradients), torch.from_numpy(values), torch.from_numpy(targets)
+        return gradients, torch.from_numpy(values), torch.from_numpy(targets)
 
     def actor_gradient(
         self, weight: Tensor, penalty: float, rng: np.random.Generator
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[np.ndarray, Tensor]:
         """The gradient of `losses.actor_loss`, and each agent's loss."""
         (agents, samples), plans = weight.shape, (self._actor_mlp.plan, self._critic_mlp.plan)
         gumbel = np.empty((agents, self._width, samples), np.float32)
@@ -129,7 +129,7 @@ class FusedUpdate:
 
         seconds = 3 * plans[0].tile_seconds + 2 * plans[1].tile_seconds
         in_parts(work, losses.size, agents * samples / TILE * seconds)
-        return self._actor_mlp.by_owner(gradients), torch.from_numpy(losses.sum(1))
+        return gradients, torch.from_numpy(losses.sum(1))
 
     def _gradients(self, network: tuple) -> np.ndarray:
         """Zeros, as [agent, part, weight]. The parts do not depend on the number of threads."""

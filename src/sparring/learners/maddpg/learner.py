@@ -200,7 +200,7 @@ class Maddpg(Learner):
                 weight, importance, self._reward(batch, now), self._discount(batch, now)
             )
             loss = losses.critic_loss(value, target, weight, importance)
-            norm = self.critics[0].descend(gradient, loss, rate, max_norm)
+            norm = torch.from_numpy(self.critics[0].descend_by(gradient, rate, max_norm))
         if settings.priority_alpha:
             (errors,) = self.transfer.fetch(masked_mean((value - target).abs().T, weight.T))
             self.sampler.prioritise(places, errors.numpy())
@@ -230,7 +230,7 @@ class Maddpg(Learner):
         penalty = value_at(self.settings.logit_penalty, now)
         if fused := self._shortcut_at(now):
             gradient, loss = fused.actor_gradient(weight, penalty, self.rng)
-            norm = self.actor.descend(gradient, loss, rate, max_norm)
+            norm = self.actor.descend_by(gradient, rate, max_norm)
             self.note(actor_loss=loss, actor_gradient=norm)
             return
         outputs = policy.outputs(batch["own_seen"], batch["variant"], leaf)

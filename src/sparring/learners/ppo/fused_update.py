@@ -1,8 +1,8 @@
 """PPO on small ReLU networks without PyTorch. Its numbers are the plain path's, up to rounding."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -51,16 +51,6 @@ class FusedNetwork:
         on_threads(work, cores(), np.count_nonzero(wanted) / TILE * self.plan.tile_seconds)
 
 
-class Descent(NamedTuple):
-    gradients: list[np.ndarray]
-    """For each network, [agent, part, weight]."""
-    decisions: float
-    figures: dict[str, np.ndarray]
-    most_moved: np.ndarray
-    entropies: np.ndarray
-    """[agent, head]."""
-
-
 class FusedUpdate:
     def __init__(
         self, policy: Policy, networks: list[FusedNetwork], magnet: Network, settings: PpoSettings
@@ -76,51 +66,72 @@ class FusedUpdate:
         trained = [slot.name not in settings.ignored_heads for slot in layout.slots]
         self._trained = layout.has[policy.members] & trained
 
-    def descents(self, batch: Batch, now: Progress) -> Callable[[np.ndarray], Descent]:
-        """A function of a minibatch's rows, [agent, sample]. One past the last row is padding."""
-        flags, terms = self._flags(batch), self._terms(now)
-        columns = (batch["advantage"].ravel(), batch["target"].ravel())
+    def fit(
+        self,
+        batch: Batch,
+        minibatches: Sequence[np.ndarray],
+        descend: Callable[[list[np.ndarray]], None],
+        now: Progress,
+    ) -> dict[str, np.ndarray]:
+        """Gives `descend` each network's gradient, [agent, part, weight], for each minibatch.
+
+        That is [agent, sample] rows, where one past the last is padding. The figures that it
+        returns are [minibatch, agent], and `entropies` has an axis of heads too.
+        """
+        flags, terms, networks = self._flags(batch), self._terms(now), self._networks
+        masks, actions, log_prob = (_rows(batch[name]) for name in ("masks", "actions", "log_prob"))
         rest = (
-            _rows(batch["masks"]),
+            masks,
             flags,
-            *columns,
-            _rows(batch["actions"]),
-            _rows(batch["log_prob"]),
+            batch["advantage"].ravel(),
+            batch["target"].ravel(),
+            actions,
+            log_prob,
         )
-        samples = [(_rows(batch[network.sees]), *rest) for network in self._networks]
-        heads, agents = len(self._layout.slots), len(self._trained)
-        seconds = 3 * sum(network.plan.tile_seconds for network in self._networks) / TILE
+        samples = [(_rows(batch[network.sees]), *rest) for network in networks]
+        heads, (agents, size) = len(self._layout.slots), minibatches[0].shape
+        parts = min(max(size // _SAMPLES_PER_PART, 1), _MOST_PARTS)
+        seconds = 3 * agents * size / TILE * sum(network.plan.tile_seconds for network in networks)
+        gradients = [
+            np.empty((agents, parts, n.arguments[0].shape[1]), np.float32) for n in networks
+        ]
+        counts = np.empty((len(minibatches), agents, len(flags)), np.float32)
+        # Both are padded, so that threads share no cache line.
+        counters = np.zeros((len(minibatches), len(networks), 8), np.int64)
+        sums = np.zeros((*counters.shape[:2], agents, parts, kernels.ENTROPIES + heads + 8))
 
-        def descent(rows: np.ndarray) -> Descent:
-            counts = np.empty((agents, len(flags)), np.float32)
-            kernels.count(rows, flags, counts)
-            shares = 1 / np.maximum(counts, 1)
-            parts = min(max(rows.shape[1] // _SAMPLES_PER_PART, 1), _MOST_PARTS)
-            sizes = (network.arguments[0].shape[1] for network in self._networks)
-            gradients = [np.empty((agents, parts, size), np.float32) for size in sizes]
-            # Padded, so that threads share no cache line.
-            sums = np.zeros((len(gradients), agents, parts, kernels.ENTROPIES + heads + 8))
-            counters = np.zeros((len(gradients), 8), np.int64)
+        def work(index: int, shares: np.ndarray, thread: int) -> None:
+            for i, own in enumerate(networks):
+                given = (
+                    self._magnet,
+                    self._heads[i],
+                    samples[i],
+                    minibatches[index],
+                    shares,
+                    terms[i],
+                )
+                results = (own.scratch[thread], gradients[i], sums[index, i])
+                kernels.gradient(counters[index, i], own.arguments, *given, *results)
 
-            def work(thread: int) -> None:
-                for i, own in enumerate(self._networks):
-                    given = (self._magnet, self._heads[i], samples[i], rows, shares, terms[i])
-                    results = (own.scratch[thread], gradients[i], sums[i])
-                    kernels.gradient(counters[i], own.arguments, *given, *results)
+        for index, rows in enumerate(minibatches):
+            kernels.count(rows, flags, counts[index])
+            on_threads(
+                partial(work, index, 1 / np.maximum(counts[index], 1)), agents * parts, seconds
+            )
+            descend(gradients)
 
-            on_threads(work, agents * parts, rows.size * seconds)
-            totals, moved = sums.sum(2), sums[0, :, :, kernels.MOST_MOVED].max(1)
-            entropies = totals[0, :, kernels.ENTROPIES :][:, :heads]
-            ratios = counts[:, 0] if self._settings.ratio == "joint" else counts[:, 2:].sum(1)
-            figures = {
-                "policy_loss": -totals[0, :, kernels.OBJECTIVE],
-                "value_loss": totals[-1, :, kernels.VALUE_LOSS],
-                "entropy": entropies.sum(1),
-                "clipped_share": totals[0, :, kernels.CLIPPED] / np.maximum(ratios, 1),
-            }
-            return Descent(gradients, counts[:, 0].sum(), figures, moved, entropies)
-
-        return descent
+        totals = sums.sum(3)
+        entropies = totals[:, 0, :, kernels.ENTROPIES : kernels.ENTROPIES + heads]
+        ratios = counts[..., 0] if self._settings.ratio == "joint" else counts[..., 2:].sum(2)
+        return {
+            "policy_loss": -totals[:, 0, :, kernels.OBJECTIVE],
+            "value_loss": totals[:, -1, :, kernels.VALUE_LOSS],
+            "entropy": entropies.sum(2),
+            "clipped_share": totals[:, 0, :, kernels.CLIPPED] / np.maximum(ratios, 1),
+            "entropies": entropies,
+            "most_moved": sums[:, 0, :, :, kernels.MOST_MOVED].max(2),
+            "decisions": counts[..., 0],
+        }
 
     def _flags(self, batch: Batch) -> np.ndarray:
         """[decided, valued, then whether each head counts; sample]."""

@@ -1,7 +1,6 @@
 """The PPO learner."""
 
 import math
-from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
@@ -14,7 +13,7 @@ from sparring.learners.optimiser import Optimiser
 from sparring.learners.ppo import losses, plan
 from sparring.learners.ppo.absence import AbsentValues
 from sparring.learners.ppo.actor import Columns, PpoActor, Sample, evaluate
-from sparring.learners.ppo.fused_update import Descent, FusedUpdate
+from sparring.learners.ppo.fused_update import FusedUpdate
 from sparring.learners.ppo.kernels import MAX_LOG_RATIO
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
@@ -177,8 +176,8 @@ class Ppo(Learner):
                 self._fit(sample, now, first=index == 0)
                 self.note(policy_lag=index)
         else:
-            cut, descent = Minibatches({}, valued[..., 0], 1, True), self.fused.descents(batch, now)
-            self._fit_fused(map(descent, cut.places(passes, count, self.rng)), now)
+            cut = Minibatches({}, valued[..., 0], 1, True)
+            self._fit_fused(self.fused, batch, list(cut.places(passes, count, self.rng)), now)
         self.version += 1
         self.magnet.flat.lerp_(self.actor.network.flat, value_at(settings.magnet_rate, now))
         self.transfer.pull()
@@ -231,23 +230,25 @@ class Ppo(Learner):
             advantage = _standardised(advantage, spread.mean[:, 0, 0], spread.scale[:, 0, 0])
         return advantage, _standardised(returns, scale.mean.ravel(), scale.scale.ravel())
 
-    def _fit_fused(self, descents: Iterable[Descent], now: Progress) -> None:
-        rate = value_at(self.settings.learning_rate, now)
-        step = (rate, value_at(self.settings.max_gradient_norm, now))
-        owners, noted = np.array(self.owners), []
-        for index, found in enumerate(descents):
-            figures = found.figures
+    def _fit_fused(
+        self, fused: FusedUpdate, batch: Columns, minibatches: list[np.ndarray], now: Progress
+    ) -> None:
+        if not minibatches:
+            return
+        rate, norms = value_at(self.settings.learning_rate, now), []
+        max_norm = value_at(self.settings.max_gradient_norm, now)
+
+        def descend(gradients: list[np.ndarray]) -> None:
             if self.critic is not None:
-                self.critic.descend_by(found.gradients[1], owners, figures["value_loss"], *step)
-            loss = figures["policy_loss"] + figures["value_loss"] * (self.critic is None)
-            norm = self.actor.descend_by(found.gradients[0], owners, loss, *step)
-            noted.append({**figures, "policy_gradient": norm})
-            self.count_samples(consumed=found.decisions)
-            if index == 0:
-                self._note_first(found.most_moved, found.entropies)
-        if noted:
-            means = {name: sum(own[name] for own in noted) / len(noted) for name in noted[0]}
-            self.note(**means, learning_rate=rate, policy_lag=(len(noted) - 1) / 2)
+                self.critic.descend_by(gradients[1], rate, max_norm)
+            norms.append(self.actor.descend_by(gradients[0], rate, max_norm))
+
+        figures = fused.fit(batch, minibatches, descend, now)
+        self.count_samples(consumed=figures.pop("decisions").sum())
+        self._note_first(figures.pop("most_moved")[0], figures.pop("entropies")[0])
+        self.note(**{name: own.mean(0) for name, own in figures.items()})
+        lag = (len(norms) - 1) / 2
+        self.note(policy_gradient=np.mean(norms, 0), learning_rate=rate, policy_lag=lag)
 
     def _note_first(self, most_moved: Any, entropies: Any) -> None:
         self.note(first_ratio_error=most_moved)

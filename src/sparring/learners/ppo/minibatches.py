@@ -66,7 +66,11 @@ class Minibatches:
             row[: len(runs)] = runs
         shuffle(order, int(rng.integers(2**63)))
         for firsts in np.array_split(order, min(count, longest), axis=1) if longest else ():
-            yield np.minimum(firsts[:, None] + self._offsets, padding).reshape(len(order), -1)
+            if len(self._offsets) > 1:
+                firsts = np.minimum(firsts[:, None] + self._offsets, padding).reshape(
+                    len(order), -1
+                )
+            yield np.ascontiguousarray(firsts)
 
     def _sample(self, rows: Tensor) -> dict[str, Tensor]:
         return dict(zip(self._columns, self._gather(rows), strict=True))

@@ -12,48 +12,40 @@ _TINY = np.float32(1e-30)
 
 
 @lean
-def add_up(parts: np.ndarray, owners: np.ndarray, total: np.ndarray, norms: np.ndarray) -> None:
-    """[agent, part, weight] into [owner, weight], in order, and each owner's length."""
-    for owner in range(len(total)):
-        own, squares = total[owner], 0.0
-        for i in range(len(own)):
-            own[i] = 0
+def step(parts: np.ndarray, owners: np.ndarray, state: tuple, rate: float, max_norm: float) -> bool:
+    """`parts` is [agent, part, weight], and the other arrays are by owner.
+
+    It fills in the gradient and its `norms`. If one is not finite, it takes no step.
+    """
+    weights, firsts, seconds, steps, gradient, norms = state
+    f, is_finite = np.float32, True
+    for owner in range(len(weights)):
+        total, squares = gradient[owner], f(0)
+        for i in range(len(total)):
+            total[i] = 0
         for agent in range(len(parts)):
             for index in range(parts.shape[1] if owners[agent] == owner else 0):
                 part = parts[agent, index]
-                for i in range(len(own)):
-                    own[i] += part[i]
-        for i in range(len(own)):
-            squares += own[i] * own[i]
+                for i in range(len(total)):
+                    total[i] += part[i]
+        for i in range(len(total)):
+            squares += total[i] * total[i]
         norms[owner] = math.sqrt(squares)
+        is_finite &= math.isfinite(squares)
+    if not is_finite:
+        return False
 
-
-@lean
-def step(
-    weights: np.ndarray,
-    gradient: np.ndarray,
-    moments: tuple,
-    norms: np.ndarray,
-    steps: float,
-    rate: float,
-    max_norm: float,
-) -> None:
-    """Arrays are [owner, weight]. `steps` counts this one."""
-    f = np.float32
-    stride = f(rate / (1 - FIRST_DECAY**steps))
-    unbiased = f(1 / math.sqrt(1 - SECOND_DECAY**steps))
+    steps[0] += 1
+    stride = f(rate / (1 - FIRST_DECAY ** steps[0]))
+    unbiased = f(1 / math.sqrt(1 - SECOND_DECAY ** steps[0]))
     for owner in range(len(weights)):
         factor = f(min(max_norm / (norms[owner] + 1e-6), 1.0) if max_norm else 1.0)
-        own, slope, first, second = (
-            weights[owner],
-            gradient[owner],
-            moments[0][owner],
-            moments[1][owner],
-        )
+        own, total, first, second = weights[owner], gradient[owner], firsts[owner], seconds[owner]
         for i in range(len(own)):
-            g = slope[i] * factor
+            g = total[i] * factor
             mean = f(FIRST_DECAY) * first[i] + f(1 - FIRST_DECAY) * g
             square = f(SECOND_DECAY) * second[i] + f(1 - SECOND_DECAY) * g * g
             first[i] = mean if abs(mean) > _TINY else f(0)
             second[i] = square if square > _TINY else f(0)
-            own[i] -= stride * mean / (math.sqrt(square) * unbiased + f(EPSILON))
+            own[i] -= stride * mean / (np.sqrt(square) * unbiased + f(EPSILON))
+    return True

@@ -83,7 +83,7 @@ def _block(builder: Any, rows: list[Any], column: Any) -> None:
     with when(">=", BIAS):
         for row, total in sums:
             builder.store(number(extra, row), total)
-    firsts = [builder.gep(a, [builder.mul(row, a_row)]) for row in rows]
+    firsts = [_in_register(builder, builder.gep(a, [builder.mul(row, a_row)])) for row in rows]
     with cgutils.for_range(builder, depth) as loop:
         right, along = (
             builder.load(vector(b, loop.index), align=4),
@@ -104,6 +104,11 @@ def _block(builder: Any, rows: list[Any], column: Any) -> None:
             builder.store(builder.select(is_open, builder.load(total), _ZEROS), total)
     for row, total in sums:
         builder.store(builder.load(total), vector(c, row), align=4)
+
+
+def _in_register(builder: Any, pointer: Any) -> Any:
+    """Hides where it came from. Otherwise LLVM finds each row from the last, anew at every step."""
+    return builder.asm(ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0", [pointer], False)
 
 
 @inner
