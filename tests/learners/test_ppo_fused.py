@@ -58,7 +58,7 @@ def test_the_gradient_is_autograds_however_far_the_ratios_are(case):
         moments.append([own.arrays()["first_moment"] for own in optimisers])
     for one, other in zip(*moments, strict=True):
         assert abs(other).max() > 1e-4
-        assert one == pytest.approx(other, abs=2e-4 * abs(other).max())
+        assert abs(one - other).max() < 2e-4 * abs(other).max()
 
 
 @pytest.mark.parametrize("case", ["three agents", "shared, central", "turns, magnet"])

@@ -49,6 +49,10 @@ class Display:
         if kind is KeyboardInterrupt:
             self._say(f'Stopped. To go on: sparring resume "{self._resume}"')
 
+    def tell_path(self, obstacle: str | None) -> None:
+        slow = f"Stepwise path: Python runs at every step, because of {obstacle}."
+        self._say(slow if obstacle else "Compiled path: whole segments are played without Python.")
+
     def phase(self, name: str) -> None:
         self._live.stop()
         self._console.print(name)

@@ -161,6 +161,7 @@ def _complete(
     ):
         remote = partial(RemoteCollector, cluster) if cluster else None
         training = resumption.training(remote, steps, minutes)
+        display.tell_path(training.population.main.obstacle)
         training.run(display.show)
         del training  # The judge can use the replay buffer's memory.
 

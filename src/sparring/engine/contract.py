@@ -168,6 +168,11 @@ class Game:
 
         return Batch(self, seeds, interpreted=interpreted)
 
+    @property
+    def obstacle(self) -> str | None:
+        """What keeps it from training in compiled segments, if anything does."""
+        return "mask rules" if self.mask_rules else None
+
     def check(self) -> None:
         """Raises a GameError at the first fault that a little play shows."""
         from sparring.engine.checker import check_rules

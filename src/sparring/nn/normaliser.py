@@ -94,7 +94,7 @@ class Normaliser:
 
 @lean
 def _add_moments(rows: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> None:
-    """Into zeros of [3, agent, feature]: how many count, their sum, and the sum of their squares."""
+    """Into zeros of [3, agent, feature]: how many count, their sum, and that of their squares."""
     for agent in range(rows.shape[1]):
         total, squares, count = sums[1, agent], sums[2, agent], 0
         for s in range(len(rows)):

@@ -92,7 +92,7 @@ class LocalCollector:
     def _compiled_seats(self) -> list[tuple[CompiledSeat, bool]]:
         """In the order of `Seating.playing`, or none if anything needs Python at each step."""
         guests = [seat for seat in self._seating.guests if isinstance(seat, CompiledSeat)]
-        is_possible = len(guests) == len(self._seating.guests) and not self.batch.game.mask_rules
+        is_possible = len(guests) == len(self._seating.guests) and not self.batch.game.obstacle
         if not (is_possible and self.batch.is_compiled and all(host.seats for host in self._hosts)):
             return []
         own = {seat.side: seat for host in self._hosts for seat in host.seats}

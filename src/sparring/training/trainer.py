@@ -106,6 +106,12 @@ class Trainer:
         self._behaviour.add(trajectory, weights.reshape(*trajectory.clock.shape, -1))
         return len(trajectory.over)
 
+    @property
+    def obstacle(self) -> str | None:
+        """Why Python must run at every step, if it must."""
+        actors = (learner.explorer.obstacle for learner in self.learners)
+        return next(filter(None, (self.game.obstacle, *actors)), None)
+
     def frozen(self, side: int) -> Policy:
         """A copy of a side's policy as it is now."""
         return self._learner_of[side].frozen(self.league.ladder(side))

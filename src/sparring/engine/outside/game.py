@@ -56,6 +56,10 @@ class OutsideGame(Game):
     def may_have_winners(self) -> bool:
         return super().may_have_winners and self.best_by != "payoff"
 
+    @property
+    def obstacle(self) -> str:
+        return "an outside game"
+
     def batch(self, seeds: np.ndarray, *, interpreted: bool = False) -> Batch:
         return OutsideBatch(self, seeds, interpreted=interpreted)
 
