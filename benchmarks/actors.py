@@ -37,8 +37,9 @@ def timed(trainer, turns):
     """Seconds for each game step, on the clock and of this process, after as many turns untimed."""
     for _ in range(2):
         started = time.perf_counter(), time.process_time()
-        for _ in range(turns):
-            trainer.step(NOW)
+        left = turns
+        while left:
+            left -= trainer.step(NOW, left)
     steps = turns * trainer.config.run.worlds
     return (time.perf_counter() - started[0]) / steps, (time.process_time() - started[1]) / steps
 
@@ -63,7 +64,10 @@ def costs(game):
     worker = RolloutWorker(
         trainer.game, trainer.config, None, Post((), trainer.config.league, 0, run.worlds)
     )
-    policies, lineups = [one.policy_arrays() for one in learners], [trainer.league.draw(NOW)]
+    policies, lineups = (
+        [one.explorer.policy_arrays() for one in learners],
+        [trainer.league.draw(NOW)],
+    )
     order = Order(64, (NOW.steps, NOW.progress), policies, [0] * len(learners), lineups)
     worker.play(order)
     started, steps = time.process_time(), order.steps * run.worlds

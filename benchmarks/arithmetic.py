@@ -17,6 +17,7 @@ from sparring.engine.threads import cores
 from sparring.nn.kernels.products import add_product
 from sparring.nn.kernels.tiles import TILE, zeros
 from sparring.players.lookup import find_player
+from sparring.rollout.collector import LONGEST_SEGMENT
 from sparring.spec.schedule import Progress, value_at
 from sparring.training.machine import tuned
 from sparring.training.trainer import Trainer
@@ -105,8 +106,7 @@ def loop(name, threads):
         for _ in range(2):
             started, turns = time.perf_counter(), 0
             while turns < 256 or time.perf_counter() - started < SECONDS:
-                trainer.step(NOW)
-                turns += 1
+                turns += trainer.step(NOW, LONGEST_SEGMENT)
     speed = turns * setup.config.run.worlds / (time.perf_counter() - started)
     return speed, sum(map(count, trainer.learners))
 

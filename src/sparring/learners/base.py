@@ -1,7 +1,7 @@
 """What the loop asks of a learner, and the parts that all learners have."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from sparring.learners.footprint import Footprint
-from sparring.learners.replay import Replay
 from sparring.learners.settings import LearnerSettings
 from sparring.learners.state import fill, on_host
 from sparring.learners.transfer import DeviceTransfer, usable_device
@@ -130,9 +129,9 @@ class Learner(ABC):
         self.policy.adopt(policy, self.spec.members(side))
         self.transfer.push()
 
+    @abstractmethod
     def steps_wanted(self, now: Progress) -> int:
         """How many steps of every world may be played before it next learns."""
-        return 1
 
     @abstractmethod
     def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
@@ -170,19 +169,6 @@ class Learner(ABC):
 
     def count_samples(self, produced: float = 0, consumed: float = 0) -> None:
         self._samples += produced, consumed
-
-    def updates_due(self, owed: np.ndarray, added: float) -> Iterator[None]:
-        """For a learner with replay. Yields once for each whole update; the rest stays `owed`."""
-        version, owed[...] = self.version, owed + added
-        while owed >= 1:
-            owed -= 1
-            yield
-        if self.version > version:
-            self.transfer.pull()
-
-    def note_lag(self, replay: Replay) -> None:
-        """The updates since the middle row of a replay buffer was made, at the run's mean pace."""
-        self.note(policy_lag=len(replay) / 2 * self.version / replay.written)
 
     def note(self, **figures: Tensor | np.ndarray | float) -> None:
         """Adds figures, one number or one for each agent, to the next report's averages."""

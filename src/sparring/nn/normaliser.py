@@ -63,11 +63,13 @@ class Normaliser:
         """The same for [sample, agent, feature] and [sample, agent]."""
         sums, mean, scale = (t.numpy()[..., 0] for t in (self._sums, self.mean, self.scale))
         added = np.zeros(sums.shape)
-        _add_moments(np.require(x, np.float32, "CW"), np.require(counts, bool, "CW"), added)
+        _add_moments(
+            np.require(x, np.float32, ["C", "W"]), np.require(counts, bool, ["C", "W"]), added
+        )
         sums += added
         if self._shared is not None:
             shared, pooled = self._shared.numpy(), np.zeros(sums.shape)
-            np.add.at(pooled, (slice(None), slice(None), shared), sums)
+            np.add.at(pooled.T, shared, sums.T)
             sums = pooled[:, :, shared]
         _derive(sums.reshape(3, -1).copy(), self._any_scale, mean.ravel(), scale.ravel())
 

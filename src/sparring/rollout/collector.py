@@ -79,10 +79,7 @@ class LocalCollector:
         seats = self._compiled_seats()
         kept, notes = self._play(seats, min(steps, LONGEST_SEGMENT)) if seats else self._step(now)
 
-        frames = (
-            Frame(*(kept[when, name] for name in Frame._fields)) for when in (CHOSEN, STEPPED)
-        )
-        trajectory = Trajectory.of(batch.spec, next(frames), next(frames), kept)
+        trajectory = Trajectory.of(batch.spec, _frame(kept, CHOSEN), _frame(kept, STEPPED), kept)
         for index, host in enumerate(self._hosts):
             if host.seats:
                 own = (kept[host, name] for name in host.arrays)
@@ -140,8 +137,7 @@ class LocalCollector:
     def _step(self, now: Progress) -> tuple[Arrays, list[Notes]]:
         batch, seating = self.batch, self._seating
         kept = {name: x[None].copy() for name, x in self._watched(CHOSEN).items()}
-        frame = Frame(*(kept[CHOSEN, name] for name in Frame._fields))
-        notes = [host.act(frame, seating.live, now) for host in self._hosts]
+        notes = [host.act(_frame(kept, CHOSEN), seating.live, now) for host in self._hosts]
         require_finite_actions(batch)
         kept["actions"][0] = batch.actions
         kept |= {
@@ -195,6 +191,10 @@ class LocalCollector:
         self._seated = state["seating"] is not None
         if self._seated:
             self._seating.load_state_dict(state["seating"])
+
+
+def _frame(kept: Arrays, moment: int) -> Frame:
+    return Frame(*(kept[moment, name] for name in Frame._fields))
 
 
 class _Host:

@@ -64,12 +64,7 @@ class Runner:
         batch, counter = self._batch, np.zeros(1, np.int64)
         threads = min(len(batch.rows), allowed(), -(-batch.size // TILE))
         block = min(max(batch.size // (2 * threads) // TILE, 1) * TILE, LARGEST_BLOCK)
-        sizes = (
-            steps,
-            block if threads > 1 else LARGEST_BLOCK,
-            int(len(copies) > 0),
-            *self._places,
-        )
+        sizes = (steps, block, int(len(copies) > 0), *self._places)
         table = np.array([(seat.side, plans) for seat, plans in seats], np.int64)
         calls = [np.array([seat.call(thread) for seat, _ in seats]) for thread in range(threads)]
         failures, spent = np.zeros((threads, 16), np.int64), np.zeros(threads)

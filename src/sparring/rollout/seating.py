@@ -101,7 +101,7 @@ class Seating:
         for key, lineup in self.lineups.items():
             seats[key] = [index_of.get((name, side), side) for side, name in enumerate(lineup)]
         offered, live = self._offered[self._table_of], (seats < sides)[:, side_of]
-        self.playing, self.live = (x.take(self.key_of, axis=0) for x in (seats, live))
+        self.playing[...], self.live[...] = seats[self.key_of], live[self.key_of]
         self.at_restart = [
             (offered, self.key_of),
             (seats.take(offered, axis=0), self.playing),

@@ -28,7 +28,9 @@ class EpisodeStats:
 
     def add(self, trajectory: Trajectory, weights: np.ndarray, ended: Sequence[Episodes]) -> None:
         """`weights` is [step and world, term]."""
-        earned = np.require(trajectory.terms, None, "CW").reshape(-1, *self._running.shape[1:])
+        earned = np.require(trajectory.terms, None, ["C", "W"]).reshape(
+            -1, *self._running.shape[1:]
+        )
         totals = np.empty_like(earned)
         _add_up(earned, weights, trajectory.over.flatten(), self._running, totals)
         for episodes in ended:

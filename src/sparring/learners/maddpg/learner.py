@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.learners.base import Learner, Task, masked_mean
+from sparring.learners.base import Task, masked_mean
 from sparring.learners.maddpg import losses, plan
 from sparring.learners.maddpg.fused_update import FusedUpdate, suits
 from sparring.learners.maddpg.inference import InferredPolicies
 from sparring.learners.maddpg.settings import MaddpgSettings
+from sparring.learners.off_policy import OffPolicyLearner
 from sparring.learners.optimiser import Optimiser
-from sparring.learners.replay import replay_on
+from sparring.learners.replay import Replay, replay_on
 from sparring.learners.sampling import Sampler
 from sparring.learners.state import held
 from sparring.nn.devices import beside
@@ -35,7 +36,7 @@ TARGET_NOISE_CLIP = 0.5
 TIMER_RANGE = (-2.0, -8.0)
 
 
-class Maddpg(Learner):
+class Maddpg(OffPolicyLearner):
     footprint = staticmethod(plan.footprint)
 
     def __init__(self, task: Task, settings: MaddpgSettings) -> None:
@@ -96,7 +97,6 @@ class Maddpg(Learner):
             self.policy, task.viewpoint, task.worlds, rng, self._exploration, noise
         )
         self.explorer.reads_states = bool(self._state_size)
-        self._updates_owed = np.zeros(())
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
@@ -105,27 +105,19 @@ class Maddpg(Learner):
     def _exploration(self, now: Progress) -> Exploration:
         return Exploration(noise=value_at(self.settings.noise, now))
 
-    def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
-        settings, written = self.settings, self.replay.written
-        for t, step in enumerate(trajectory.map(self.task.viewpoint.everyone).by_step()):
-            self.remember(step, {name: array[t] for name, array in notes.items()}, now)
-        if now.steps >= settings.warmup_steps and len(self.replay):
-            produced, size = (
-                self.replay.written - written,
-                round(value_at(settings.batch_size, now)),
-            )
-            self.count_samples(produced=produced)
-            paced = trajectory.over.size / value_at(settings.update_every, now)
-            reuse = value_at(settings.sample_reuse, now)
-            for _ in self.updates_due(
-                self._updates_owed, reuse * produced / size if reuse else paced
-            ):
-                self.count_samples(consumed=size)
-                self.update(now)
-            self.note_lag(self.replay)
+    @property
+    def ring(self) -> Replay:
+        return self.replay
 
-    def remember(self, step: Trajectory, notes: Notes, now: Progress) -> None:
-        own, settings = self.seats, self.settings
+    def samples_per_draw(self) -> float:
+        return min(len(self.replay), 1)
+
+    def draw_and_update(self, draws: int, now: Progress) -> float:
+        self.update(now)
+        return draws
+
+    def remember(self, trajectory: Trajectory, notes: Notes, now: Progress) -> int:
+        own, settings, step = self.seats, self.settings, trajectory.map(_as_rows)
         columns = {
             **step.before._asdict(),
             **{f"next_{name}": array for name, array in step.after._asdict().items()},
@@ -134,7 +126,7 @@ class Maddpg(Learner):
             "actions": step.actions,
             "next_acts": step.acts_next,
             "next_actions": step.next_actions,
-            **notes,
+            **{name: _as_rows(array) for name, array in notes.items()},
             "live": step.live,
             # The dead too: what they are still paid reaches their last decision through the critic.
             "valued": (step.live & ~step.before.timed_out)[:, own],
@@ -143,8 +135,11 @@ class Maddpg(Learner):
             "clock": step.clock,
         }
         keep = columns["valued"].any(1)
+        written = self.replay.written
         self.replay.add(columns, keep)
-        self.sampler.add(self.replay.written, np.flatnonzero(keep), step.over)
+        for kept, over in zip(keep.reshape(trajectory.over.shape), trajectory.over, strict=True):
+            worlds = np.flatnonzero(kept)
+            self.sampler.add(written := written + len(worlds), worlds, over)
 
         if settings.normalise_observations:
             alive = step.before.alive & keep[:, None]
@@ -158,6 +153,7 @@ class Maddpg(Learner):
             )
             paid = columns["valued"] & (step.before.alive[:, own] | (rewards != 0))
             self.reward_scale.add_rows(rewards[:, :, None], paid)
+        return int(keep.sum())
 
     def _timer(self, frame: Frame, steps: np.ndarray) -> np.ndarray:
         """[world, agent]: what a critic that sees only the dead gets for its first number, or 0.
@@ -357,7 +353,7 @@ class Maddpg(Learner):
             "reward_scale": self.reward_scale.state_dict(),
             "sampler": self.sampler.arrays(),
             **self.explorer.world_arrays(),
-            "updates_owed": self._updates_owed,
+            "updates_owed": self.updates_owed,
         }
 
     def state_dict(self) -> dict[str, Any]:
@@ -366,3 +362,8 @@ class Maddpg(Learner):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self.replay.load_state_dict(state["replay"])
+
+
+def _as_rows(array: np.ndarray) -> np.ndarray:
+    """All the steps' rows along one axis."""
+    return array.reshape(array.shape[0] * array.shape[1], *array.shape[2:])

@@ -30,6 +30,7 @@ class FusedNetwork:
     def __init__(self, network: Network, scale: Normaliser, sees: str, policy: Policy) -> None:
         assert network.fused is not None
         self.sees, self.plan, self.owners = sees, network.fused.plan, network.fused.owners
+        self.size = network.flat.shape[1]
         spec, layout, agents = policy.spec, layout_of(policy.spec), policy.members
         seats = [i - spec.members(spec.side_of[i]).start for i in range(agents.start, agents.stop)]
         statistics = (x.numpy()[:, :, 0] for x in (scale.mean, scale.scale))
@@ -80,21 +81,12 @@ class FusedUpdate:
         """
         flags, terms, networks = self._flags(batch), self._terms(now), self._networks
         masks, actions, log_prob = (_rows(batch[name]) for name in ("masks", "actions", "log_prob"))
-        rest = (
-            masks,
-            flags,
-            batch["advantage"].ravel(),
-            batch["target"].ravel(),
-            actions,
-            log_prob,
-        )
-        samples = [(_rows(batch[network.sees]), *rest) for network in networks]
+        facts = (flags, batch["advantage"].ravel(), batch["target"].ravel(), actions, log_prob)
+        samples = [(_rows(batch[network.sees]), masks, *facts) for network in networks]
         heads, (agents, size) = len(self._layout.slots), minibatches[0].shape
         parts = min(max(size // _SAMPLES_PER_PART, 1), _MOST_PARTS)
         seconds = 3 * agents * size / TILE * sum(network.plan.tile_seconds for network in networks)
-        gradients = [
-            np.empty((agents, parts, n.arguments[0].shape[1]), np.float32) for n in networks
-        ]
+        gradients = [np.empty((agents, parts, own.size), np.float32) for own in networks]
         counts = np.empty((len(minibatches), agents, len(flags)), np.float32)
         # Both are padded, so that threads share no cache line.
         counters = np.zeros((len(minibatches), len(networks), 8), np.int64)
@@ -102,22 +94,14 @@ class FusedUpdate:
 
         def work(index: int, shares: np.ndarray, thread: int) -> None:
             for i, own in enumerate(networks):
-                given = (
-                    self._magnet,
-                    self._heads[i],
-                    samples[i],
-                    minibatches[index],
-                    shares,
-                    terms[i],
-                )
-                results = (own.scratch[thread], gradients[i], sums[index, i])
-                kernels.gradient(counters[index, i], own.arguments, *given, *results)
+                network = (own.arguments, self._magnet, self._heads[i])
+                given = (samples[i], minibatches[index], shares, terms[i], own.scratch[thread])
+                kernels.gradient(counters[index, i], *network, *given, gradients[i], sums[index, i])
 
         for index, rows in enumerate(minibatches):
             kernels.count(rows, flags, counts[index])
-            on_threads(
-                partial(work, index, 1 / np.maximum(counts[index], 1)), agents * parts, seconds
-            )
+            shares = 1 / np.maximum(counts[index], 1)
+            on_threads(partial(work, index, shares), agents * parts, seconds)
             descend(gradients)
 
         totals = sums.sum(3)
@@ -156,4 +140,4 @@ class FusedUpdate:
 
 def _rows(array: np.ndarray) -> np.ndarray:
     """Arrays that come from Ray are read-only, for which the kernels would compile anew."""
-    return np.require(array, None, "CW").reshape(math.prod(array.shape[:3]), array.shape[3])
+    return np.require(array, None, ["C", "W"]).reshape(math.prod(array.shape[:3]), array.shape[3])

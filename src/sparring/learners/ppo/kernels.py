@@ -108,10 +108,10 @@ def gradient(
     one over the number of each in the minibatch.
     """
     weights, owners, layers, mean, scale, identities, seats = network
-    inputs, masks, flags, advantage, target, actions, log_prob = samples
+    inputs, masks, flags = samples[:3]
     room, slow_room, back, facts, places = scratch
     slots, low, high = heads
-    parts, columns, units = gradients.shape[1], actions.shape[1], layers[-1, AFTER]
+    parts, units = gradients.shape[1], layers[-1, AFTER]
     outputs, slow = room[tiles.outputs_at(layers) :], slow_room[tiles.outputs_at(layers) :]
     has_value = len(slots) == 0 or units > slots[-1, OUTPUT_AT] + slots[-1, SIZE]
     pulled = terms[MAGNET_WEIGHT] > 0 and len(slots) > 0
@@ -138,59 +138,51 @@ def gradient(
                     store(slow_room, at, load(room, at))
                 tiles.forward(magnet[owners[agent]], layers, slow_room, size)
 
-            tiles.fill(facts, len(facts) if size < TILE else none, nothing)
-            for s in range(size):
-                row = np.uint64(places[s])
-                facts[ADVANTAGE * TILE + s], facts[TARGET * TILE + s] = advantage[row], target[row]
-                facts[DECIDED * TILE + s], facts[VALUED * TILE + s] = flags[0, row], flags[1, row]
-                for i in range(columns if len(slots) else 0):
-                    facts[np.uint64((FACTS + i) * TILE + s)] = actions[row, i]
-                for head in range(len(slots)):
-                    at = np.uint64((FACTS + columns + 4 * head) * TILE + s)
-                    facts[at], facts[at + np.uint64(TILE)] = (
-                        log_prob[row, head],
-                        flags[2 + head, row],
-                    )
+            _take_facts(samples, places[:size], len(slots), facts)
             for head in range(len(slots)):
-                slot = slots[head]
+                slot, firsts = slots[head], facts[FACTS * TILE :]
                 for which in range((1 + pulled) * slot[IS_DISCRETE]):
-                    logits, most = (
-                        (slow if which else outputs)[slot[OUTPUT_AT] * TILE :],
-                        high[agent, slot[ACTION_AT]],
-                    )
-                    forbid(logits, slot, most, masks, places[:size], facts[FACTS * TILE :])
+                    logits = (slow if which else outputs)[slot[OUTPUT_AT] * TILE :]
+                    forbid(logits, slot, high[agent, slot[ACTION_AT]], masks, places[:size], firsts)
 
-            log_std_at = len(own) - (units - has_value)
+            last, log_std_at = (units - 1) * TILE, len(own) - (units - has_value)
             for s in range(0, size, WIDTH):
                 if has_value:
-                    at, share = (
-                        (units - 1) * TILE + s,
-                        load(facts, VALUED * TILE + s) * shares[agent, 1],
-                    )
-                    error = load(outputs, at) - load(facts, TARGET * TILE + s)
+                    share = load(facts, VALUED * TILE + s) * shares[agent, 1]
+                    error = load(outputs, last + s) - load(facts, TARGET * TILE + s)
                     sums[VALUE_LOSS] += lane_sum(share * error * error)
-                    store(back, at, share * error * (2 * terms[VALUE_WEIGHT]))
+                    store(back, last + s, share * error * (2 * terms[VALUE_WEIGHT]))
                 if len(slots):
                     given = (slots, low[agent], high[agent], own[log_std_at:], shares[agent], terms)
-                    _policy_loss(
-                        outputs[s:], slow[s:], facts[s:], given, back[s:], total[log_std_at:], sums
-                    )
+                    results = (back[s:], total[log_std_at:], sums)
+                    _policy_loss(outputs[s:], slow[s:], facts[s:], given, results)
             tiles.backward(own, layers, room, size, back, total, none, none)
         tiles.take_sums(layers, back, total)
 
 
 @inner
+def _take_facts(samples: tuple, places: np.ndarray, heads: int, facts: np.ndarray) -> None:
+    """Into a tile, with zeros after the last sample."""
+    flags, advantage, target, actions, log_prob = samples[2:]
+    tiles.fill(facts, len(facts) * (len(places) < TILE), np.float32(0))
+    for s in range(len(places)):
+        row = np.uint64(places[s])
+        facts[ADVANTAGE * TILE + s], facts[TARGET * TILE + s] = advantage[row], target[row]
+        facts[DECIDED * TILE + s], facts[VALUED * TILE + s] = flags[0, row], flags[1, row]
+        for i in range(actions.shape[1] if heads else 0):
+            facts[np.uint64((FACTS + i) * TILE + s)] = actions[row, i]
+        for head in range(heads):
+            at = (FACTS + actions.shape[1] + 4 * head) * TILE + s
+            facts[np.uint64(at)] = log_prob[row, head]
+            facts[np.uint64(at + TILE)] = flags[2 + head, row]
+
+
+@inner
 def _policy_loss(
-    outputs: np.ndarray,
-    slow: np.ndarray,
-    facts: np.ndarray,
-    given: tuple,
-    delta: np.ndarray,
-    of_log_std: np.ndarray,
-    sums: np.ndarray,
+    outputs: np.ndarray, slow: np.ndarray, facts: np.ndarray, given: tuple, results: tuple
 ) -> None:
     """For a vector of samples: the figures, and the gradients of the outputs and the deviations."""
-    slots, low, high, log_std, shares, terms = given
+    (slots, low, high, log_std, shares, terms), (delta, of_log_std, sums) = given, results
     actions, by_head = facts[FACTS * TILE :], facts[(FACTS + len(low)) * TILE :]
     pulled, joint = terms[MAGNET_WEIGHT] > 0, lanes(0)
     for head in range(len(slots)):

@@ -168,7 +168,7 @@ class Ppo(Learner):
         by_rows = self.policy.network.reads_rows
         count = round(value_at(settings.minibatches, now))
         passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
-        self.count_samples(produced=np.count_nonzero(decided))
+        self.count_samples(produced=int(np.count_nonzero(decided)))
         if self.fused is None or "free_masks" in batch:
             device, columns = self.transfer.device, self._plain_columns(batch)
             cut = Minibatches(columns, valued[..., 0], self._run_length, by_rows, device)
@@ -210,7 +210,7 @@ class Ppo(Learner):
         scale, shape = self.explorer.value_scale, decided.shape
         columns = {name: batch[name] for name in ("reward", "ends")}
         columns |= self.absent_values.filled_in(batch)
-        gamma = np.float32(value_at(self.settings.gamma, now))
+        gamma = value_at(self.settings.gamma, now)
         columns["discount"] = discounts(gamma, batch["duration"])
         # Life and death are compared fairly only if both rely on estimates as much.
         misses_a_turn = batch["absent"] & (batch["duration"] > 0)

@@ -7,12 +7,14 @@ import torch
 from torch import Tensor
 
 from sparring.engine.teams import are_uneven
-from sparring.learners.base import Learner, Task, masked_mean
+from sparring.learners.base import Task, masked_mean
+from sparring.learners.off_policy import OffPolicyLearner
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.qmix import losses, plan
 from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
+from sparring.learners.replay import Replay
 from sparring.learners.state import held
 from sparring.nn.network import to_rows
 from sparring.nn.normaliser import Normaliser
@@ -29,7 +31,7 @@ STATISTICS_EVERY = 32
 """One batch in this many goes into the running statistics."""
 
 
-class Qmix(Learner):
+class Qmix(OffPolicyLearner):
     """One side's Q-network, fitted through a mixer to the side's reward.
 
     From the side's first decision on, replay has a step whenever its time has moved, and one more
@@ -76,7 +78,6 @@ class Qmix(Learner):
         self.explorer = Actor(self.policy, task.viewpoint, task.worlds, self.rng, self._exploration)
         self.explorer.reads_states = bool(self._state_size)
         self._last_actions = self.explorer.memory[:, :, self.policy.last_action].copy()
-        self._owed = np.zeros(())
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
@@ -85,25 +86,21 @@ class Qmix(Learner):
     def _exploration(self, now: Progress) -> Exploration:
         return Exploration(samples=False, epsilon=value_at(self.settings.epsilon, now))
 
-    def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
-        replay, settings = self.replay, self.settings
-        steps = zip(
-            trajectory.map(self.task.viewpoint.everyone).by_step(),
-            notes["last_actions"],
-            strict=True,
-        )
-        produced = sum(self._remember(step, chosen, now) for step, chosen in steps)
-        if now.steps >= settings.warmup_steps and len(replay):
-            episodes = round(value_at(settings.batch_size, now))
-            self.count_samples(produced=produced)
-            due = trajectory.over.size / value_at(settings.update_every, now)
-            if reuse := value_at(settings.sample_reuse, now):
-                due = reuse * produced / (episodes * replay.mean_decisions)
-            for _ in self.updates_due(self._owed, due):
-                sample, lengths = replay.sample(episodes, self.rng)
-                self.count_samples(consumed=(lengths - 1).sum())
-                self.update(sample, lengths, now)
-            self.note_lag(replay.ring)
+    @property
+    def ring(self) -> Replay:
+        return self.replay.ring
+
+    def samples_per_draw(self) -> float:
+        return self.replay.mean_decisions if len(self.replay) else 0
+
+    def draw_and_update(self, draws: int, now: Progress) -> float:
+        sample, lengths = self.replay.sample(draws, self.rng)
+        self.update(sample, lengths, now)
+        return (lengths - 1).sum()
+
+    def remember(self, trajectory: Trajectory, notes: Notes, now: Progress) -> int:
+        steps = zip(trajectory.by_step(), notes["last_actions"], strict=True)
+        return sum(self._remember(step, chosen, now) for step, chosen in steps)
 
     def _remember(self, step: Trajectory, chosen: np.ndarray, now: Progress) -> int:
         """Returns how many decisions the step adds."""
@@ -254,7 +251,7 @@ class Qmix(Learner):
             "value_scale": self.value_scale.state_dict() if self.settings.normalise_values else {},
             "rewards": {"extremes": self.extremes} if self.settings.bound_values else {},
             **self.explorer.world_arrays(),
-            "owed": self._owed,
+            "owed": self.updates_owed,
         }
 
     def state_dict(self) -> dict[str, Any]:

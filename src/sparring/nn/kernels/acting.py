@@ -103,11 +103,8 @@ def decide(
                     slot = slots[head]
                     first, at = slot[ACTION_AT], slot[OUTPUT_AT]
                     for i in range(1 if slot[IS_DISCRETE] else slot[SIZE]):
-                        x, least, most = (
-                            made[(first + i) * TILE + s],
-                            low[agent, first + i],
-                            high[agent, first + i],
-                        )
+                        least, most = low[agent, first + i], high[agent, first + i]
+                        x = made[(first + i) * TILE + s]
                         if not slot[IS_DISCRETE]:
                             x = (most + least + x * (most - least)) * np.float32(0.5)
                         action[first + i] = min(max(x, least), most)

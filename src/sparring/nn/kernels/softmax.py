@@ -38,8 +38,8 @@ def forbid(
         start = slot[MASK_AT] + (slot[ROW_SIZE] * int(firsts[s]) if slot[ROW_SIZE] else 0)
         legal = masks[np.uint64(places[s])]
         for i in range(slot[SIZE]):
-            at = np.uint64(i * TILE + s)
-            logits[at] = logits[at] if legal[np.uint64(start + i)] else np.float32(IMPOSSIBLE)
+            own = np.uint64(i * TILE + s)
+            logits[own] = logits[own] if legal[np.uint64(start + i)] else np.float32(IMPOSSIBLE)
 
 
 @inner

@@ -156,9 +156,8 @@ def _where(builder: Any, condition: Any, yes: Any, no: Any) -> Any:
     return builder.select(builder.fcmp_unordered("!=", condition, _all(0)), yes, no)
 
 
-larger, smaller, exp, log, gaussian, where = map(
-    _lanewise, (_larger, _smaller, _exp, _log, _gaussian, _where)
-)
+larger, smaller, where = _lanewise(_larger), _lanewise(_smaller), _lanewise(_where)
+exp, log, gaussian = _lanewise(_exp), _lanewise(_log), _lanewise(_gaussian)
 lanes = _lanewise(lambda _, number: number)
 equal = _lanewise(_comparison("=="))
 magnitude = _lanewise(lambda builder, x: llvm_call(builder, "fabs", x))
