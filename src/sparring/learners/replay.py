@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ class Replay:
 
     def add(self, columns: Mapping[str, np.ndarray], keep: np.ndarray) -> np.ndarray:
         """Stores the rows `keep`, a mask, of [row, ...] arrays. Returns where they went."""
-        return self.add_rows(self.as_rows(columns)[keep])
+        rows = self.as_rows(columns)
+        return self.add_rows(rows if keep.all() else rows[keep])
 
     def as_rows(self, columns: Mapping[str, np.ndarray]) -> np.ndarray:
         sized = zip(self._shapes, self._sizes, strict=True)
@@ -58,6 +60,16 @@ class Replay:
         table = table.contiguous() if samples_innermost else table
         parts = zip(self._shapes.items(), table.split(self._sizes), strict=True)
         return {name: part.view(*shape, len(places)) for (name, shape), part in parts}
+
+    def columns(self, places: np.ndarray) -> dict[str, np.ndarray]:
+        """The same as arrays, which lie sample by sample. The buffer must be on the CPU."""
+        table, ends = self._rows.take(places, axis=0).T, accumulate(self._sizes)
+        return {
+            name: table[end - size : end].reshape(*shape, len(places))
+            for (name, shape), size, end in zip(
+                self._shapes.items(), self._sizes, ends, strict=True
+            )
+        }
 
     def newest(self, count: int) -> np.ndarray:
         return (self.written - 1 - np.arange(min(count, len(self)))) % self.capacity

@@ -3,11 +3,11 @@
 It makes the same draws as the learner's plain path, and computes the same numbers up to rounding.
 """
 
-import numpy as np
-import torch
-from torch import Tensor
+from collections.abc import Mapping
 
-from sparring.engine.threads import in_parts
+import numpy as np
+
+from sparring.engine.threads import cores, in_parts
 from sparring.learners.maddpg import kernels
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.nn.kernels.tiles import CLIP, TILE, zeros
@@ -65,20 +65,23 @@ class FusedUpdate:
         columns = np.stack([low, high, (low + high) / 2, per_radius])
         self._heads = (np.array(slots), columns, self._seats.start, seen.size)
         self._joint = zeros(2, 0, 0)
+        plans = (self._actor_mlp.plan, self._critic_mlp.plan)
+        sizes = [size for plan in plans for size in (plan.units * TILE, plan.scratch_size)]
+        self._rooms = [tuple(map(zeros, (*sizes, width * TILE))) for _ in range(cores())]
+        """For each thread: the actor's tile and scratch, the critic's, and a relaxed action."""
 
-    def lay_out(self, batch: dict[str, Tensor], rng: np.random.Generator) -> None:
-        """Takes in the batch that the two gradients are of, as it lies in the replay buffer."""
+    def lay_out(self, batch: Mapping[str, np.ndarray], rng: np.random.Generator) -> None:
+        """Takes in the batch that the two gradients are of, as `Replay.columns` gives it."""
         mean, scale = (x[:, 0] for x in self._scale[:2])
         for when in ("", "next_"):
-            if (timer := batch[f"{when}timer"].numpy()).any():
-                first = batch[f"{when}observations"].numpy()[:, 0]
-                np.copyto(first, mean + timer / scale, where=timer != 0)
-        steps = tuple(
-            tuple(batch[when + name].numpy() for name in ("observations", "actions", "acts"))
-            for when in ("", "next_")
-        )
-        learning = np.ascontiguousarray((batch["live"].numpy() * steps[1][2])[self._seats])
-        (agents, samples), plan = learning.shape, self._actor_mlp.plan
+            if (timer := batch[f"{when}timer"]).any():
+                np.copyto(
+                    batch[f"{when}observations"][:, 0], mean + timer / scale, where=timer != 0
+                )
+        names = ("observations", "actions", "acts")
+        steps = tuple(tuple(batch[when + name] for name in names) for when in ("", "next_"))
+        learning = np.ascontiguousarray((batch["live"] * batch["next_acts"])[self._seats])
+        agents, samples = learning.shape
         if (count := -(-samples // TILE)) != self._joint.shape[1]:
             self._joint = zeros(2, count, (self._zero + 2) * TILE)
             self._joint[:, :, -TILE:] = 1
@@ -86,50 +89,51 @@ class FusedUpdate:
         for slot in self._choices:
             uniform[:, slot.output.start] = rng.random(learning.shape, np.float32)
 
-        def work(_: int, first: int, last: int) -> None:
+        def work(thread: int, first: int, last: int) -> None:
             given = (steps, self._scale, self._heads, self._slow_actor, learning, uniform)
-            kernels.lay_out(first, last, *given, zeros(plan.units * TILE), self._joint)
+            kernels.lay_out(first, last, *given, self._rooms[thread][0], self._joint)
 
-        in_parts(work, count, count * agents * plan.tile_seconds)
+        in_parts(work, count, count * agents * self._actor_mlp.plan.tile_seconds)
 
     def critic_gradient(
-        self, weight: Tensor, importance: Tensor, reward: Tensor, discount: Tensor
-    ) -> tuple[np.ndarray, Tensor, Tensor]:
-        """The gradient of `losses.critic_loss`, the values and their targets."""
-        mlp, targets = self._critic_mlp, reward.numpy().copy()
-        given = (self._joint, _shares(weight) * importance.numpy(), discount.numpy().copy())
+        self, shares: np.ndarray, reward: np.ndarray, discount: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The gradient of `losses.critic_loss`, the values and their targets.
+
+        Arrays are [agent, sample], and `shares` are the samples' weights in the mean.
+        """
+        targets, given = reward.copy(), (self._joint, shares, np.ascontiguousarray(discount))
         gradients, values = self._gradients(self._critic), np.empty_like(targets)
 
-        def work(_: int, first: int, last: int) -> None:
-            room = zeros(mlp.plan.units * TILE), zeros(mlp.plan.scratch_size)
+        def work(thread: int, first: int, last: int) -> None:
             networks, results = (self._critic, self._slow_weights), (gradients, values, targets)
-            kernels.critic_gradient(first, last, *networks, *given, *room, *results)
+            rooms = self._rooms[thread][2:4]
+            kernels.critic_gradient(first, last, *networks, *given, *rooms, *results)
 
-        in_parts(work, gradients[..., 0].size, 4 * values.size / TILE * mlp.plan.tile_seconds)
-        return gradients, torch.from_numpy(values), torch.from_numpy(targets)
+        seconds = 4 * values.size / TILE * self._critic_mlp.plan.tile_seconds
+        in_parts(work, gradients[..., 0].size, seconds)
+        return gradients, values, targets
 
     def actor_gradient(
-        self, weight: Tensor, penalty: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Tensor]:
+        self, shares: np.ndarray, penalty: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of `losses.actor_loss`, and each agent's loss."""
-        (agents, samples), plans = weight.shape, (self._actor_mlp.plan, self._critic_mlp.plan)
+        agents, samples = shares.shape
         gumbel = np.empty((agents, self._width, samples), np.float32)
         for slot in self._choices:
             exponential = rng.standard_exponential((agents, slot.size, samples), np.float32)
             gumbel[:, slot.output] = -np.log(exponential.clip(1e-20))
-        given = (self._own_at, self._heads, self._joint, _shares(weight), gumbel, float(penalty))
+        given = (self._own_at, self._heads, self._joint, shares, gumbel, float(penalty))
         gradients = self._gradients(self._actor)
         losses = np.zeros(gradients.shape[:2])
 
-        def work(_: int, first: int, last: int) -> None:
-            sizes = [size for plan in plans for size in (plan.units * TILE, plan.scratch_size)]
-            rooms = tuple(zeros(size) for size in (*sizes, self._width * TILE))
-            networks = (self._actor, self._critic)
+        def work(thread: int, first: int, last: int) -> None:
+            networks, rooms = (self._actor, self._critic), self._rooms[thread]
             kernels.actor_gradient(first, last, *networks, *given, rooms, gradients, losses)
 
-        seconds = 3 * plans[0].tile_seconds + 2 * plans[1].tile_seconds
+        seconds = 3 * self._actor_mlp.plan.tile_seconds + 2 * self._critic_mlp.plan.tile_seconds
         in_parts(work, losses.size, agents * samples / TILE * seconds)
-        return gradients, torch.from_numpy(losses.sum(1))
+        return gradients, losses.sum(1)
 
     def _gradients(self, network: tuple) -> np.ndarray:
         """Zeros, as [agent, part, weight]. The parts do not depend on the number of threads."""
@@ -144,7 +148,7 @@ def _for_kernels(network: Network, reads: list[np.ndarray]) -> tuple:
     return network.flat.numpy(), mlp.owners, mlp.plan.layers, np.concatenate(reads, axis=1)
 
 
-def _shares(weight: Tensor) -> np.ndarray:
+def shares_of(weight: np.ndarray) -> np.ndarray:
     """Each sample's part in a `masked_mean`."""
-    weights = np.ascontiguousarray(weight.numpy())
-    return weights / weights.sum(1, keepdims=True).clip(1e-8)
+    weights = np.ascontiguousarray(weight)
+    return weights / np.maximum(weights.sum(1, keepdims=True), 1e-8)

@@ -1,6 +1,7 @@
 """The MADDPG learner. examples/plain_maddpg.py is the same update, written agent by agent."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from sparring.learners.base import Task, masked_mean
 from sparring.learners.maddpg import losses, plan
-from sparring.learners.maddpg.fused_update import FusedUpdate, suits
+from sparring.learners.maddpg.fused_update import FusedUpdate, shares_of, suits
 from sparring.learners.maddpg.inference import InferredPolicies
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.learners.off_policy import OffPolicyLearner
@@ -178,36 +179,22 @@ class Maddpg(OffPolicyLearner):
 
         beta = value_at(settings.priority_beta, now)
         places, undoing = self.sampler.draw(count, len(self.replay), beta, self.rng)
-        fused = self._shortcut_at(now)
-        batch = self.sample(places) if fused is None else self.replay.gather(places, False)
-        weight = batch["valued"]
-        importance, scale = self.transfer.send(torch.from_numpy(undoing), self.reward_scale.scale)
-
-        if fused is None:
-            target = self.target(batch, now)
-            for critic in reversed(self.critics):
-                value = self.value(critic.network, batch, "", batch["actions"][None], critic.leaf)
-                loss = losses.critic_loss(value, target, weight, importance)
-                norm = critic.step(loss, rate, max_norm)
-            value = value.detach()
-        else:
-            fused.lay_out(batch, self.rng)
-            gradient, value, target = fused.critic_gradient(
-                weight, importance, self._reward(batch, now), self._discount(batch, now)
-            )
-            loss = losses.critic_loss(value, target, weight, importance)
-            norm = torch.from_numpy(self.critics[0].descend_by(gradient, rate, max_norm))
-        if settings.priority_alpha:
-            (errors,) = self.transfer.fetch(masked_mean((value - target).abs().T, weight.T))
-            self.sampler.prioritise(places, errors.numpy())
-        mean_value = masked_mean(value, weight) / scale[:, 0, 0]
-        self.note(critic_loss=loss, critic_gradient=norm, value=mean_value, learning_rate=rate)
-
         self.version += 1
-        if self.version % settings.actor_delay == 0:
-            self._update_actors(
-                batch, rate * value_at(settings.actor_rate_factor, now), max_norm, now
-            )
+        moves_actors = self.version % settings.actor_delay == 0
+        actor_rate = rate * value_at(settings.actor_rate_factor, now)
+        if fused := self._shortcut_at(now):
+            columns = self.replay.columns(places)
+            errors = self._fit_critics_fused(fused, columns, undoing, rate, max_norm, now)
+            if moves_actors:
+                self._fit_actors_fused(fused, columns, actor_rate, max_norm, now)
+        else:
+            batch = self.sample(places)
+            errors = self._fit_critics(batch, undoing, rate, max_norm, now)
+            if moves_actors:
+                self._fit_actors(batch, actor_rate, max_norm, now)
+        if errors is not None:
+            self.sampler.prioritise(places, errors)
+        self.note(learning_rate=rate)
         if self.version % round(value_at(settings.target_every, now)) == 0:
             tau = value_at(settings.tau, now)
             self.target_policy.network.flat.lerp_(self.actor.network.flat, tau)
@@ -220,15 +207,64 @@ class Maddpg(OffPolicyLearner):
         needs_peers = self._central and self.task.peers.keys() - self.task.sides
         return None if needs_peers or any(extras) else self.fused
 
-    def _update_actors(self, batch: Sample, rate: float, max_norm: float, now: Progress) -> None:
+    def _fit_critics_fused(
+        self,
+        fused: FusedUpdate,
+        batch: Mapping[str, np.ndarray],
+        importance: np.ndarray,
+        rate: float,
+        max_norm: float,
+        now: Progress,
+    ) -> np.ndarray | None:
+        """`_fit_critics`, through the kernels."""
+        fused.lay_out(batch, self.rng)
+        scale, weight = self.reward_scale.scale.numpy()[:, 0], batch["valued"]
+        earned = self.task.weights.rewards(batch["terms"].transpose(2, 0, 1), batch["clock"], now)
+        reward, shares = self.bounded(earned.T, now) * scale, shares_of(weight)
+        discount = discounts(value_at(self.settings.gamma, now), terminated=batch["terminated"])
+        gradient, value, target = fused.critic_gradient(shares * importance, reward, discount)
+        error = value - target
+        self.note(
+            critic_loss=(shares * importance * error * error).sum(1),
+            critic_gradient=self.critics[0].descend_by(gradient, rate, max_norm),
+            value=(shares * value).sum(1) / scale[:, 0],
+        )
+        return (shares_of(weight.T) * abs(error).T).sum(1) if self.settings.priority_alpha else None
+
+    def _fit_actors_fused(
+        self,
+        fused: FusedUpdate,
+        batch: Mapping[str, np.ndarray],
+        rate: float,
+        max_norm: float,
+        now: Progress,
+    ) -> None:
+        shares = shares_of(batch["valued"] * batch["acts"][self.seats])
+        penalty = value_at(self.settings.logit_penalty, now)
+        gradient, loss = fused.actor_gradient(shares, penalty, self.rng)
+        self.note(actor_loss=loss, actor_gradient=self.actor.descend_by(gradient, rate, max_norm))
+
+    def _fit_critics(
+        self, batch: Sample, undoing: np.ndarray, rate: float, max_norm: float, now: Progress
+    ) -> np.ndarray | None:
+        """Returns each sample's TD error, if priorities need it."""
+        importance, scale = self.transfer.send(torch.from_numpy(undoing), self.reward_scale.scale)
+        target, weight = self.target(batch, now), batch["valued"]
+        for critic in reversed(self.critics):
+            value = self.value(critic.network, batch, "", batch["actions"][None], critic.leaf)
+            loss = losses.critic_loss(value, target, weight, importance)
+            norm = critic.step(loss, rate, max_norm)
+        mean_value = masked_mean(value.detach(), weight) / scale[:, 0, 0]
+        self.note(critic_loss=loss, critic_gradient=norm, value=mean_value)
+        if not self.settings.priority_alpha:
+            return None
+        errors = masked_mean((value.detach() - target).abs().T, weight.T)
+        return self.transfer.fetch(errors)[0].numpy()
+
+    def _fit_actors(self, batch: Sample, rate: float, max_norm: float, now: Progress) -> None:
         policy, own, leaf = self._trained, self.seats, self.actor.leaf
         weight = batch["valued"] * batch["acts"][own]
         penalty = value_at(self.settings.logit_penalty, now)
-        if fused := self._shortcut_at(now):
-            gradient, loss = fused.actor_gradient(weight, penalty, self.rng)
-            norm = self.actor.descend_by(gradient, rate, max_norm)
-            self.note(actor_loss=loss, actor_gradient=norm)
-            return
         outputs = policy.outputs(batch["own_seen"], batch["variant"], leaf)
         action = policy.heads.relaxed(outputs, batch["masks"][own], self.rng)
         joint = losses.with_own_action(batch["actions"], action, self._is_own)
