@@ -123,10 +123,11 @@ def assert_close(ours, theirs):
 def all_of(trainer):
     """Checkpoints with their figures, what actors get, and what snapshots hold."""
     frozen = [trainer.frozen(side) for side in trainer.sides]
+    explorers = [learner.explorer for learner in trainer.learners]
     return deepcopy(
         {
             "states": [learner.state_dict() for learner in trainer.learners],
-            "acting": [[one.policy_arrays(), one.world_arrays()] for one in trainer.learners],
+            "acting": [[one.policy_arrays(), one.world_arrays()] for one in explorers],
             "frozen": [[policy.arrays(policy.members.start), policy.extras] for policy in frozen],
         }
     )
@@ -213,7 +214,7 @@ def test_a_step_without_an_update_sends_only_its_rows(camp_on, pretend):
         trainer = camp_on(pretend.name, toys.follow, "maddpg", {"warmup_steps": 10**6})
         pretend.sent, pretend.read = [], []
         train(trainer, 3 * WORLDS)
-    assert (pretend.sent, pretend.read) == ([WORLDS * trainer.learners[0].replay.width] * 3, [])
+    assert (pretend.sent, pretend.read) == ([3 * WORLDS * trainer.learners[0].replay.width], [])
 
 
 def test_replay_on_a_device_wraps_round_as_on_the_cpu_and_a_batch_stays_there(pretend):

@@ -15,7 +15,7 @@ CASES = {
         lambda: load_game("simple_tag"),
         {"critic": "state", "share_weights": True, "dual_clip": 0, "ratio": "joint"},
     ),
-    "masks": (toys.recall, {"critic": "observation", "sample_reuse": 1.5, "dual_clip": 1.1}),
+    "masks": (toys.recall, {"critic": "observation", "dual_clip": 1.1}),
     "turns, magnet": (lambda: load_game("leduc"), {"critic": "trunk", "magnet": 0.5}),
     "heads": (toys.buttons, {"magnet": 0.5, "hidden": [7, 9, 70]}),
     "heads, joint": (toys.buttons, {"ratio": "joint", "critic": "trunk"}),
@@ -49,7 +49,6 @@ def test_the_gradient_is_autograds_however_far_the_ratios_are(case):
     moments = []
     for trainer in pair(case, epochs=1, minibatches=1, max_gradient_norm=0, entropy=0.3):
         (learner,), rng = trainer.learners, np.random.default_rng(0)
-        learner.settings = learner.settings.model_copy(update={"sample_reuse": 0.0})
         learner.magnet.flat += torch.from_numpy(rng.normal(0, 0.1, learner.magnet.flat.shape))
         trajectory, (notes,), _ = trainer.collector.collect([learner.explorer], 10, Progress())
         notes["log_prob"] += rng.choice([-25, -2, -0.1, 0, 0.1, 1], notes["log_prob"].shape)

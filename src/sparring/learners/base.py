@@ -170,14 +170,14 @@ class Learner(ABC):
     def count_samples(self, produced: float = 0, consumed: float = 0) -> None:
         self._samples += produced, consumed
 
-    def note(self, **figures: Tensor | np.ndarray | float) -> None:
-        """Adds figures, one number or one for each agent, to the next report's averages."""
+    def note(self, times: int = 1, /, **figures: Tensor | np.ndarray | float) -> None:
+        """Adds figures, one number or one for each agent, so many times to the next report."""
         for name, value in figures.items():
             total = self._figures.setdefault(name, np.zeros(self.size + 1))
             if isinstance(value, Tensor) and not value.is_cpu:
-                self.transfer.later(partial(_add_figure, total), value.detach())
+                self.transfer.later(partial(_add_figure, total, times), value.detach())
             else:
-                _add_figure(total, value)
+                _add_figure(total, times, value)
 
     def report(self) -> dict[int, dict[str, float]]:
         """Each side's figures since the last report, averaged over updates and its agents."""
@@ -210,9 +210,9 @@ class Learner(ABC):
         self._samples = state["samples"]
 
 
-def _add_figure(total: np.ndarray, value: Tensor | np.ndarray | float) -> None:
-    total[:-1] += value.detach().numpy() if isinstance(value, Tensor) else value
-    total[-1] += 1
+def _add_figure(total: np.ndarray, times: int, value: Tensor | np.ndarray | float) -> None:
+    total[:-1] += times * (value.detach().numpy() if isinstance(value, Tensor) else value)
+    total[-1] += times
 
 
 def masked_mean(values: Tensor, weights: Tensor) -> Tensor:

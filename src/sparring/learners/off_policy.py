@@ -41,10 +41,13 @@ class OffPolicyLearner(Learner):
         """Returns how many samples it consumed."""
 
     def steps_wanted(self, now: Progress) -> int:
-        if value_at(self._pace.sample_reuse, now):
+        """A segment is wholly within the warm-up, or wholly after it."""
+        pace, worlds = self._pace, self.task.worlds
+        if now.steps < pace.warmup_steps:
+            return math.ceil((pace.warmup_steps - now.steps) / worlds)
+        if value_at(pace.sample_reuse, now) or not self.samples_per_draw():
             return 1
-        steps = UPDATES_PER_SEGMENT * value_at(self._pace.update_every, now)
-        return max(math.floor(steps / self.task.worlds), 1)
+        return max(math.floor(UPDATES_PER_SEGMENT * value_at(pace.update_every, now) / worlds), 1)
 
     def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
         pace, version = self._pace, self.version

@@ -177,7 +177,8 @@ class Ppo(Learner):
                 self.note(policy_lag=index)
         else:
             cut = Minibatches({}, valued[..., 0], 1, True)
-            self._fit_fused(self.fused, batch, list(cut.places(passes, count, self.rng)), now)
+            for index, epoch in enumerate(cut.epochs(passes, count, self.rng)):
+                self._fit_fused(self.fused, batch, epoch, now, earlier=index * count)
         self.version += 1
         self.magnet.flat.lerp_(self.actor.network.flat, value_at(settings.magnet_rate, now))
         self.transfer.pull()
@@ -231,10 +232,14 @@ class Ppo(Learner):
         return advantage, _standardised(returns, scale.mean.ravel(), scale.scale.ravel())
 
     def _fit_fused(
-        self, fused: FusedUpdate, batch: Columns, minibatches: list[np.ndarray], now: Progress
+        self,
+        fused: FusedUpdate,
+        batch: Columns,
+        epoch: list[np.ndarray],
+        now: Progress,
+        earlier: int,
     ) -> None:
-        if not minibatches:
-            return
+        """So many minibatches of the batch came `earlier`."""
         rate, norms = value_at(self.settings.learning_rate, now), []
         max_norm = value_at(self.settings.max_gradient_norm, now)
 
@@ -243,12 +248,14 @@ class Ppo(Learner):
                 self.critic.descend_by(gradients[1], rate, max_norm)
             norms.append(self.actor.descend_by(gradients[0], rate, max_norm))
 
-        figures = fused.fit(batch, minibatches, descend, now)
+        figures = fused.fit(batch, epoch, descend, now)
         self.count_samples(consumed=figures.pop("decisions").sum())
-        self._note_first(figures.pop("most_moved")[0], figures.pop("entropies")[0])
-        self.note(**{name: own.mean(0) for name, own in figures.items()})
-        lag = (len(norms) - 1) / 2
-        self.note(policy_gradient=np.mean(norms, 0), learning_rate=rate, policy_lag=lag)
+        first = figures.pop("most_moved")[0], figures.pop("entropies")[0]
+        if not earlier:
+            self._note_first(*first)
+        figures["policy_gradient"], lag = np.array(norms), earlier + (len(epoch) - 1) / 2
+        means = {name: own.mean(0) for name, own in figures.items()}
+        self.note(len(epoch), **means, learning_rate=rate, policy_lag=lag)
 
     def _note_first(self, most_moved: Any, entropies: Any) -> None:
         self.note(first_ratio_error=most_moved)

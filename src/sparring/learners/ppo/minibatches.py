@@ -50,14 +50,17 @@ class Minibatches:
 
         Those are [agent, feature, sample], with the samples in order of step.
         """
-        places = list(map(torch.from_numpy, self.places(passes, count, rng)))
-        return map(self._sample, together(self._device, *places) if places else ())
+        for epoch in self.epochs(passes, count, rng):
+            yield from map(self._sample, together(self._device, *map(torch.from_numpy, epoch)))
 
-    def places(self, passes: float, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def epochs(
+        self, passes: float, count: int, rng: np.random.Generator
+    ) -> Iterator[list[np.ndarray]]:
         """The same as [agent, sample] numbers of rows, where one past the last row is padding."""
-        for done in range(math.ceil(passes)):
+        for done in range(math.ceil(passes) if any(map(len, self._runs)) else 0):
             wanted = math.ceil(min(passes - done, 1) * count - 1e-9)
-            yield from islice(self._shuffled(count, rng), wanted)
+            if epoch := list(islice(self._shuffled(count, rng), wanted)):
+                yield epoch
 
     def _shuffled(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         padding, longest = self._padding, max(map(len, self._runs))
@@ -65,7 +68,7 @@ class Minibatches:
         for row, runs in zip(order, self._runs, strict=True):
             row[: len(runs)] = runs
         shuffle(order, int(rng.integers(2**63)))
-        for firsts in np.array_split(order, min(count, longest), axis=1) if longest else ():
+        for firsts in np.array_split(order, min(count, longest), axis=1):
             if len(self._offsets) > 1:
                 firsts = np.minimum(firsts[:, None] + self._offsets, padding).reshape(
                     len(order), -1
