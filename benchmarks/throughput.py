@@ -35,7 +35,7 @@ WORLDS = {
 
 
 def qmix(options):
-    """Both learners fit the same batches of random play. Drawing and padding them is not timed."""
+    """Both learners fit the same batches of random play. Padding them is not timed."""
     setup = open_setup("skirmish_2s3z", {f"learner.{key}": value for key, value in QMIX.items()})
     trainer = Trainer(
         setup.game, setup.config, lambda name, side: find_player(name, setup.game, side)
@@ -43,7 +43,8 @@ def qmix(options):
     (learner,), now, rng = trainer.learners, Progress(), np.random.default_rng(0)
     while len(learner.replay) < EPISODES:
         trainer.step(now)
-    ours = [learner.replay.sample(QMIX["batch_size"], rng) for _ in range(BATCHES)]
+    drawn = [learner.replay.draw(QMIX["batch_size"], rng) for _ in range(BATCHES)]
+    ours = [(learner.replay.gather(places), lengths) for places, lengths in drawn]
 
     def rewards(sample):
         terms, clock = sample["terms"].T[:, None].numpy(), sample["clock"].numpy()
@@ -53,7 +54,7 @@ def qmix(options):
     plain = PlainQmix(theirs[0], learner.settings)
     updates = {
         "plain": [partial(plain.update, batch) for batch in theirs],
-        "ours": [partial(learner.update, *batch, now) for batch in ours],
+        "ours": [partial(learner.update, *batch, now) for batch in drawn],
     }
     speeds = {}
     for threads in range(1, cores() + 1):

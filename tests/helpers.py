@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -56,13 +57,23 @@ def payoff(trainer, *opponents, greedy=True, games=400):
     return results.payoffs[:, 0].mean()
 
 
+def by_step(trajectory):
+    return [trajectory.map(itemgetter(t)) for t in range(len(trajectory.over))]
+
+
+def episodes(replay, count, seed=0):
+    """Columns shaped [..., sample], and the length of each episode in them."""
+    places, lengths = replay.draw(count, np.random.default_rng(seed))
+    return replay.gather(places), lengths
+
+
 def experiences(trainer, steps):
     """Plays and learns, and returns each step as the first learner sees it."""
     shown, learner = [], trainer.learners[0]
     learn = learner.learn
 
     def spy(trajectory, notes, now):
-        shown.extend(trajectory.map(learner.task.viewpoint.everyone).by_step())
+        shown.extend(by_step(trajectory.map(learner.task.viewpoint.everyone)))
         learn(trajectory, notes, now)
 
     learner.learn = spy

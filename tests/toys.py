@@ -253,3 +253,28 @@ def weakest():
     hero = agent("hero", Discrete("target", 5, points_at=("foes",)), sees=sees)
     rules = {"reset": reset, "step": step, "observe": observe}
     return toy(hero, world={"health": (float, 5)}, terms=[Term("points", shared=True)], **rules)
+
+
+def ragged():
+    """Episodes end at random, agents fall at random, and choices are barred at random."""
+
+    def step(world):
+        world.shared[0].points = world.action[0].move - uniform(world, 0.0, 1.0)
+        world.alive[1] = world.alive[1] and integer(world, 4) > 0
+        world.cue = integer(world, 3)
+        if integer(world, 5) == 0:
+            finish(world, 0)
+
+    def observe(world, me, view):
+        view.x = world.cue + world.steps / 10
+        for i in range(20):
+            view.more[i] = (world.cue * i + me) % 5
+
+    def legal(world, me, mask):
+        mask.move[world.cue] = False
+
+    seen = [Field("x"), Field("more", 20)]
+    team = [Agent(name, seen, [Discrete("move", 3 + i)]) for i, name in enumerate("ab")]
+    rules = {"step": step, "observe": observe, "legal": legal}
+    terms = [Term("points", shared=True)]
+    return toy(*team, **rules, max_steps=9, terms=terms, world={"cue": int})

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import toys
-from helpers import make_trainer, payoff, same_tree, train
+from helpers import episodes, make_trainer, payoff, same_tree, train
 
 from sparring.cluster.collector import RemoteCollector
 from sparring.games import load_game
@@ -81,7 +81,7 @@ def test_without_updates_ppo_sees_the_very_policy_that_acted_on_both_sides():
 
 def test_qmix_stores_each_worlds_own_last_action():
     trainer = train(on_actors(toys.recall(), "iql", warmup_steps=10**9, last_action=True), 64 * 24)
-    sample, lengths = trainer.learners[0].replay.sample(200, np.random.default_rng(0))
+    sample, lengths = episodes(trainer.learners[0].replay, 200)
     last, taken = (
         sample[name][0].numpy().reshape(-1, 200, lengths[0]) for name in ("last_actions", "actions")
     )

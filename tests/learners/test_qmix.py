@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import make_trainer, payoff, train
+from helpers import episodes, make_trainer, payoff, train
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparring
 from sparring.engine.checker import uneven_terms
-from sparring.games import Discrete, Term, finish
+from sparring.games import Discrete, finish
 from sparring.games.registry import load_game
 from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.losses import lambda_returns, possible, with_stand_ins
@@ -90,36 +90,14 @@ def test_the_agents_own_best_actions_maximise_the_joint_value(seed, agents, name
     assert own.item() == pytest.approx(joint.max().item(), rel=1e-4, abs=1e-4)
 
 
-def ragged():
-    """Episodes end at random, agents fall at random, and choices are barred at random."""
-
-    def step(world):
-        world.shared[0].points = world.action[0].move - toys.uniform(world, 0.0, 1.0)
-        world.alive[1] = world.alive[1] and toys.integer(world, 4) > 0
-        world.cue = toys.integer(world, 3)
-        if toys.integer(world, 5) == 0:
-            finish(world, 0)
-
-    def observe(world, me, view):
-        view.x = world.cue + world.steps / 10
-
-    def legal(world, me, mask):
-        mask.move[world.cue] = False
-
-    team = [toys.agent(name, Discrete("move", 3)) for name in "ab"]
-    rules = {"step": step, "observe": observe, "legal": legal}
-    terms = [Term("points", shared=True)]
-    return toys.toy(*team, **rules, max_steps=9, terms=terms, world={"cue": int})
-
-
 @pytest.fixture(scope="module", params=["qmix-gru", "qmix-lstm", "iql-gru", "vdn-none"])
 def learner(request):
     name, memory = request.param.split("-")
-    return train(make_trainer(ragged(), name, memory=memory, **FAST), 2000).learners[0]
+    return train(make_trainer(toys.ragged(), name, memory=memory, **FAST), 2000).learners[0]
 
 
 def summed_gradient(learner, sample, lengths):
-    loss, _ = learner.loss(sample, lengths, Progress())
+    loss = learner.loss(sample, lengths, Progress())
     acts = sample["acts"] if learner.settings.name == "iql" else sample["acts"].amax(0, True)
     decisions = acts.sum() - acts[:, lengths.cumsum() - 1].sum()
     parts = torch.autograd.grad(loss * decisions, [learner.agents.leaf, *learner.mixer.parameters])
@@ -130,7 +108,7 @@ def summed_gradient(learner, sample, lengths):
 @given(SEEDS)
 def test_padding_changes_no_gradient(learner, seed):
     """A batch has the gradient of its episodes taken alone, whatever stands in unused places."""
-    sample, lengths = learner.replay.sample(4, np.random.default_rng(seed))
+    sample, lengths = episodes(learner.replay, 4, seed)
     alone = sum(
         summed_gradient(learner, {k: v[..., end - n : end] for k, v in sample.items()}, n[None])
         for n, end in zip(lengths, lengths.cumsum(), strict=True)
@@ -145,7 +123,7 @@ def test_padding_changes_no_gradient(learner, seed):
 
 
 def test_exploration_takes_only_legal_actions(learner):
-    sample, lengths = learner.replay.sample(200, np.random.default_rng(0))
+    sample, lengths = episodes(learner.replay, 200)
     decided = sample["acts"].bool()
     decided[:, lengths.cumsum() - 1] = False
     assert sample["masks"].gather(1, sample["actions"].long())[:, 0][decided].all()
@@ -172,10 +150,10 @@ def test_replay_gives_only_whole_episodes_and_keeps_the_newest(lengths):
     replay, world = EpisodeReplay(25, 1, {"step": (2,)}), np.array([0])
     for number, length in enumerate(lengths):
         for step in range(length):
-            replay.append({"step": np.array([[number, step]])}, world)
+            replay.append(np.array([[number, step]]), world)
         replay.close(world)
     assert len(replay) == (np.cumsum(lengths[::-1]) <= 25).sum()
-    sample, drawn = replay.sample(8, np.random.default_rng(0))
+    sample, drawn = episodes(replay, 8)
     for episode in sample["step"].split(drawn.tolist(), dim=1):
         number = int(episode[0, 0])
         assert episode.T.tolist() == [[number, step] for step in range(lengths[number])]
@@ -214,7 +192,7 @@ def test_a_target_holds_no_value_that_the_rewards_rule_out(runaway, ahead):
     learner.mixer.flat.zero_()
     learner.target_mixer.flat.zero_()
     learner.target_mixer.module.last_bias[-1].bias.data.fill_(runaway)
-    loss, _ = learner.loss(*learner.replay.sample(4, np.random.default_rng(0)), Progress())
+    loss = learner.loss(*episodes(learner.replay, 4), Progress())
     assert loss.item() == pytest.approx((1 + 0.5 * ahead) ** 2)
     assert learner.state_dict()["arrays"]["rewards"]["extremes"].tolist() == [0, 1]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import toys
-from helpers import experiences, make_trainer, player_of, same_tree, train
+from helpers import by_step, experiences, make_trainer, player_of, same_tree, train
 from scipy import stats
 
 from sparring.engine.batch import world_seeds
@@ -62,7 +62,7 @@ def test_a_segment_is_the_same_steps_one_by_one_on_any_number_of_threads(case, m
             )
             chosen = [notes[0][name] for name in ("log_prob", "last_actions") if name in notes[0]]
             steps += zip(
-                trajectory._replace(next_actions=own_actions).by_step(), *chosen, strict=True
+                by_step(trajectory._replace(next_actions=own_actions)), *chosen, strict=True
             )
         assert any(step.over.any() and not step.live.all() for step, _ in steps)
         played.append(steps)

@@ -12,9 +12,17 @@ TREE = {
 }
 
 
-def test_a_tree_comes_back_as_it_was(tmp_path):
-    files.write_tree(tmp_path / "tree", TREE)
-    assert same_tree(files.read_tree(tmp_path / "tree"), TREE)
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_tree_comes_back_as_it_was(tmp_path, compress):
+    noise = np.random.default_rng(0).random((500, 300), np.float32)
+    tree = {**TREE, "large": [noise.T, noise > 0.5, np.zeros((1000, 1000))]}
+    files.write_tree(tmp_path / "tree", tree, compress=compress)
+    read = files.read_tree(tmp_path / "tree")
+    assert same_tree(read, tree)
+    assert [(x.dtype, x.flags.writeable) for x in read["large"]] == [
+        (x.dtype, True) for x in tree["large"]
+    ]
+    assert ((tmp_path / "tree").stat().st_size < 1e6) == compress
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b[:-1] + b"\x55", lambda b: b""])

@@ -27,11 +27,13 @@ class Replay:
         self.written = 0
         self._shapes = dict(shapes)
         self._sizes = [math.prod(shape) for shape in shapes.values()]
-        self.width = sum(self._sizes)
+        *starts, self.width = accumulate(self._sizes, initial=0)
+        self.starts = dict(zip(shapes, starts, strict=True))
+        """Where in a row each column begins."""
         self.full_bytes = 4 * capacity * self.width
 
     @cached_property
-    def _rows(self) -> np.ndarray:
+    def rows(self) -> np.ndarray:
         """Made on first use, so that a buffer's size can be asked before it is too late."""
         return np.zeros((self.capacity, self.width), np.float32)
 
@@ -61,31 +63,34 @@ class Replay:
         parts = zip(self._shapes.items(), table.split(self._sizes), strict=True)
         return {name: part.view(*shape, len(places)) for (name, shape), part in parts}
 
-    def columns(self, places: np.ndarray) -> dict[str, np.ndarray]:
-        """The same as arrays, which lie sample by sample. The buffer must be on the CPU."""
-        table, ends = self._rows.take(places, axis=0).T, accumulate(self._sizes)
+    def columns(self, places: np.ndarray, before: str | None = None) -> dict[str, np.ndarray]:
+        """The same as arrays, or only those `before` one. The buffer must be on the CPU."""
+        width = self.width if before is None else self.starts[before]
+        table, sized = (
+            self.rows[places, :width].T,
+            zip(self.starts.items(), self._sizes, strict=True),
+        )
         return {
-            name: table[end - size : end].reshape(*shape, len(places))
-            for (name, shape), size, end in zip(
-                self._shapes.items(), self._sizes, ends, strict=True
-            )
+            name: table[start : start + size].reshape(*self._shapes[name], len(places))
+            for (name, start), size in sized
+            if start + size <= width
         }
 
     def newest(self, count: int) -> np.ndarray:
         return (self.written - 1 - np.arange(min(count, len(self)))) % self.capacity
 
     def state_dict(self) -> dict[str, Any]:
-        return {"rows": self._rows[: len(self)], "written": self.written}
+        return {"rows": self.rows[: len(self)], "written": self.written}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.written = state["written"]
-        self._rows[: len(self)] = state["rows"]
+        self.rows[: len(self)] = state["rows"]
 
     def _write(self, places: np.ndarray, rows: np.ndarray) -> None:
-        self._rows[places] = rows
+        self.rows[places] = rows
 
     def _read(self, places: np.ndarray) -> Tensor:
-        return torch.from_numpy(self._rows.take(places, axis=0))
+        return torch.from_numpy(self.rows.take(places, axis=0))
 
 
 class DeviceReplay(Replay):

@@ -1,7 +1,6 @@
 """What a learner receives. Arrays are [step, world, agent, ...], and no one else writes to them."""
 
 from collections.abc import Callable, Mapping
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -90,10 +89,6 @@ class Trajectory(NamedTuple):
         """With every array changed."""
         before, after = (Frame(*map(change, frame)) for frame in self[:2])
         return Trajectory(before, after, *map(change, self[2:]))
-
-    def by_step(self) -> list["Trajectory"]:
-        """Each step alone, without that axis."""
-        return [self.map(itemgetter(t)) for t in range(len(self.over))]
 
 
 _PLAIN = ("actions", "live", "next_actions", "terms", "over", "steps", "clock")

@@ -22,7 +22,7 @@ def save_checkpoint(
     is_small = state["metrics_bytes"] <= MAX_METRICS_BYTES
     metrics = folder.metrics.read_bytes().decode(errors="replace") if is_small else None
     note = {"settings": settings, "frozen": frozen, "metrics": metrics}
-    write_tree(folder.checkpoint(step), state, note)
+    write_tree(folder.checkpoint(step), state, note, compress=True)
     for old in folder.checkpoint_steps()[:-LATEST_KEPT]:
         if old not in milestones:
             folder.checkpoint(old).unlink()

@@ -11,12 +11,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import zstandard
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from sparring.spec.errors import SparringError, UserError
 
 FORMAT = 1
+COMPRESSED_FORMAT = 2
+"""That of a tree whose large arrays are compressed, as a checkpoint's are."""
+LARGE_BYTES = 4096
 PARTIAL = ".partial"
 _REMADE_BY = {"verdict.json": "judge", "mixture.json": "resume"}
 
@@ -84,24 +88,30 @@ def read_json(path: Path) -> dict[str, Any]:
     return data
 
 
-def require_known_format(version: object, path: Path) -> None:
+def require_known_format(version: object, path: Path, newest: int = FORMAT) -> None:
     if version is None:
         raise DamagedFileError(path, "it has no format version")
     is_number = isinstance(version, int | float) and not isinstance(version, bool)
-    if is_number and version == FORMAT:
+    if is_number and version in range(1, newest + 1):
         return
-    if is_number and isinstance(version, int) and version > FORMAT:
+    if is_number and isinstance(version, int) and version > newest:
         raise UserError(
-            f"{path} has format version {version}, and this Sparring reads version {FORMAT}. "
+            f"{path} has format version {version}, and this Sparring reads version {newest}. "
             "Upgrade Sparring to open it."
         )
     raise UserError(
         f"{path}: format cannot be {json.dumps(version, default=str)}: it should be the number "
-        f"{FORMAT}{', without quotes' if isinstance(version, str) else ''}."
+        f"{newest}{', without quotes' if isinstance(version, str) else ''}."
     )
 
 
-def write_tree(path: Path, tree: Mapping[str, Any], note: Mapping[str, Any] | None = None) -> None:
+def write_tree(
+    path: Path,
+    tree: Mapping[str, Any],
+    note: Mapping[str, Any] | None = None,
+    *,
+    compress: bool = False,
+) -> None:
     """Stores nested dicts and lists of arrays and JSON values, as safetensors.
 
     The `note` has a checksum of its own, so that it can be read without the arrays.
@@ -111,7 +121,10 @@ def write_tree(path: Path, tree: Mapping[str, Any], note: Mapping[str, Any] | No
     def outline(node: Any, key: str) -> Any:
         if isinstance(node, np.ndarray):
             arrays[key] = np.asarray(node, order="C")
-            return {"$array": key}
+            if not compress or node.nbytes < LARGE_BYTES:
+                return {"$array": key}
+            arrays[key] = np.frombuffer(zstandard.compress(arrays[key].data), np.uint8)
+            return {"$array": key, "dtype": node.dtype.str, "shape": node.shape}
         if isinstance(node, Mapping):
             return {
                 name: outline(child, f"{key}/{name}".lstrip("/")) for name, child in node.items()
@@ -123,7 +136,8 @@ def write_tree(path: Path, tree: Mapping[str, Any], note: Mapping[str, Any] | No
     text = json.dumps(outline(tree, ""))
     # One key, because safetensors writes several in no fixed order, and equal runs should give
     # equal bytes.
-    header = {"format": FORMAT, "checksum": _checksum(text, arrays), "tree": text}
+    version = COMPRESSED_FORMAT if compress else FORMAT
+    header = {"format": version, "checksum": _checksum(text, arrays), "tree": text}
     if note is not None:
         header |= {"note": (noted := json.dumps(note)), "note_checksum": _checksum(noted, {})}
     with atomically(path) as partial:
@@ -138,7 +152,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     try:
         with safe_open(path, framework="np") as file:
             header = json.loads((file.metadata() or {})["sparring"])
-            require_known_format(header["format"], path)
+            require_known_format(header["format"], path, COMPRESSED_FORMAT)
             yield file, header
     except (SafetensorError, KeyError, json.JSONDecodeError, OSError) as error:
         raise DamagedFileError(path, error) from None
@@ -157,10 +171,18 @@ def read_tree(path: Path) -> dict[str, Any]:
         arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
         if _checksum(header["tree"], arrays) != header["checksum"]:
             raise DamagedFileError(path, "its checksum does not match")
-    return json.loads(
-        header["tree"],
-        object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node,
-    )
+
+    def restored(node: dict[str, Any]) -> Any:
+        if "$array" not in node:
+            return node
+        stored = arrays.pop(node["$array"])
+        if "shape" not in node:
+            return stored
+        array = np.empty(node["shape"], node["dtype"])
+        zstandard.ZstdDecompressor().stream_reader(stored.data).readinto(array.data.cast("B"))
+        return array
+
+    return json.loads(header["tree"], object_hook=restored)
 
 
 def _checksum(text: str, arrays: Mapping[str, np.ndarray]) -> int:

@@ -134,8 +134,7 @@ def gradient(
             tiles.identify(layers, identities, seats[agent], room)
             tiles.forward(own, layers, room, size)
             if pulled:
-                for at in range(0, layers[0, tiles.BEFORE] * TILE, WIDTH):
-                    store(slow_room, at, load(room, at))
+                tiles.copy_units(room, slow_room, layers[0, tiles.BEFORE])
                 tiles.forward(magnet[owners[agent]], layers, slow_room, size)
 
             _take_facts(samples, places[:size], len(slots), facts)

@@ -39,19 +39,20 @@ class EpisodeReplay:
         """In a closed episode, whose last step is no decision."""
         return float(self._lengths.mean()) - 1
 
-    def append(self, columns: Mapping[str, np.ndarray], worlds: np.ndarray) -> None:
-        """Adds a step to the open episodes of `worlds`. Columns have a row for each of them."""
+    def append(self, rows: np.ndarray, worlds: np.ndarray) -> None:
+        """Adds a step, as `Replay.as_rows` gives it, to the open episode of each of `worlds`."""
         self._make_room(self._steps.max() + 1)
-        self._open[worlds, self._steps[worlds]] = self.ring.as_rows(columns)
+        self._open[worlds, self._steps[worlds]] = rows
         self._steps[worlds] += 1
 
     def newest(self) -> np.ndarray:
         """The first number of each open episode's newest step, and 0 for the other worlds."""
         return self._open[np.arange(len(self._steps)), self._steps - 1, 0] * self.is_open
 
-    def add_to_newest(self, amounts: np.ndarray, worlds: np.ndarray) -> None:
-        """Adds to the first numbers of the newest step in `worlds`."""
-        self._open[worlds, self._steps[worlds] - 1, : amounts.shape[1]] += amounts
+    def add_to_newest(self, amounts: np.ndarray) -> None:
+        """Adds a row for each world to the first numbers of its newest step, if it has one."""
+        worlds = np.flatnonzero(self._steps)
+        self._open[worlds, self._steps[worlds] - 1, : amounts.shape[1]] += amounts[worlds]
 
     def close(self, worlds: np.ndarray) -> None:
         lengths, ring = self._steps[worlds], self.ring
@@ -61,12 +62,15 @@ class EpisodeReplay:
         self._firsts, self._lengths = firsts[whole], np.append(self._lengths, lengths)[whole]
         self._steps[worlds] = 0
 
-    def sample(self, count: int, rng: np.random.Generator) -> tuple[dict[str, Tensor], np.ndarray]:
-        """Columns shaped [..., sample], and the length of each episode in them."""
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The places in the ring of so many episodes' steps, and the length of each episode."""
         chosen = rng.integers(len(self), size=count)
         lengths = self._lengths[chosen]
-        places = np.add(*_steps_of(self._firsts[chosen], lengths)) % self.ring.capacity
-        return self.ring.gather(places, samples_innermost=False), lengths
+        return np.add(*_steps_of(self._firsts[chosen], lengths)) % self.ring.capacity, lengths
+
+    def gather(self, places: np.ndarray) -> dict[str, Tensor]:
+        """Columns shaped [..., sample]."""
+        return self.ring.gather(places, samples_innermost=False)
 
     def _make_room(self, steps: int) -> None:
         if steps > self._open.shape[1]:

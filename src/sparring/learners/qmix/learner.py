@@ -1,5 +1,6 @@
 """The learner behind iql, vdn and qmix."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,16 @@ import torch
 from torch import Tensor
 
 from sparring.engine.teams import are_uneven
-from sparring.learners.base import Task, masked_mean
+from sparring.learners.base import Task
 from sparring.learners.off_policy import OffPolicyLearner
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.qmix import losses, plan
 from sparring.learners.qmix.episodes import EpisodeReplay
+from sparring.learners.qmix.fused_update import FusedUpdate, suits
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.replay import Replay
 from sparring.learners.state import held
-from sparring.nn.network import to_rows
 from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
 from sparring.rollout.actor import Actor
@@ -78,6 +79,11 @@ class Qmix(OffPolicyLearner):
         self.explorer = Actor(self.policy, task.viewpoint, task.worlds, self.rng, self._exploration)
         self.explorer.reads_states = bool(self._state_size)
         self._last_actions = self.explorer.memory[:, :, self.policy.last_action].copy()
+        self.fused = None
+        """Set it to None for the plain path."""
+        if suits(self._trained, settings):
+            mixers = self.mixer, self.target_mixer
+            self.fused = FusedUpdate(self.policy, self.target, mixers, self.state_scale, settings)
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
@@ -93,101 +99,139 @@ class Qmix(OffPolicyLearner):
     def samples_per_draw(self) -> float:
         return self.replay.mean_decisions if len(self.replay) else 0
 
-    def draw_and_update(self, draws: int, now: Progress) -> float:
-        sample, lengths = self.replay.sample(draws, self.rng)
-        self.update(sample, lengths, now)
-        return (lengths - 1).sum()
-
     def remember(self, trajectory: Trajectory, notes: Notes, now: Progress) -> int:
-        steps = zip(trajectory.by_step(), notes["last_actions"], strict=True)
-        return sum(self._remember(step, chosen, now) for step, chosen in steps)
-
-    def _remember(self, step: Trajectory, chosen: np.ndarray, now: Progress) -> int:
-        """Returns how many decisions the step adds."""
-        own, replay = self.seats, self.replay
-        decided = (step.before.acts & step.live)[:, own]
-        stored = np.flatnonzero(decided.any(1) | (replay.newest() > 0))
-        self._store(step.before, step, decided, stored)
-        playing = np.flatnonzero(replay.is_open)
+        own, replay, over, chosen = self.seats, self.replay, trajectory.over, notes["last_actions"]
         if not all(term.shared for term in self.spec.terms):
-            self._require_one_reward(step, now)
-        added = np.column_stack([step.duration[:, own.start], step.terms[:, own].mean(1)])
-        replay.add_to_newest(added[playing], playing)
-        self._last_actions[...] = chosen
+            self._require_one_reward(trajectory, now)
+        decided = trajectory.before.acts[:, :, own] & trajectory.live[:, :, own]
+        after = trajectory.after
+        cut = trajectory.truncated[:, :, own] & after.alive[:, :, own]
+        ends = over | (cut.any(2) & ~after.present[:, :, own].any(2))
+        earlier = np.concatenate([self._last_actions[None], chosen * ~over[:, :, None, None]])
+        self._last_actions[...] = earlier[-1]
+        rows = self._as_rows(trajectory, trajectory.before, decided, earlier[:-1], ...)
+        last_rows = self._as_rows(trajectory, after, cut, chosen, ends)
+        terms = np.einsum("swat->swt", trajectory.terms[:, :, own]) / np.float32(self.size)
+        added = np.concatenate([trajectory.duration[:, :, own.start, None], terms], axis=2)
 
-        cut = (step.truncated & step.after.alive)[:, own]
-        remains = step.after.present[:, own].any(1)
-        ends = step.over | (cut.any(1) & ~remains)
-        if len(ended := np.flatnonzero(ends & replay.is_open)):
-            self._store(step.after, step, cut, ended)
-            replay.close(ended)
-        self._last_actions[step.over] = 0
-        return len(stored)
+        count, done, steps = 0, 0, rows.reshape(*over.shape, -1)
+        for t, is_decision in enumerate(decided.any(2)):
+            stored = np.flatnonzero(is_decision | (replay.newest() > 0))
+            replay.append(steps[t] if len(stored) == self.rows else steps[t, stored], stored)
+            replay.add_to_newest(added[t])
+            ended = np.flatnonzero(ends[t])
+            if (closing := replay.is_open[ended]).any():
+                replay.append(last_rows[done : done + len(ended)][closing], ended[closing])
+                replay.close(ended[closing])
+            count, done = count + len(stored), done + len(ended)
+        return count
 
-    def _require_one_reward(self, step: Trajectory, now: Progress) -> None:
+    def _require_one_reward(self, trajectory: Trajectory, now: Progress) -> None:
         """The check before training can miss a term that random play does not earn."""
 
         def uneven() -> list[str]:
-            earned = step.terms[:, self.seats] * self.task.weights.at(now, step.clock)[:, None]
-            present = (frame.present[:, self.seats] for frame in (step.before, step.after))
-            return [self.spec.terms[i].name for i in np.flatnonzero(are_uneven(earned, *present))]
+            weights = self.task.weights.at(now, trajectory.clock.ravel())[:, None]
+            terms, *present = (
+                np.concatenate(x[:, :, self.seats])
+                for x in (trajectory.terms, trajectory.before.present, trajectory.after.present)
+            )
+            found = np.flatnonzero(are_uneven(terms * weights, *present))
+            return [self.spec.terms[i].name for i in found]
 
         if reason := self.settings.reward_objection(uneven):
             raise UserError(f"{self.settings.name} stopped at step {now.steps}: {reason}")
 
-    def _store(self, frame: Frame, step: Trajectory, acts: np.ndarray, worlds: np.ndarray) -> None:
-        own = self.seats
+    def _as_rows(
+        self,
+        trajectory: Trajectory,
+        frame: Frame,
+        acts: np.ndarray,
+        last_actions: np.ndarray,
+        which: Any,
+    ) -> np.ndarray:
+        """Those of replay, for the steps and worlds that `which` picks. None has been paid yet."""
+        own, clock = self.seats, trajectory.clock[which]
         columns = {
-            "duration": np.zeros(len(worlds)),
-            "terms": np.zeros((len(worlds), len(self.spec.terms))),
-            "clock": step.clock[worlds],
-            "acts": acts[worlds],
-            "actions": step.actions[worlds, own] * acts[worlds, :, None],
-            "masks": frame.masks[worlds, own],
-            "last_actions": self._last_actions[worlds],
-            "observations": frame.observations[worlds, own],
+            "duration": np.zeros(clock.size),
+            "terms": np.zeros((clock.size, len(self.spec.terms))),
+            "clock": clock,
+            "acts": acts[which],
+            "actions": trajectory.actions[:, :, own][which] * acts[which][..., None],
+            "masks": frame.masks[:, :, own][which],
+            "last_actions": last_actions[which],
+            "observations": frame.observations[:, :, own][which],
         }
         if self._state_size:
-            states = self.spec.state_from(self.side, frame.states, frame.observations)
-            columns["states"] = states[worlds]
-        self.replay.append(columns, worlds)
+            states, seen = (
+                x[which].reshape(clock.size, *x.shape[2:])
+                for x in (frame.states, frame.observations)
+            )
+            columns["states"] = self.spec.state_from(self.side, states, seen)
+        return self.ring.as_rows(columns)
 
-    def update(self, sample: Sample, lengths: np.ndarray, now: Progress) -> None:
+    def draw_and_update(self, draws: int, now: Progress) -> float:
+        places, lengths = self.replay.draw(draws, self.rng)
+        self.update(places, lengths, now)
+        return len(places) - len(lengths)
+
+    def update(self, places: np.ndarray, lengths: np.ndarray, now: Progress) -> None:
+        """On some episodes, as `EpisodeReplay.draw` gives them."""
         settings = self.settings
         if settings.normalise_observations and self.version % STATISTICS_EVERY == 0:
-            self.policy.normaliser.update(
-                self.policy.features(sample["observations"]), sample["acts"]
-            )
+            sample = self.replay.gather(places)
+            seen = self.policy.features(sample["observations"])
+            self.policy.normaliser.update(seen, sample["acts"])
             self.state_scale.update(sample["states"], sample["acts"].amax(0, keepdim=True))
 
-        loss, value = self.loss(sample, lengths, now)
-        of_agents, *of_mixer = torch.autograd.grad(
-            loss, [self.agents.leaf, *self.mixer.parameters], allow_unused=True
-        )
-        step = (
-            loss,
-            value_at(settings.learning_rate, now),
-            value_at(settings.max_gradient_norm, now),
-        )
-        norm = self.agents.descend(of_agents, *step)
-        if of_mixer:
-            self.note(mixer_gradient=self.mixing.descend(self.mixer.flattened(of_mixer), *step))
+        step = value_at(settings.learning_rate, now), value_at(settings.max_gradient_norm, now)
+        if self.fused:
+            self._fit_fused(self.fused, places, lengths, step, now)
+        else:
+            self._fit(self.replay.gather(places), lengths, step, now)
         self.version += 1
         if self.version % round(value_at(settings.target_every, now)) == 0:
             self.target.flat.lerp_(self.agents.network.flat, value_at(settings.tau, now))
             self.target_mixer.flat.lerp_(self.mixer.flat, value_at(settings.tau, now))
-        epsilon = value_at(settings.epsilon, now)
-        self.note(
-            td_loss=loss, value=value, td_gradient=norm, epsilon=epsilon, learning_rate=step[1]
-        )
+        self.note(epsilon=value_at(settings.epsilon, now), learning_rate=step[0])
 
-    def loss(self, sample: Sample, lengths: np.ndarray, now: Progress) -> tuple[Tensor, Tensor]:
-        """The TD loss of some episodes, and the mean value of the actions that were taken."""
+    def _fit_fused(
+        self,
+        fused: FusedUpdate,
+        places: np.ndarray,
+        lengths: np.ndarray,
+        step: tuple[float, float],
+        now: Progress,
+    ) -> None:
+        """`step` is the learning rate, and the longest gradient."""
+        value, slow = fused.values(self.ring, places)
+        facts = self.ring.columns(places, before="actions")
+        target, decided = self._targets(value, slow, facts, lengths, now)
+        error, count = np.where(decided, value - target, 0), max(np.count_nonzero(decided), 1)
+        of_agents, of_mixer = fused.gradients(error * (2 / count))
+        norm = self.agents.descend_by(of_agents, *step, np.arange(len(of_agents)))
+        if of_mixer.size:
+            self.note(mixer_gradient=self.mixing.descend_by(of_mixer, *step))
+        self.note(td_loss=np.square(error).sum() / count, td_gradient=norm)
+
+    def _fit(
+        self, sample: Sample, lengths: np.ndarray, step: tuple[float, float], now: Progress
+    ) -> None:
+        loss = self.loss(sample, lengths, now)
+        of_agents, *of_mixer = torch.autograd.grad(
+            loss, [self.agents.leaf, *self.mixer.parameters], allow_unused=True
+        )
+        norm = self.agents.descend(of_agents, loss, *step)
+        if of_mixer:
+            flat = self.mixer.flattened(of_mixer)
+            self.note(mixer_gradient=self.mixing.descend(flat, loss, *step))
+        self.note(td_loss=loss, td_gradient=norm)
+
+    def loss(self, sample: Sample, lengths: np.ndarray, now: Progress) -> Tensor:
+        """The TD loss of some episodes."""
         settings, heads = self.settings, self._trained.heads
         acts, masks = (sample[name].bool().contiguous() for name in ("acts", "masks"))
-        seen, states = self.policy.features(sample["observations"]), sample["states"]
-        if settings.normalise_observations or self.policy.normaliser.has_statistics:
-            seen = self.policy.normaliser(seen)
+        seen = self.policy.normaliser(self.policy.features(sample["observations"]))
+        states = sample["states"]
         if settings.normalise_observations:
             states = self.state_scale(states)
         inputs = [seen, sample["last_actions"], *self._trained.identity]
@@ -200,44 +244,54 @@ class Qmix(OffPolicyLearner):
         with torch.no_grad():
             slow = self.target.episodes(inputs, lengths, acts)
             best = heads.choose(outputs if settings.double_q else slow, masks)
-            slow_value = self._in_rewards(joint(self.target_mixer, slow, best)).contiguous()
+            slow_value = joint(self.target_mixer, slow, best)
 
-        known = acts if settings.name == "iql" else acts.any(0, keepdim=True)
         # Returns go back step by step, which suits the CPU.
-        taken, slow_value, known, terms, clock, duration = self.transfer.fetch(
-            value.detach(), slow_value, known, sample["terms"], sample["clock"], sample["duration"]
-        )
-        last = np.zeros(acts.shape[1], bool)
+        names = ("acts", "terms", "clock", "duration")
+        fetched = self.transfer.fetch(value.detach(), slow_value, *map(sample.__getitem__, names))
+        taken, ahead, *facts = (x.numpy() for x in fetched)
+        wanted = self._targets(taken, ahead, dict(zip(names, facts, strict=True)), lengths, now)
+        return losses.td_loss(value, *self.transfer.send(*map(torch.from_numpy, wanted)))
+
+    def _targets(
+        self,
+        value: np.ndarray,
+        slow: np.ndarray,
+        facts: Mapping[str, np.ndarray],
+        lengths: np.ndarray,
+        now: Progress,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What the online values should be, and where they count. All are [agent or 1, sample]."""
+        settings, acts, duration = self.settings, facts["acts"] != 0, facts["duration"]
+        known = np.ascontiguousarray(acts if settings.name == "iql" else acts.any(0, keepdims=True))
+        last = np.zeros(len(duration), bool)
         last[lengths.cumsum() - 1] = True
-        earned = self.task.weights.rewards(to_rows(terms[None]), clock.numpy(), now)
+        earned = self.task.weights.rewards(facts["terms"].T[:, None], facts["clock"], now)
         reward = self.bounded(earned, now)[:, 0]
         gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
         # Where a time limit finds the side waiting, its values are those of a decision to come.
-        discount = discounts(gamma, np.where(duration.numpy() > 0, duration.numpy(), 1))
-        ahead, valued = losses.with_stand_ins(
-            reward, slow_value.numpy(), known.numpy(), last, discount
-        )
+        discount = discounts(gamma, np.where(duration > 0, duration, 1))
+        slow = np.ascontiguousarray(self._in_rewards(slow))
+        ahead, valued = losses.with_stand_ins(reward, slow, known, last, discount)
         if settings.bound_values:
             self.extremes[:] = (
                 reward.min(initial=self.extremes[0]),
                 reward.max(initial=self.extremes[1]),
             )
             ahead = losses.possible(ahead, self.extremes, discount.max())
-        target = torch.from_numpy(
-            losses.lambda_returns(reward, ahead, valued, last, discount, td_lambda)
-        )
-        decided = known & torch.from_numpy(~last)
-        mean = self._in_rewards(masked_mean(taken.ravel(), decided.ravel()))
+        target = losses.lambda_returns(reward, ahead, valued, last, discount, td_lambda)
+        decided = known & ~last
+        self.note(value=self._in_rewards(value[decided].sum() / max(decided.sum(), 1)))
         if settings.normalise_values:
             # From real rewards alone. With the networks' own values in them, a larger scale would
             # raise the values, and those the scale.
-            nothing, scale = np.zeros_like(target.numpy()), self.value_scale
-            left = losses.lambda_returns(reward, nothing, valued, last, discount, 1.0)
-            scale.update(torch.from_numpy(left).view(1, 1, -1), decided.reshape(1, -1))
+            scale = self.value_scale
+            left = losses.lambda_returns(reward, np.zeros_like(target), valued, last, discount, 1.0)
+            scale.add_rows(left.reshape(-1, 1, 1), decided.reshape(-1, 1))
             target = (target - scale.mean.item()) * scale.scale.item()
-        return losses.td_loss(value, *self.transfer.send(target, decided)), mean
+        return target, decided
 
-    def _in_rewards(self, value: Tensor) -> Tensor:
+    def _in_rewards(self, value: np.ndarray) -> np.ndarray:
         return value / self.value_scale.scale.item() + self.value_scale.mean.item()
 
     def arrays(self) -> dict[str, Any]:

@@ -28,6 +28,7 @@ from sparring.nn.kernels.vectors import (
     smaller,
     store,
     turn_block,
+    turn_rows,
 )
 
 TILE = 64
@@ -53,7 +54,8 @@ class Plan:
             weight_at += after * (before + 1)
             sum_at += after * _padded(before)
         self.layers = np.array(rows, np.int64)
-        self.units, self.scratch_size = sum(widths), sum_at
+        self.units, self.outputs = sum(widths), widths[-1]
+        self.weights, self.scratch_size = weight_at, sum_at
         self.tile_seconds = weight_at * TILE * SECONDS_PER_MULTIPLY
 
 
@@ -83,17 +85,40 @@ def outputs_at(layers: np.ndarray) -> int:
 
 
 @inner
+def turn_in(
+    rows: np.ndarray, places: np.ndarray, first: int, count: int, values: np.ndarray
+) -> None:
+    """Some columns of the `rows` at `places` become a tile's first units."""
+    for s in range(len(places) if count < BLOCK else 0):
+        row = rows[np.uint64(places[s])]
+        for i in range(count):
+            values[np.uint64(i * TILE + s)] = row[np.uint64(first + i)]
+    for s in range(0, 0 if count < BLOCK else len(places), BLOCK):
+        for whole in range(0, count, BLOCK):
+            i = min(whole, count - BLOCK)
+            turn_rows(rows, places[s:], first + i, values, i * TILE + s, TILE)
+
+
+@inner
+def normalise(mean: np.ndarray, scale: np.ndarray, values: np.ndarray, count: int) -> None:
+    for i in range(len(mean)):
+        for at in range(i * TILE, i * TILE + count, WIDTH):
+            store(values, at, smaller(larger((load(values, at) - mean[i]) * scale[i], -CLIP), CLIP))
+
+
+@inner
 def take_in(
     rows: np.ndarray, places: np.ndarray, mean: np.ndarray, scale: np.ndarray, values: np.ndarray
 ) -> None:
     """The `rows` at `places` become a tile's first inputs, normalised."""
-    for s in range(len(places)):
-        row = rows[np.uint64(places[s])]
-        for i in range(len(row)):
-            values[np.uint64(i * TILE + s)] = row[i]
-    for i in range(rows.shape[1]):
-        for at in range(i * TILE, i * TILE + len(places), WIDTH):
-            store(values, at, smaller(larger((load(values, at) - mean[i]) * scale[i], -CLIP), CLIP))
+    turn_in(rows, places, np.int64(0), rows.shape[1], values)
+    normalise(mean, scale, values, len(places))
+
+
+@inner
+def copy_units(source: np.ndarray, target: np.ndarray, units: int) -> None:
+    for at in range(0, units * TILE, WIDTH):
+        store(target, at, load(source, at))
 
 
 @inner

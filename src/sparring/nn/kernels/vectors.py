@@ -204,6 +204,27 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), generate
 
 
+def _turn(builder: Any, ends: list[tuple[Any, list[Any]]]) -> None:
+    """`ends` are the source's data with where each of its rows starts, and the target's."""
+    row, half = ir.VectorType(ir.FloatType(), BLOCK).as_pointer(), BLOCK // 2
+    sources, targets = (
+        [builder.bitcast(builder.gep(data, [start]), row) for start in starts]
+        for data, starts in ends
+    )
+    picks = ir.VectorType(ir.IntType(32), BLOCK)
+    zips = [picks([at + i // 2 + i % 2 * BLOCK for i in range(BLOCK)]) for at in (0, half)]
+    rows = [builder.load(address, align=4) for address in sources]
+    for _ in range(half.bit_length()):  # A perfect shuffle, log2(BLOCK) times, is a transpose.
+        pairs = zip(rows[:half], rows[half:], strict=True)
+        rows = [builder.shuffle_vector(a, b, order) for a, b in pairs for order in zips]
+    for address, turned in zip(targets, rows, strict=True):
+        builder.store(turned, address, align=4)
+
+
+def _evenly(builder: Any, first: Any, step: Any) -> list[Any]:
+    return [builder.add(first, builder.mul(step, step.type(i))) for i in range(BLOCK)]
+
+
 @intrinsic
 def turn_block(
     _: Any, source: Any, start: Any, stride: Any, target: Any, at: Any, step: Any
@@ -211,21 +232,27 @@ def turn_block(
     """Transposes BLOCK rows of BLOCK numbers, which lie `stride` apart, into rows `step` apart."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        row = ir.VectorType(ir.FloatType(), BLOCK).as_pointer()
-
-        def rows_of(place: int) -> list[Any]:
-            array = context.make_array(signature.args[place])(context, builder, arguments[place])
-            first, apart = arguments[place + 1 : place + 3]
-            starts = [builder.add(first, builder.mul(apart, apart.type(i))) for i in range(BLOCK)]
-            return [builder.bitcast(builder.gep(array.data, [start]), row) for start in starts]
-
-        half, picks = BLOCK // 2, ir.VectorType(ir.IntType(32), BLOCK)
-        zips = [picks([at + i // 2 + i % 2 * BLOCK for i in range(BLOCK)]) for at in (0, half)]
-        rows = [builder.load(address, align=4) for address in rows_of(0)]
-        for _ in range(half.bit_length()):  # A perfect shuffle, log2(BLOCK) times, is a transpose.
-            pairs = zip(rows[:half], rows[half:], strict=True)
-            rows = [builder.shuffle_vector(a, b, order) for a, b in pairs for order in zips]
-        for address, turned in zip(rows_of(3), rows, strict=True):
-            builder.store(turned, address, align=4)
+        data = (context.make_array(source)(context, builder, arguments[i]).data for i in (0, 3))
+        starts = _evenly(builder, *arguments[1:3]), _evenly(builder, *arguments[4:])
+        _turn(builder, list(zip(data, starts, strict=True)))
 
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), generate
+
+
+@intrinsic
+def turn_rows(_: Any, rows: Any, places: Any, column: Any, target: Any, at: Any, step: Any) -> Any:
+    """The same from a `column` on, of the `rows` at the first `places`. The last may repeat."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, index, into = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1, 3)
+        )
+        width, word, starts = builder.extract_value(table.shape, 1), index.nitems.type, []
+        last = builder.sub(index.nitems, word(1))
+        for i in map(word, range(BLOCK)):
+            which = builder.select(builder.icmp_signed("<", i, last), i, last)
+            place = builder.load(builder.gep(index.data, [which]))
+            starts.append(builder.add(builder.mul(place, width), arguments[2]))
+        _turn(builder, [(table.data, starts), (into.data, _evenly(builder, *arguments[4:]))])
+
+    return types.void(rows, places, types.intp, target, types.intp, types.intp), generate
