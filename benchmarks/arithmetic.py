@@ -14,7 +14,7 @@ from common import arguments, print_table
 
 from sparring.configuration.sources import open_setup
 from sparring.engine.threads import cores
-from sparring.nn.kernels.products import add_product
+from sparring.nn.kernels.products import ADD, product
 from sparring.nn.kernels.tiles import TILE, zeros
 from sparring.players.lookup import find_player
 from sparring.rollout.collector import LONGEST_SEGMENT
@@ -73,7 +73,7 @@ JOBS = {
 @numba.njit(nogil=True)
 def _products(c, a, b, count):
     for _ in range(count):
-        add_product(c, a, b, (64, 64, TILE), 64, 1)
+        product(c, a, b, c, (64, 64, TILE), (64, 1, TILE), ADD)
 
 
 def peak(threads):

@@ -22,6 +22,18 @@ CASES = {
     "an ignored head": (toys.buttons, {"ignored_heads": "aim", "hidden": [16]}),
     "unequal": (toys.unequal, {"magnet": 2, "critic": "trunk"}),
     "deaths": (toys.sacrifice, {}),
+    "smooth, numbers": (toys.unequal, {"activation": "tanh", "magnet": 2, "critic": "state"}),
+    "memory, turns": (lambda: load_game("leduc"), {"memory": "gru", "magnet": 0.5, "unroll": 5}),
+    "memory, deaths": (toys.ragged, {"memory": "lstm", "unroll": 2, "share_weights": True}),
+    "memory, trunk": (
+        lambda: load_game("leduc"),
+        {"memory": "lstm", "critic": "trunk", "unroll": 5},
+    ),
+    "units, rules": (
+        lambda: load_game("duel"),
+        {"network": "units", "critic": "trunk", "memory": "lstm", "unroll": 5, "follow_rules": 0.5}
+        | {"mask_rules": {"hold_lane": 0.5}},
+    ),
 }
 
 
@@ -50,9 +62,13 @@ def test_the_gradient_is_autograds_however_far_the_ratios_are(case):
     for trainer in pair(case, epochs=1, minibatches=1, max_gradient_norm=0, entropy=0.3):
         (learner,), rng = trainer.learners, np.random.default_rng(0)
         learner.magnet.flat += torch.from_numpy(rng.normal(0, 0.1, learner.magnet.flat.shape))
-        trajectory, (notes,), _ = trainer.collector.collect([learner.explorer], 10, Progress())
-        notes["log_prob"] += rng.choice([-25, -2, -0.1, 0, 0.1, 1], notes["log_prob"].shape)
-        learner.learn(trajectory, notes, Progress())
+        while not learner.version:
+            steps = learner.steps_wanted(Progress())
+            trajectory, (notes,), _ = trainer.collector.collect(
+                [learner.explorer], steps, Progress()
+            )
+            notes["log_prob"] += rng.choice([-25, -2, -0.1, 0, 0.1, 1], notes["log_prob"].shape)
+            learner.learn(trajectory, notes, Progress())
         optimisers = filter(None, (learner.actor, learner.critic))
         moments.append([own.arrays()["first_moment"] for own in optimisers])
     for one, other in zip(*moments, strict=True):
@@ -60,12 +76,19 @@ def test_the_gradient_is_autograds_however_far_the_ratios_are(case):
         assert abs(one - other).max() < 2e-4 * abs(other).max()
 
 
-@pytest.mark.parametrize("case", ["three agents", "shared, central", "turns, magnet"])
-def test_the_values_are_pytorchs(case):
+@pytest.mark.parametrize("case", [case for case in CASES if case.startswith(("t", "s", "m"))])
+def test_the_values_and_the_memory_are_pytorchs(case):
     trainer = train(pair(case)[0], 1400)
     explorer = trainer.learners[0].explorer
-    trajectory, (notes,), _ = trainer.collector.collect([explorer], 1, Progress())
-    explorer.fused = []
-    wanted = explorer.values(trajectory.before, notes["memory"][0])
-    assert abs(wanted).max() > 0.01
-    assert notes["value"][0] == pytest.approx(wanted, rel=1e-4, abs=1e-4)
+    trajectory, (notes,), _ = trainer.collector.collect([explorer], 7, Progress())
+    explorer.fused, memory = [], notes["memory"][0]
+    for t in range(7):
+        step = trajectory.map(lambda x, t=t: x[t : t + 1])
+        assert np.allclose(notes["memory"][t], memory, atol=1e-4)
+        explorer.memory[...] = memory
+        wanted = explorer.act(step.before, Progress())[1]
+        flags = step.before.alive if t == 0 else step.before.acts
+        read = explorer.viewpoint.own(flags)[0]
+        assert abs(wanted["value"]).max() > 0.01
+        assert np.allclose(notes["value"][t][read], wanted["value"][read], rtol=1e-4, atol=1e-4)
+        memory = wanted["next_memory"] * ~explorer.viewpoint.everyone(step.over)[0, :, None, None]

@@ -12,7 +12,7 @@ from pytest import approx
 
 import sparring
 from sparring.games import load_game
-from sparring.nn import heads, modules, recurrent, units
+from sparring.nn import heads, network, recurrent
 from sparring.nn.policy_spec import Architecture, PolicySpec
 from sparring.nn.view import columns_of
 from sparring.players.policy import Policy
@@ -30,7 +30,7 @@ def policy_of(spec=DUEL, owners=None, **design):
 
 
 def without_kernels(monkeypatch):
-    for module in (heads, modules, recurrent, units):
+    for module in (heads, network, recurrent):
         monkeypatch.setattr(module, "may_fuse", lambda *_: False)
 
 
@@ -50,10 +50,11 @@ def noise(*shape):
 def test_the_kernels_give_pytorchs_outputs_and_gradients(game, owners, memory, monkeypatch):
     spec, steps, worlds = load_game(game).spec, 3, 37
     network = policy_of(spec, owners, memory=memory).network
+    assert network.graph is not None
     agents = len(network.owners)
     seen = noise(agents, spec.observation_width, steps * worlds)
     state, starts = noise(agents, network.memory_size, worlds), noise(agents, steps * worlds) > 1
-    acts = torch.ones_like(starts)
+    acts = noise(steps * worlds, agents).T < 1
 
     def results():
         leaf = network.flat.clone().requires_grad_()

@@ -97,57 +97,67 @@ def test_the_normaliser_matches_numpy_and_skips_what_does_not_count():
 
 
 RECURRENT = {
-    "hidden": st.sampled_from([[32], [64, 32]]),
+    "hidden": st.sampled_from([[5], [32], [40, 40]]),
+    "design": st.fixed_dictionaries(
+        {
+            "memory": st.sampled_from(["gru", "lstm", "none"]),
+            "activation": st.sampled_from(["relu", "tanh", "gelu"]),
+            "body": st.sampled_from(["mlp", "residual"]),
+        }
+    ),
     "outputs": st.sampled_from([1, 11, 40]),
     "owners": st.sampled_from([[0], [0, 1, 2], [0, 0, 1]]),
     "seed": st.integers(0, 100),
 }
 
 
+def plainly(network):
+    def without_memory(inputs, memory, acts, starts, flat=None):
+        return network.plain(inputs, flat), memory
+
+    return network.plain_unroll if network.memory_size else without_memory
+
+
 def assert_close(fused, plain):
     for ours, theirs in zip(fused, plain, strict=True):
-        bound = 2e-4 * (1 + theirs.abs().max().item())
+        bound = 2e-4 * (1 + abs(theirs.detach().numpy()).max(initial=0).item())
         torch.testing.assert_close(ours, theirs, rtol=0, atol=bound)
 
 
-@given(steps=st.sampled_from([1, 12]), worlds=st.sampled_from([1, 8, 21]), **RECURRENT)
-def test_the_fused_gru_agrees_with_pytorch(steps, worlds, hidden, outputs, owners, seed):
-    network = random_network(7, outputs, owners, hidden=hidden, memory="gru")
+@given(steps=st.sampled_from([1, 12]), worlds=st.sampled_from([1, 8, 41]), **RECURRENT)
+def test_every_design_agrees_with_pytorch(steps, worlds, hidden, design, outputs, owners, seed):
+    network = random_network(7, outputs, owners, hidden=hidden, **design)
     torch.manual_seed(seed)
     agents, samples = len(owners), steps * worlds
     inputs = [torch.randn(agents, 5, samples), torch.randn(agents, 2, 1)]
     acts, starts = torch.rand(agents, samples) < 0.8, torch.rand(agents, samples) < 0.2
-    given = (torch.randn(agents, hidden[-1], worlds), acts, starts)
+    given = (torch.randn(agents, network.memory_size, worlds), acts, starts)
     fused, plain = (
         [
             *outputs_and_gradients(lambda x, flat, f=f: f(x, *given, flat)[0], network, inputs),
             f(inputs, *given)[1],
         ]
-        for f in (network.unroll, network.plain_unroll)
+        for f in (network.unroll, plainly(network))
     )
-    assert "Differentiable" in fused[0].grad_fn.name()
+    assert network.fused or network.graph
     assert_close(fused, plain)
 
 
-@given(
-    lengths=st.lists(st.integers(1, 15), min_size=1, max_size=12),
-    activation=st.sampled_from(["relu", "tanh"]),
-    **RECURRENT,
-)
+@given(lengths=st.lists(st.integers(1, 15), min_size=1, max_size=20), **RECURRENT)
 def test_episodes_end_to_end_give_what_each_gives_alone(
-    lengths, activation, hidden, outputs, owners, seed
+    lengths, hidden, design, outputs, owners, seed
 ):
-    network = random_network(3, outputs, owners, hidden=hidden, memory="gru", activation=activation)
+    network = random_network(3, outputs, owners, hidden=hidden, **design)
     torch.manual_seed(seed)
     x, acts = torch.randn(len(owners), 3, sum(lengths)), torch.rand(len(owners), sum(lengths)) < 0.7
-    blank = torch.zeros(len(owners), hidden[-1], 1)
+    blank = torch.zeros(len(owners), network.memory_size, 1)
 
     def together(inputs, flat):
         return network.episodes(inputs, np.array(lengths), acts, flat) * acts[:, None]
 
     def alone(inputs, flat):
         parts = zip(inputs[0].split(lengths, 2), acts.split(lengths, 1), strict=True)
-        each = [network.plain_unroll([part], blank, flags, None, flat)[0] for part, flags in parts]
+        each = [plainly(network)([part], blank, flags, None, flat)[0] for part, flags in parts]
         return torch.cat(each, 2) * acts[:, None]
 
     assert_close(*(outputs_and_gradients(f, network, [x]) for f in (together, alone)))

@@ -5,14 +5,15 @@ Such a module is built from a `Shape`. `forward(view, memory)` returns [sample, 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from sparring.engine.faults import own_code
-from sparring.nn.kernels import may_fuse
+from sparring.nn.fused_graph import FusedGraph
+from sparring.nn.graph import Graph
+from sparring.nn.kernels import can_fuse
 from sparring.nn.network import Network, Weights
 from sparring.nn.policy_spec import Architecture
 from sparring.nn.recurrent import Memory
@@ -74,11 +75,11 @@ class ModuleNetwork(Network):
         ]
         shapes = {name: tuple(stored[name].shape) for name in dict.fromkeys(self._sources)}
         self._lay_out(shape.architecture, shapes, owners, extras)
-        self._fused = self._fused_gru = None
         self._try_out()
-        starts = accumulate(self._sizes, initial=0)
-        places = {name: (next(starts), size) for name, size in self.shapes.items()}
-        self._step = getattr(self._module, "fused_step", lambda _: None)(places)
+        if self._name == "units" and can_fuse(shape.architecture):
+            blank = Graph(self.shapes, shape.inputs, self.memory_size)
+            graph = self._module.as_graph(blank)  # type: ignore[operator]
+            self._graph = graph and FusedGraph(graph, owners)
 
     def initialise(
         self, rng: np.random.Generator, output_gain: float, **extras: float
@@ -98,7 +99,7 @@ class ModuleNetwork(Network):
         if twin is not self:
             assert isinstance(twin, ModuleNetwork)
             # A module of its own, for the buffers that are not among the weights.
-            twin._module, twin._step = self._built(0).to(device), None
+            twin._module = self._built(0).to(device)
             twin._slots = [twin._slot(name) for name in self._stored]
             twin._try_out()
         return twin
@@ -119,9 +120,6 @@ class ModuleNetwork(Network):
         agents, worlds, samples = len(self.owners), memory.shape[2], acts.shape[1]
         pieces = [x.expand(agents, -1, samples).transpose(1, 2) for x in inputs if x.shape[1]]
         rows = pieces[0] if len(pieces) == 1 else torch.cat(pieces, dim=2)
-        is_playing = flat is None and starts is None and samples == worlds
-        if self._step is not None and is_playing and may_fuse(rows, memory):
-            return self._step(self.flat, self.owners, rows.transpose(1, 2), memory, acts)
         weights = self._views if flat is None else self._split(flat)
         together = len(self.flat) == 1  # Agents that share their weights count as more worlds.
         outputs, kept = [], []

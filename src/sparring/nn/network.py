@@ -14,8 +14,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from sparring.nn.devices import CPU, moved, together
-from sparring.nn.kernels import can_fuse, may_fuse
-from sparring.nn.kernels.gru import FusedGru, Sequences
+from sparring.nn.fused_graph import FusedGraph, Sequences
+from sparring.nn.graph import Graph
+from sparring.nn.kernels import can_fuse, may_fuse, nodes
 from sparring.nn.kernels.mlp import FusedMlp
 from sparring.nn.policy_spec import Architecture
 
@@ -34,6 +35,8 @@ class Network:
 
     reads_rows = False
     """It is fastest on inputs that lie in memory sample by sample."""
+    _fused: FusedMlp | None = None
+    _graph: FusedGraph | None = None
 
     def __init__(
         self,
@@ -45,9 +48,11 @@ class Network:
     ) -> None:
         self._lay_out(architecture, layer_shapes(architecture, inputs, outputs), owners, extras)
         self.memory_size = memory_size(architecture)
-        widths, fused = [inputs, *architecture.hidden, outputs], can_fuse(architecture)
-        self._fused = FusedMlp(widths, owners) if fused and not self.memory_size else None
-        self._fused_gru = FusedGru(widths, owners) if fused and self.memory_size else None
+        design = architecture.body, architecture.activation, architecture.memory
+        if can_fuse(architecture) and design == ("mlp", "relu", "none"):
+            self._fused = FusedMlp([inputs, *architecture.hidden, outputs], owners)
+        elif can_fuse(architecture):
+            self._graph = FusedGraph(self._as_graph(inputs), owners)
 
     def _lay_out(
         self,
@@ -64,8 +69,13 @@ class Network:
 
     @property
     def fused(self) -> FusedMlp | None:
-        """Its kernels, if it has no memory and can take them."""
+        """Its kernels, if it is a small ReLU network without memory."""
         return self._fused if may_fuse(self.flat) else None
+
+    @property
+    def graph(self) -> FusedGraph | None:
+        """Its kernels, if it is any other small built-in network."""
+        return self._graph if may_fuse(self.flat) else None
 
     def initialise(
         self, rng: np.random.Generator, output_gain: float, **extras: float
@@ -90,7 +100,7 @@ class Network:
         if device == CPU:
             return self
         twin = moved(self, device)
-        twin._fused = twin._fused_gru = None
+        twin._fused = twin._graph = None
         twin._hold(twin.flat)
         return twin
 
@@ -110,7 +120,11 @@ class Network:
         """The outputs of a network without memory. `inputs` are read as if joined end to end."""
         if self._fused is not None and may_fuse():
             return self._fused(self.flat if flat is None else flat, inputs)
-        return self.plain(inputs, flat)
+        if self._graph is None or not may_fuse(*inputs):
+            return self.plain(inputs, flat)
+        acts = torch.ones(len(self.owners), max(x.shape[2] for x in inputs), dtype=torch.bool)
+        each = Sequences(np.arange(acts.numel()), np.ones(acts.numel(), np.int64), 0)
+        return self._graph(self.flat if flat is None else flat, inputs, each, acts)[0]
 
     def plain(self, inputs: Sequence[Tensor], flat: Tensor | None = None) -> Tensor:
         """The same through PyTorch's own operations, which serve every architecture."""
@@ -132,12 +146,13 @@ class Network:
         """
         if not self.memory_size:
             return self(inputs, flat), memory
-        if self._fused_gru is None or not may_fuse(*inputs, memory):
+        if self._graph is None or not may_fuse(*inputs, memory):
             return self.plain_unroll(inputs, memory, acts, starts, flat)
-        worlds = memory.shape[2]
-        lengths = np.full((len(self.owners), worlds), acts.shape[1] // worlds)
-        sequences = Sequences(np.arange(worlds), worlds, lengths, acts, starts, memory)
-        return self._fused_gru(self.flat if flat is None else flat, inputs, sequences)
+        (agents, _, worlds), flat = memory.shape, self.flat if flat is None else flat
+        lengths = np.full(agents * worlds, acts.shape[1] // worlds)
+        sequences = Sequences(np.arange(agents * worlds), lengths, agents * worlds)
+        outputs, memories = self._graph(flat, inputs, sequences, acts, starts, memory)
+        return outputs, memories[:, :, -worlds:]
 
     def episodes(
         self,
@@ -151,11 +166,12 @@ class Network:
             return self(inputs, flat)
         firsts, agents = lengths.cumsum() - lengths, len(self.owners)
         steps = np.arange(lengths.sum()) - firsts.repeat(lengths)
-        memory = torch.zeros(agents, self.memory_size, len(lengths), device=acts.device)
-        if self._fused_gru is not None:  # It stops at each agent's last action.
+        if self._graph is not None and may_fuse(*inputs):  # It stops at each agent's last action.
             needed = np.maximum.reduceat((steps + 1) * acts.numpy(), firsts, axis=1)
-            sequences = Sequences(firsts, 1, needed, acts, None, memory)
-            return self._fused_gru(self.flat if flat is None else flat, inputs, sequences)[0]
+            rows = firsts * agents + np.arange(agents)[:, None]
+            sequences = Sequences(rows.ravel(), needed.ravel(), agents)
+            return self._graph(self.flat if flat is None else flat, inputs, sequences, acts)[0]
+        memory = torch.zeros(agents, self.memory_size, len(lengths), device=acts.device)
         # A short episode is padded with its own last step, whose repeats reach no output.
         padded = (firsts + np.minimum(np.arange(lengths.max())[:, None], lengths - 1)).ravel()
         real = steps * len(lengths) + np.arange(len(lengths)).repeat(lengths)
@@ -204,6 +220,25 @@ class Network:
         for name in later:
             x = _linear(weights, name, activation(x))
         return activation(x)
+
+    def _as_graph(self, inputs: int) -> Graph:
+        """`_body`, the cell and the output once more, for the kernels."""
+        design, graph = self.architecture, Graph(self.shapes, inputs, self.memory_size)
+        x, names = graph.inputs, [f"layer{i}" for i in range(len(design.hidden))]
+        if design.body == "residual":
+            x = graph.linear(names[0], x)
+            for name in names[1:]:
+                inner = graph.node(nodes.GELU, graph.linear(f"{name}.inner", graph.standardised(x)))
+                x = graph.node(nodes.SUM, x, other=graph.linear(name, inner))
+            x = graph.node(nodes.GELU, graph.standardised(x))
+        else:
+            smooth = {"tanh": nodes.TANH, "gelu": nodes.GELU}.get(design.activation)
+            for name in names:
+                x = graph.linear(name, x, relu=not smooth)
+                x = graph.node(smooth, x) if smooth else x
+        if self.memory_size:
+            x = graph.cell(design.memory, "cell_input", "cell_memory", x)
+        return graph.finish(graph.linear("output", x))
 
     def _hold(self, flat: Tensor) -> None:
         self.flat = flat

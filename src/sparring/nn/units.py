@@ -1,17 +1,14 @@
 """The network over groups of units, after Ye et al. (2020)."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sparring.nn.kernels import may_fuse
-from sparring.nn.kernels.units import Attend, Encode
-from sparring.nn.kernels.units_step import UnitsStep
-from sparring.nn.kernels.vectors import WIDTH
+from sparring.nn.graph import Graph, Units
+from sparring.nn.kernels import nodes
 from sparring.nn.modules import NetworkShape
 from sparring.nn.recurrent import Gru, Lstm, Memory
 from sparring.nn.view import View, columns_of
@@ -76,22 +73,10 @@ class UnitsNetwork(nn.Module):
         self._outputs, self._unit = shape.outputs, unit
         query = unit if self._targets else 0
         self.output = nn.Linear(width + (kept if cell else 0), shape.outputs + query)
-        self._table = None if attends or unit % WIDTH or not crowds else self._listed(columns)
-
-    def fused_step(self, places: Mapping[str, tuple[int, tuple[int, ...]]]) -> UnitsStep | None:
-        """A kernel that `ModuleNetwork` may call in place of `forward`, for a single step."""
-        if self._table is None or type(self) is not UnitsNetwork or isinstance(self.cell, Gru):
-            return None
-        return UnitsStep(places, self._table, self._plain, self._outputs)
+        self._columns, self._memory = columns, design.memory
 
     def forward(self, view: View, memory: Memory) -> Tensor:
         rows = view.flat()
-        if self._table is not None and may_fuse(rows):
-            weights = [p.T if p.ndim == 2 else p[None] for p in self.encoders.parameters()]
-            keys, pooled = Encode.apply(rows, torch.cat(weights), self._table)
-            raw = self._trunk(rows, list(pooled), memory)
-            return Attend.apply(raw, keys, self._table) if self._targets else raw
-
         embeddings = {
             group.name: torch.relu(encoder(view[group.name].transpose(0, 1)))
             for kind, encoder in zip(self._kinds, self.encoders, strict=True)
@@ -117,19 +102,37 @@ class UnitsNetwork(nn.Module):
         x = functional.gelu(functional.layer_norm(x, x.shape[1:]))
         return self.output(x if self.cell is None else torch.cat([x, self.cell(x, memory)], dim=1))
 
-    def _listed(self, columns: Mapping[str, tuple[Part, slice]]) -> np.ndarray:
-        """The units, as the kernels look them up."""
-        lines, weight_at = [], 0
-        for kind in self._kinds:
-            fields = kind[0].size // kind[0].count
+    def as_graph(self, graph: Graph) -> Graph | None:
+        """`forward` once more, for the kernels. They do not pool by attention."""
+        if self.relevance:
+            return None
+        embeddings: dict[str, list[Units]] = {}
+        for index, kind in enumerate(self._kinds):
             for group in kind:
-                pool = self._crowds.index(group.name) if group.count > 1 else -1
-                start, target = columns[group.name][1].start, self._targets.get(group.name)
-                for i in range(group.count):
-                    outputs = (target.start + i, target.start) if target else (-1, -1)
-                    lines.append((start + i * fields, fields, weight_at, pool, *outputs))
-            weight_at += fields + 1
-        return np.array(sorted(lines, key=lambda line: line[-1] < 0))
+                start, size = self._columns[group.name][1].start, group.size // group.count
+                seen = (graph.inputs.part(start + i * size, size) for i in range(group.count))
+                embeddings[group.name] = [graph.linear(f"encoders.{index}", x, True) for x in seen]
+        crowds = [graph.joined(*embeddings[name]) for name in self._crowds]
+        pooled = [graph.node(nodes.MAX, crowd, self._unit) for crowd in crowds]
+        plain = (graph.inputs.part(span.start, span.stop - span.start) for span in self._plain)
+        x = graph.linear("entry", graph.joined(*plain))
+        if pooled:
+            x = graph.node(nodes.SUM, x, other=graph.linear("from_groups", graph.joined(*pooled)))
+        for name in (f"blocks.{index}" for index in range(len(self.blocks))):
+            inner = graph.node(nodes.GELU, graph.linear(f"{name}.inner", graph.standardised(x)))
+            x = graph.node(nodes.SUM, x, other=graph.linear(f"{name}.outer", inner))
+        x = graph.node(nodes.GELU, graph.standardised(x))
+        if self.cell is not None:
+            x = graph.joined(x, graph.cell(self._memory, "cell.from_input", "cell.from_hidden", x))
+
+        raw, pieces, done = graph.linear("output", x), list[Units](), 0
+        query = raw.part(self._outputs, self._unit)
+        for name, place in sorted(self._targets.items(), key=lambda item: item[1].start):
+            matches = [graph.node(nodes.MATCH, key, 1, query) for key in embeddings[name]]
+            scores = [graph.node(nodes.SUM, x, other=raw.part(place.start, 1)) for x in matches]
+            pieces += [raw.part(done, place.start - done), graph.joined(*scores)]
+            done = place.stop
+        return graph.finish(graph.joined(*pieces, raw.part(done, self._outputs - done)))
 
     def _pooled(self, index: int, embeddings: Tensor) -> Tensor:
         if not self.relevance:

@@ -104,12 +104,15 @@ class Policy:
     @property
     def obstacle(self) -> str | None:
         """What keeps the kernel of `nn.kernels.acting` from playing it, if anything does."""
-        design = self.policy_spec.architecture
+        design, has_kernels = (
+            self.policy_spec.architecture,
+            self.network.fused or self.network.graph,
+        )
         found = {
-            "a network that is a PyTorch module": design.is_module,
             "features of your own": self._features is not None,
-            f"a network with {design.memory.upper()} memory": design.memory != "none",
-            f"a network other than ReLU layers up to {MAX_WIDTH} wide": not self.network.fused,
+            "a network of your own": self.policy_spec.code,
+            "pooling by attention": design.pooling == "attention" and not has_kernels,
+            f"a layer wider than {MAX_WIDTH}": not has_kernels,
             "an ensemble or an observation filter": self._marked,
             "observations with other offsets": self.shift is not None,
         }

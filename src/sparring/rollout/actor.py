@@ -70,10 +70,12 @@ class Actor:
             "last_actions": self.memory[:, :, policy.last_action].copy(),
         }
 
-    def annotate(self, trajectory: Trajectory, noted: np.ndarray, memory: np.ndarray) -> Notes:
-        """The same notes, from the kernel's and from the memory after each decision."""
-        variant = np.zeros(memory.shape[:3], np.float32)
-        return {"filtered": memory[..., :0], "variant": variant, "last_actions": memory}
+    def annotate(
+        self, trajectory: Trajectory, first: np.ndarray, noted: np.ndarray, memory: np.ndarray
+    ) -> Notes:
+        """The same notes, from the kernel's, the `first` memory, and that after each decision."""
+        variant, last = np.zeros(memory.shape[:3], np.float32), memory[..., self.policy.last_action]
+        return {"filtered": memory[..., :0], "variant": variant, "last_actions": last}
 
     def restart(self, rows: np.ndarray) -> None:
         """After `act`, for the `rows`, a mask, in which an episode starts."""

@@ -76,14 +76,14 @@ class LocalCollector:
         seating.offer()
         for host in self._hosts:
             host.explore(now)
-        seats = self._compiled_seats()
+        seats, memories = self._compiled_seats(), [actor.memory.copy() for actor in actors]
         kept, notes = self._play(seats, min(steps, LONGEST_SEGMENT)) if seats else self._step(now)
 
         trajectory = Trajectory.of(batch.spec, _frame(kept, CHOSEN), _frame(kept, STEPPED), kept)
         for index, host in enumerate(self._hosts):
             if host.seats:
                 own = (kept[host, name] for name in host.arrays)
-                notes[index] = host.actor.annotate(trajectory, *own)
+                notes[index] = host.actor.annotate(trajectory, memories[index], *own)
         return Segment(trajectory, notes, self._episodes(kept))
 
     def _compiled_seats(self) -> list[tuple[CompiledSeat, bool]]:

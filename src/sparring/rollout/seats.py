@@ -9,10 +9,10 @@ from sparring.engine.batch import Batch
 from sparring.engine.contract import Bot
 from sparring.engine.linker import address_of
 from sparring.engine.records import offset
-from sparring.nn.kernels import acting
-from sparring.nn.kernels.pointers import bound
+from sparring.nn.kernels import acting, nodes, unrolling
+from sparring.nn.kernels.pointers import CALL_WORDS, bound
 from sparring.nn.kernels.softmax import slot_table
-from sparring.nn.kernels.tiles import TILE, zeros
+from sparring.nn.kernels.tiles import SPAN, TILE, zeros
 from sparring.players.base import BotPlayer, Player, RandomPlayer
 from sparring.players.policy import NetworkPlayer, Policy
 
@@ -93,21 +93,23 @@ class PolicySeat(CompiledSeat):
         notes: np.ndarray | None = None,
         salt: int = 0,
     ) -> None:
-        """Without a policy, the outputs are zeros. `memory` and `notes` are those of `decide`."""
+        """Without a policy, the outputs are zeros. `memory` and `notes` are [world, agent, ...]."""
         super().__init__(batch, side)
         spec, layout, members = batch.spec, batch.layout, batch.spec.members(side)
         self.style = np.array(exploration, np.float32)
         size = members.stop - members.start
         first = members.start - policy.members.start if policy and policy.size > size else 0
         own = slice(first, first + size)
-        network, self._units, identities, log_std_at = _network(policy, own, layout.output_width)
+        self._network, facts = _network(policy, own, layout.output_width)
+        self._graph = policy.network.graph if policy else None
         self._made = layout.action_width + len(layout.slots) + acting.SPARE_UNITS
         places = offset(batch.worlds.dtype, "steps") // 8, offset(batch.worlds.dtype, "acts")
         samples = batch.size * len(spec.agents)
+        notes = np.zeros((*memory.shape[:2], 0), np.float32) if notes is None else notes
         self._arguments = (
-            np.array([members.start, first, identities, log_std_at, salt, *places], np.int64),
+            np.array([members.start, first, *facts, salt, *places], np.int64),
             self.style,
-            network,
+            self._network,
             (slot_table(layout), layout.low, layout.high),
             (
                 *(batch.words, batch.bytes, batch.seeds, batch.episodes),
@@ -115,40 +117,66 @@ class PolicySeat(CompiledSeat):
                 batch.masks.reshape(samples, -1) if spec.masked else np.zeros((0, 0), bool),
                 batch.actions.reshape(samples, -1),
             ),
-            (memory, np.zeros((*memory.shape[:2], 0), np.float32) if notes is None else notes),
+            tuple(x.reshape(batch.size * x.shape[1], x.shape[2]) for x in (memory, notes)),
         )
+        self._scratches: dict[int, tuple[np.ndarray, ...]] = {}
 
     def act(self, rows: np.ndarray) -> None:
         acting.decide(len(rows), rows, *self._arguments, self._scratch(0))
 
     def _scratch(self, thread: int) -> tuple[np.ndarray, ...]:
-        key = "acting", thread, self._units, self._made
-        if key not in self.batch.scratch:
-            lists = np.zeros((3, TILE), np.int64)
-            self.batch.scratch[key] = zeros(self._units * TILE), zeros(self._made * TILE), lists
-        return self.batch.scratch[key]
+        """Seats of one size share all but their calls."""
+        if thread not in self._scratches:
+            weights, owners, _, layout = self._network[:4]
+            key, shared = (thread, layout[unrolling.END], self._made), self.batch.scratch
+            if key not in shared:
+                shared[key] = zeros(key[1]), zeros(self._made * TILE), np.zeros((3, TILE), np.int64)
+            calls = []
+            for owner in owners if self._graph else ():
+                assert self._graph is not None
+                arguments = (0, weights[owner], self._graph.graph.table, shared[key][0])
+                calls.append(bound(_address(nodes.forward, arguments), arguments))
+            self._scratches[thread] = (
+                *shared[key],
+                np.array(calls, np.int64).reshape(-1, CALL_WORDS),
+            )
+        return self._scratches[thread]
 
     def _function(self, thread: int) -> tuple[int, tuple[Any, ...]]:
         arguments = (0, self.batch.rows[thread], *self._arguments, self._scratch(thread))
-        if not _DECIDE:
-            _DECIDE.append(address_of(acting.decide, arguments))
-        return _DECIDE[0], arguments
+        return _address(acting.decide, arguments), arguments
 
 
-_DECIDE: list[int] = []
+_ADDRESSES: dict[Any, int] = {}
 
 
-def _network(policy: Policy | None, own: slice, outputs: int) -> tuple[tuple, int, int, int]:
-    """What `decide` takes for some of its agents, a tile's units, its identities and `log_std`."""
+def _address(kernel: Any, arguments: tuple[Any, ...]) -> int:
+    if kernel not in _ADDRESSES:
+        _ADDRESSES[kernel] = address_of(kernel, arguments)
+    return _ADDRESSES[kernel]
+
+
+def _network(policy: Policy | None, own: slice, outputs: int) -> tuple[tuple, list[int]]:
+    """What `decide` takes for some of its agents, and its facts from IDENTITIES to LOG_STD_AT."""
+    layers, layout = np.zeros((0, SPAN + 1), np.int64), np.zeros(unrolling.END + 1, np.int64)
+    ends = [unrolling.OUTPUTS_AT, unrolling.OUTPUTS, unrolling.END]
     if policy is None:
-        nothing, no_layers = np.zeros((own.stop, 0), np.float32), np.zeros((0, 0), np.int64)
-        return (nothing, np.arange(own.stop), no_layers, nothing, nothing, 0), outputs, 0, 0
-    mlp, flat = policy.network.fused, policy.network.flat.numpy()
-    assert mlp is not None
+        nothing, layout[ends] = np.zeros((own.stop, 0), np.float32), (0, outputs, outputs * TILE)
+        return (nothing, np.arange(own.stop), layers, layout, nothing, nothing), [0, 0, 0]
+    network, design = policy.network, policy.policy_spec
+    if network.graph:
+        layout = network.graph.graph.layout
+    elif network.fused:
+        layers, units, made = (plan := network.fused.plan).layers, plan.units, plan.outputs
+        layout[ends] = (units - made) * TILE, made, units * TILE
+    flat, owners = network.flat.numpy(), np.array(network.owners[own])
     mean, scale = (x.numpy()[own, :, 0] for x in (policy.normaliser.mean, policy.normaliser.scale))
-    network = (flat, mlp.owners[own], mlp.plan.layers, mean, scale, policy.memory_size)
-    log_std_at = flat.shape[1] - outputs * policy.policy_spec.stochastic
-    return network, mlp.plan.units, policy.policy_spec.identities, log_std_at
+    facts = [
+        design.identities,
+        policy.last_action.stop,
+        flat.shape[1] - outputs * design.stochastic,
+    ]
+    return (flat, owners, layers, layout, mean, scale), facts
 
 
 def seat_for(

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from sparring.learners.base import Task
-from sparring.learners.ppo.fused_update import FusedNetwork
+from sparring.learners.ppo.fused_networks import FusedGraphNetwork, FusedNetwork, fused
 from sparring.nn.network import Network, to_columns, to_rows
 from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
@@ -41,12 +41,16 @@ class PpoActor(Actor):
         self.noted_width = layout.action_width + len(layout.slots) + 1
         self.fused: list[FusedNetwork] = []
         """The policy's network and any critic, if kernels can compute them."""
-        if policy.network.fused is not None:
+        if all(own.fused or own.graph for own in (policy.network, critic or policy.network)):
             own = (policy.normaliser, "observations", policy)
-            self.fused = [FusedNetwork(policy.network, *own)]
+            self.fused = [fused(policy.network, *own)]
             if critic is not None:
                 central = (state_scale, "raw_states", policy)
-                self.fused.append(FusedNetwork(critic, *(central if self.reads_states else own)))
+                self.fused.append(fused(critic, *(central if self.reads_states else own)))
+
+    @property
+    def obstacle(self) -> str | None:
+        return super().obstacle or (None if self.fused else "pooling by attention")
 
     def inputs(self, frame: Frame) -> Columns:
         """What the networks take in, before it is normalised."""
@@ -81,18 +85,28 @@ class PpoActor(Actor):
         notes = {name: to_rows(tensor) for name, tensor in made.items()}
         return to_rows(heads.to_game(unit)), {"memory": before, **notes}
 
-    def annotate(self, trajectory: Trajectory, noted: np.ndarray, memory: np.ndarray) -> Notes:
+    def annotate(
+        self, trajectory: Trajectory, first: np.ndarray, noted: np.ndarray, memory: np.ndarray
+    ) -> Notes:
         before, own, columns = trajectory.before, self.viewpoint.own, self._layout.action_width
-        wanted = trajectory.live & before.alive
+        wanted, judge = trajectory.live & before.alive, self.fused[-1]
         if self.policy.spec.turn_based and before.alive.all():
             wanted[1:] &= before.acts[1:]  # No others are read. See `Ppo.update`.
         if self.critic is None:
             wanted &= ~before.acts
         value = noted[..., -1:].copy() if self.critic is None else np.zeros_like(noted[..., :1])
-        if wanted.any():
-            self.fused[-1].values(self.inputs(before), own(wanted), value)
+        over = self.viewpoint.everyone(trajectory.over)[:, :, None, None]
+
+        if unrolls := isinstance(judge, FusedGraphNetwork) and self.critic and memory.size:
+            starts = np.concatenate([np.zeros_like(over[:1]), over[:-1]]).repeat(value.shape[2], 2)
+            given = self.inputs(before) | {"memory": first[None], "starts": starts}
+            judge.unroll(given, value, memory)
+            self.memory[...] = memory[-1] * ~over[-1]
+        earlier = np.concatenate([first[None], memory[:-1] * ~over[:-1]])
+        if wanted.any() and not unrolls:
+            judge.values(self.inputs(before) | {"memory": earlier}, own(wanted), value)
         return {
-            "memory": memory,
+            "memory": earlier,
             "next_memory": memory,
             "actions": noted[..., :columns].copy(),
             "log_prob": noted[..., columns:-1].copy(),
@@ -105,7 +119,7 @@ class PpoActor(Actor):
         if not self.fused:
             return to_rows(self._evaluate(inputs, memory)[1])
         value = np.zeros(inputs["acts"].shape, np.float32)
-        self.fused[-1].values(inputs, np.ones(value.shape, bool), value)
+        self.fused[-1].values(inputs | {"memory": memory[None]}, np.ones(value.shape, bool), value)
         return self._in_rewards(value)[0]
 
     def _in_rewards(self, value: np.ndarray) -> np.ndarray:

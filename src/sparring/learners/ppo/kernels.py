@@ -1,4 +1,4 @@
-"""PPO on small ReLU networks, tile by tile: values, and the whole gradient of a minibatch.
+"""PPO tile by tile: a ReLU network's values, and the whole gradient of a minibatch.
 
 Samples are the rows of [sample, ...] arrays, and row `r` belongs to agent `r % agents`. A network's
 outputs are those of its `slots`, which a critic has none of, and then the value, if there is one.
@@ -38,9 +38,9 @@ from sparring.nn.kernels.vectors import (
 ADVANTAGE, TARGET, DECIDED, VALUED, FACTS = range(5)
 """The first units of a tile of facts. Then come the action's columns and, for each head, the old
 log-probability, whether it counts, the new log-probability and the entropy."""
-CLIP, MOST_RATIO, ENTROPY_WEIGHT, VALUE_WEIGHT, MAGNET_WEIGHT, IS_JOINT = range(6)
+CLIP, MOST_RATIO, ENTROPY_WEIGHT, VALUE_WEIGHT, MAGNET_WEIGHT, RULE_WEIGHT, IS_JOINT = range(7)
 """The numbers of `terms`."""
-OBJECTIVE, VALUE_LOSS, CLIPPED, MOST_MOVED, ENTROPIES = range(5)
+OBJECTIVE, VALUE_LOSS, CLIPPED, MOST_MOVED, RULE_LOSS, ENTROPIES = range(6)
 """The columns of `figures`, with an entropy for each head."""
 MAX_LOG_RATIO = 20.0
 CHUNK = 8 * TILE
@@ -71,7 +71,7 @@ def values(
                 places[size] = row
                 size, row = size + wanted[row], row + agents
             tiles.take_in(inputs, places[:size], mean[agent], scale[agent], room)
-            tiles.identify(layers, identities, seats[agent], room)
+            tiles.identify(room[inputs.shape[1] * TILE :], identities, seats[agent], size)
             tiles.forward(weights[owners[agent]], layers, room, size)
             for s in range(size):
                 found[places[s]] = last[s]
@@ -106,16 +106,23 @@ def gradient(
 
     `flags` is [decided, valued, then whether each head counts; sample]. `shares` is [agent, flag]:
     one over the number of each in the minibatch.
+
+    For a network without `layers`, `inputs` are its outputs and `magnet` the magnet's. The first
+    are replaced by their gradient, and `gradients` are those of the deviations alone.
     """
     weights, owners, layers, mean, scale, identities, seats = network
-    inputs, masks, flags = samples[:3]
-    room, slow_room, back, facts, places = scratch
-    slots, low, high = heads
-    parts, units = gradients.shape[1], layers[-1, AFTER]
-    outputs, slow = room[tiles.outputs_at(layers) :], slow_room[tiles.outputs_at(layers) :]
+    inputs, masks, free_masks, flags = samples[:4]
+    room, slow_room, free, back, facts, places = scratch
+    (slots, low, high), parts, is_whole = heads, gradients.shape[1], len(layers) > 0
+    units = layers[-1, AFTER] if is_whole else inputs.shape[1]
+    outputs_at, none, nothing = (
+        tiles.outputs_at(layers) if is_whole else 0,
+        np.int64(0),
+        np.float32(0),
+    )
+    outputs, slow = room[outputs_at:], slow_room[outputs_at:]
     has_value = len(slots) == 0 or units > slots[-1, OUTPUT_AT] + slots[-1, SIZE]
-    pulled = terms[MAGNET_WEIGHT] > 0 and len(slots) > 0
-    none, nothing = np.int64(0), np.float32(0)
+    pulled, ruled = terms[MAGNET_WEIGHT] > 0, terms[RULE_WEIGHT] > 0
     while True:
         item = claim(counter)
         if item >= len(owners) * parts:
@@ -130,21 +137,33 @@ def gradient(
                 places[size] = row = rows[agent, taken]
                 is_used = row < len(inputs) and (flags[1, row] if has_value else flags[0, row])
                 size, taken = size + is_used, taken + 1
-            tiles.take_in(inputs, places[:size], mean[agent], scale[agent], room)
-            tiles.identify(layers, identities, seats[agent], room)
-            tiles.forward(own, layers, room, size)
-            if pulled:
-                tiles.copy_units(room, slow_room, layers[0, tiles.BEFORE])
-                tiles.forward(magnet[owners[agent]], layers, slow_room, size)
+                if row < len(inputs) and not (is_used or is_whole):
+                    tiles.fill(inputs[row], units, nothing)
+            chosen = places[:size]
+            tiles.turn_in(inputs, chosen, none, inputs.shape[1], room)
+            if is_whole:
+                tiles.normalise(mean[agent], scale[agent], room, size)
+                tiles.identify(room[inputs.shape[1] * TILE :], identities, seats[agent], size)
+                tiles.forward(own, layers, room, size)
+                if pulled:
+                    tiles.copy_units(room, slow_room, layers[0, tiles.BEFORE])
+                    tiles.forward(magnet[owners[agent]], layers, slow_room, size)
+            elif pulled:
+                tiles.turn_in(magnet, chosen, none, units, slow)
 
-            _take_facts(samples, places[:size], len(slots), facts)
+            _take_facts(samples, chosen, len(slots), facts)
+            tiles.copy_units(outputs, free, units * ruled)
             for head in range(len(slots)):
                 slot, firsts = slots[head], facts[FACTS * TILE :]
-                for which in range((1 + pulled) * slot[IS_DISCRETE]):
-                    logits = (slow if which else outputs)[slot[OUTPUT_AT] * TILE :]
-                    forbid(logits, slot, high[agent, slot[ACTION_AT]], masks, places[:size], firsts)
+                for which in range(3 * slot[IS_DISCRETE]):
+                    if which == 0 or (pulled if which == 1 else ruled):
+                        logits = (outputs, slow, free)[which][slot[OUTPUT_AT] * TILE :]
+                        legal = free_masks if which == 2 else masks
+                        forbid(logits, slot, high[agent, slot[ACTION_AT]], legal, chosen, firsts)
+                        for s in range(0, size, WIDTH):
+                            log_softmax(logits[s:], slot[SIZE])
 
-            last, log_std_at = (units - 1) * TILE, len(own) - (units - has_value)
+            last, deviations = (units - 1) * TILE, units - has_value
             for s in range(0, size, WIDTH):
                 if has_value:
                     share = load(facts, VALUED * TILE + s) * shares[agent, 1]
@@ -152,17 +171,27 @@ def gradient(
                     sums[VALUE_LOSS] += lane_sum(share * error * error)
                     store(back, last + s, share * error * (2 * terms[VALUE_WEIGHT]))
                 if len(slots):
-                    given = (slots, low[agent], high[agent], own[log_std_at:], shares[agent], terms)
-                    results = (back[s:], total[log_std_at:], sums)
-                    _policy_loss(outputs[s:], slow[s:], facts[s:], given, results)
-            tiles.backward(own, layers, room, size, back, total, none, none)
+                    given = (
+                        slots,
+                        low[agent],
+                        high[agent],
+                        own[-deviations:],
+                        shares[agent],
+                        terms,
+                    )
+                    results = (back[s:], total[-deviations:], sums)
+                    _policy_loss((outputs[s:], slow[s:], free[s:]), facts[s:], given, results)
+            if is_whole:
+                tiles.backward(own, layers, room, size, back, total, none, none)
+            else:
+                tiles.turn_out(back, chosen, none, units, inputs)
         tiles.take_sums(layers, back, total)
 
 
 @inner
 def _take_facts(samples: tuple, places: np.ndarray, heads: int, facts: np.ndarray) -> None:
     """Into a tile, with zeros after the last sample."""
-    flags, advantage, target, actions, log_prob = samples[2:]
+    flags, advantage, target, actions, log_prob = samples[3:]
     tiles.fill(facts, len(facts) * (len(places) < TILE), np.float32(0))
     for s in range(len(places)):
         row = np.uint64(places[s])
@@ -177,18 +206,19 @@ def _take_facts(samples: tuple, places: np.ndarray, heads: int, facts: np.ndarra
 
 
 @inner
-def _policy_loss(
-    outputs: np.ndarray, slow: np.ndarray, facts: np.ndarray, given: tuple, results: tuple
-) -> None:
-    """For a vector of samples: the figures, and the gradients of the outputs and the deviations."""
+def _policy_loss(made: tuple, facts: np.ndarray, given: tuple, results: tuple) -> None:
+    """For a vector of samples: the figures, and the gradients of the outputs and the deviations.
+
+    `made` has the outputs of the policy, of the magnet, and of the policy without mask rules, with
+    log-probabilities for the discrete heads.
+    """
+    outputs, slow, free = made
     (slots, low, high, log_std, shares, terms), (delta, of_log_std, sums) = given, results
     actions, by_head = facts[FACTS * TILE :], facts[(FACTS + len(low)) * TILE :]
     pulled, joint = terms[MAGNET_WEIGHT] > 0, lanes(0)
     for head in range(len(slots)):
         slot, own = slots[head], by_head[4 * head * TILE :]
         column, first, log_prob, entropy = slot[ACTION_AT], slot[OUTPUT_AT], lanes(0), lanes(0)
-        for which in range((1 + pulled) * slot[IS_DISCRETE]):
-            log_softmax((slow if which else outputs)[first * TILE :], slot[SIZE])
         for i in range(slot[SIZE]):
             x = load(outputs, (first + i) * TILE)
             if slot[IS_DISCRETE]:
@@ -234,8 +264,12 @@ def _policy_loss(
             gap = x - load(slow, at) if pulled else lanes(0)
             if slot[IS_DISCRETE]:
                 p, is_taken = exp(x), equal(load(actions, column * TILE), i)
-                rest = p * (x + entropy) * bonus + p * (gap - apart) * pull
-                store(delta, at, where(p > 0, rest, 0) + slope * (p - is_taken))
+                rest = where(p > 0, p * (x + entropy) * bonus + p * (gap - apart) * pull, 0)
+                if terms[RULE_WEIGHT] > 0:
+                    strays = where(is_taken * counts, x - load(free, at), 0)
+                    sums[RULE_LOSS] += shares[0] * lane_sum(strays)
+                    rest += (exp(load(free, at)) - p) * counts * (shares[0] * terms[RULE_WEIGHT])
+                store(delta, at, rest + slope * (p - is_taken))
             elif high[column + i] > low[column + i]:
                 narrow = exp(-log_std[first + i])
                 z = (load(actions, (column + i) * TILE) - x) * narrow

@@ -169,14 +169,14 @@ class Ppo(Learner):
         count = round(value_at(settings.minibatches, now))
         passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
         self.count_samples(produced=int(np.count_nonzero(decided)))
-        if self.fused is None or "free_masks" in batch:
+        if self.fused is None:
             device, columns = self.transfer.device, self._plain_columns(batch)
             cut = Minibatches(columns, valued[..., 0], self._run_length, by_rows, device)
             for index, sample in enumerate(cut.passes(passes, count, self.rng)):
                 self._fit(sample, now, first=index == 0)
                 self.note(policy_lag=index)
         else:
-            cut = Minibatches({}, valued[..., 0], 1, True)
+            cut = Minibatches({}, valued[..., 0], self._run_length, True)
             for index, epoch in enumerate(cut.epochs(passes, count, self.rng)):
                 self._fit_fused(self.fused, batch, epoch, now, earlier=index * count)
         self.version += 1
@@ -243,10 +243,10 @@ class Ppo(Learner):
         rate, norms = value_at(self.settings.learning_rate, now), []
         max_norm = value_at(self.settings.max_gradient_norm, now)
 
-        def descend(gradients: list[np.ndarray]) -> None:
+        def descend(gradients: list[tuple[np.ndarray, np.ndarray]]) -> None:
             if self.critic is not None:
-                self.critic.descend_by(gradients[1], rate, max_norm)
-            norms.append(self.actor.descend_by(gradients[0], rate, max_norm))
+                self.critic.descend_by(gradients[1][0], rate, max_norm, gradients[1][1])
+            norms.append(self.actor.descend_by(gradients[0][0], rate, max_norm, gradients[0][1]))
 
         figures = fused.fit(batch, epoch, descend, now)
         self.count_samples(consumed=figures.pop("decisions").sum())

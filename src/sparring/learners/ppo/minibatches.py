@@ -51,12 +51,13 @@ class Minibatches:
         Those are [agent, feature, sample], with the samples in order of step.
         """
         for epoch in self.epochs(passes, count, rng):
-            yield from map(self._sample, together(self._device, *map(torch.from_numpy, epoch)))
+            rows = (torch.from_numpy(runs).flatten(1) for runs in epoch)
+            yield from map(self._sample, together(self._device, *rows))
 
     def epochs(
         self, passes: float, count: int, rng: np.random.Generator
     ) -> Iterator[list[np.ndarray]]:
-        """The same as [agent, sample] numbers of rows, where one past the last row is padding."""
+        """The same as [agent, step, run] numbers of rows, where one past the last is padding."""
         for done in range(math.ceil(passes) if any(map(len, self._runs)) else 0):
             wanted = math.ceil(min(passes - done, 1) * count - 1e-9)
             if epoch := list(islice(self._shuffled(count, rng), wanted)):
@@ -69,11 +70,7 @@ class Minibatches:
             row[: len(runs)] = runs
         shuffle(order, int(rng.integers(2**63)))
         for firsts in np.array_split(order, min(count, longest), axis=1):
-            if len(self._offsets) > 1:
-                firsts = np.minimum(firsts[:, None] + self._offsets, padding).reshape(
-                    len(order), -1
-                )
-            yield np.ascontiguousarray(firsts)
+            yield np.ascontiguousarray(np.minimum(firsts[:, None] + self._offsets, padding))
 
     def _sample(self, rows: Tensor) -> dict[str, Tensor]:
         return dict(zip(self._columns, self._gather(rows), strict=True))

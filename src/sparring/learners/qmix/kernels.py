@@ -15,6 +15,7 @@ from sparring.nn.kernels.softmax import IMPOSSIBLE
 from sparring.nn.kernels.tiles import AFTER, BEFORE, TILE
 from sparring.nn.kernels.vectors import (
     WIDTH,
+    add_to,
     equal,
     exp,
     lanes,
@@ -61,7 +62,7 @@ def forward(
             tiles.normalise(mean[agent], scale[agent], room, len(own))
             last = columns[LAST_ACTIONS] + agent * echo
             tiles.turn_in(rows, own, last, echo, room[width * TILE :])
-            tiles.identify(layers, identities, agent, room)
+            tiles.identify(room[(width + echo) * TILE :], identities, agent, len(own))
             tiles.copy_units(room, slow_room, layers[0, BEFORE])
             tiles.forward(weights[owners[agent]], layers, room, len(own))
             tiles.forward(slow_weights[owners[agent]], layers, slow_room, len(own))
@@ -208,7 +209,6 @@ def _unmix(
             store(scratch, parts[FIRST_BIAS, SCRATCH_AT] + at, through)
             for agent in range(len(values) - 1):
                 place = agent * width * TILE + at
-                weight, own = load(first, place), slopes[agent]
-                pull = through * load(values[agent], start + s)
+                weight, pull = load(first, place), through * load(values[agent], start + s)
                 store(scratch, place, pull * ((weight > 0) - (weight < 0)))
-                store(own, start + s, load(own, start + s) + through * magnitude(weight))
+                add_to(slopes[agent], start + s, through * magnitude(weight))

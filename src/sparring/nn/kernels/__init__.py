@@ -1,4 +1,4 @@
-"""Small ReLU networks, and parts of the others, as operations of PyTorch that our kernels compute.
+"""The built-in networks, and parts of users' own, as our kernels compute them.
 
 A network takes these paths where it can. They give the same numbers as the plain one, up to
 rounding, and the same bits on any number of threads.
@@ -8,7 +8,6 @@ import numba
 import torch
 from torch import Tensor
 
-from sparring.nn.kernels.vectors import WIDTH
 from sparring.nn.policy_spec import Architecture
 
 MAX_WIDTH = 256
@@ -23,8 +22,5 @@ def may_fuse(*tensors: Tensor) -> bool:
 
 
 def can_fuse(architecture: Architecture) -> bool:
-    hidden, memory = architecture.hidden, architecture.memory
-    if (architecture.body, architecture.activation) != ("mlp", "relu") or numba.config.DISABLE_JIT:
-        return False
-    whole_vectors = not any(width % WIDTH for width in hidden)
-    return max(hidden) <= MAX_WIDTH and (memory == "none" or (memory == "gru" and whole_vectors))
+    widest = max(*architecture.hidden, architecture.unit_width, architecture.memory_width)
+    return widest <= MAX_WIDTH and not numba.config.DISABLE_JIT

@@ -1,10 +1,11 @@
-"""A policy's whole decision: normalisation, a ReLU network, masks, sampling and exploration."""
+"""A policy's whole decision: normalisation, the network, masks, sampling and exploration."""
 
 import numpy as np
 
 from sparring.nn.kernels import tiles
 from sparring.nn.kernels.compiling import inner, lean
 from sparring.nn.kernels.dice import mixed, roll
+from sparring.nn.kernels.pointers import call
 from sparring.nn.kernels.softmax import (
     ACTION_AT,
     HALF_LOG_TWO_PI,
@@ -14,7 +15,8 @@ from sparring.nn.kernels.softmax import (
     forbid,
     log_softmax,
 )
-from sparring.nn.kernels.tiles import AFTER, TILE
+from sparring.nn.kernels.tiles import TILE
+from sparring.nn.kernels.unrolling import MEMORY, MEMORY_AT, MOVED_AT, OUTPUTS, OUTPUTS_AT
 from sparring.nn.kernels.vectors import (
     WIDTH,
     exp,
@@ -23,14 +25,16 @@ from sparring.nn.kernels.vectors import (
     larger,
     load,
     store,
+    tanh,
     where,
 )
 
 SAMPLES, EPSILON, NOISE = range(3)
 """The numbers of a `style`."""
-FIRST_AGENT, FIRST_KEPT, IDENTITIES, LOG_STD_AT, SALT, STEPS_AT, ACTS_AT = range(7)
+FIRST_AGENT, FIRST_KEPT, IDENTITIES, ECHO, LOG_STD_AT, SALT, STEPS_AT, ACTS_AT = range(8)
 """The numbers of `facts`. The first two say where the side starts among the game's agents and among
-those of `kept`. The last two are places in a world's words and in its bytes."""
+those of `kept`. ECHO is the width of the last action, as an input. The last two are places in a
+world's words and in its bytes."""
 SPARE_UNITS = 4
 """What `made` has room for, after the columns and the heads."""
 NO_FAULT = -1
@@ -50,19 +54,19 @@ def decide(
 ) -> int:
     """Chooses for one side in the first `count` worlds of `rows`. An agent that waits gets zeros.
 
-    A network without layers has outputs of zero. `memory` and `notes` are [world, agent,
-    number], and may have no numbers. The first takes the encoded action, which is also an
-    input. The second takes the unit action, each head's log-probability, and the last output.
+    A network has ReLU `layers`, or for each agent a call of `nodes.forward`. With neither, its
+    outputs are zero. `memory` and `notes` are [world and agent, number], and may have no numbers.
+    The first holds the encoded action and the cell's memory. The second takes the unit action,
+    each head's log-probability, and the last output.
 
     Returns a world in which the outputs are not finite, or NO_FAULT. Its action is then NaN.
     """
-    weights, owners, layers, mean, scale, echo = network
+    weights, owners, layers, layout, mean, scale = network
     words, flags, seeds, episodes, observations, masks, actions = worlds
-    (slots, low, high), (memory, notes), (values, made, lists) = heads, kept, scratch
+    (slots, low, high), (memory, notes), (values, made, lists, calls) = heads, kept, scratch
     places, chosen, keys, agents, columns = lists[0], lists[1], lists[2], len(low), low.shape[1]
-    outputs = values[tiles.outputs_at(layers) if len(layers) else 0 :]
-    units = layers[-1, AFTER] if len(layers) else slots[-1, OUTPUT_AT] + slots[-1, SIZE]
-    fault, nothing = NO_FAULT, np.float32(0)
+    outputs, units, echo = values[layout[OUTPUTS_AT] :], layout[OUTPUTS], facts[ECHO]
+    fault, nothing, zero, team = NO_FAULT, np.float32(0), np.int64(0), len(memory) // len(seeds)
 
     for place in range(len(owners)):
         agent, own, taken = facts[FIRST_AGENT] + place, weights[owners[place]], 0
@@ -74,19 +78,24 @@ def decide(
                 if flags[w, facts[ACTS_AT] + agent]:
                     moment = words[w, facts[STEPS_AT]] * agents + agent
                     keys[size] = mixed(mixed(seeds[w] ^ facts[SALT], episodes[w]), moment)
-                    places[size], chosen[size], size = w * agents + agent, w, size + 1
+                    places[size], chosen[size], size = w * agents + agent, w * team + mine, size + 1
                 else:
                     tiles.fill(actions[w * agents + agent], columns, nothing)
-                    tiles.fill(notes[w, mine], notes.shape[2], nothing)
-            if len(layers):
+                    tiles.fill(notes[w * team + mine], notes.shape[1], nothing)
+            if len(own):
                 tiles.take_in(observations, places[:size], mean[place], scale[place], values)
-                for i in range(echo):
-                    for s in range(size):
-                        values[(mean.shape[1] + i) * TILE + s] = memory[chosen[s], mine, i]
-                tiles.identify(layers, facts[IDENTITIES], place, values)
+                added = values[mean.shape[1] * TILE :]
+                tiles.turn_in(memory, chosen[:size], zero, echo, added)
+                tiles.identify(added[echo * TILE :], facts[IDENTITIES], place, size)
                 tiles.forward(own, layers, values, size)
             else:
                 tiles.fill(outputs, units * TILE, nothing)
+            if len(calls):
+                before, after = values[layout[MEMORY_AT] :], values[layout[MOVED_AT] :]
+                tiles.turn_in(memory, chosen[:size], echo, layout[MEMORY], before)
+                calls[place, 1] = size
+                call(calls[place], keys)
+                tiles.turn_out(after, chosen[:size], echo, layout[MEMORY], memory)
             errors = made[(columns + len(slots)) * TILE :]
             for s in range(0, size, WIDTH):
                 total = lanes(0)
@@ -98,7 +107,7 @@ def decide(
             _choose(outputs, given, style, made)
 
             for s in range(size):
-                w, action = chosen[s], actions[places[s]]
+                row, action = chosen[s], actions[places[s]]
                 for head in range(len(slots)):
                     slot = slots[head]
                     first, at = slot[ACTION_AT], slot[OUTPUT_AT]
@@ -110,13 +119,13 @@ def decide(
                         action[first + i] = min(max(x, least), most)
                     for i in range(slot[SIZE] if echo else 0):
                         x = made[(first + (0 if slot[IS_DISCRETE] else i)) * TILE + s]
-                        memory[w, mine, at + i] = np.float32(x == i) if slot[IS_DISCRETE] else x
-                if notes.shape[2]:
-                    for i in range(notes.shape[2] - 1):
-                        notes[w, mine, i] = made[i * TILE + s]
-                    notes[w, mine, notes.shape[2] - 1] = outputs[(units - 1) * TILE + s]
+                        memory[row, at + i] = np.float32(x == i) if slot[IS_DISCRETE] else x
                 if errors[s] != 0:
-                    action[0], fault = np.nan, w if fault == NO_FAULT else fault
+                    action[0], fault = np.nan, row // team if fault == NO_FAULT else fault
+            if notes.shape[1]:
+                last, one = notes.shape[1] - 1, np.int64(1)
+                tiles.turn_out(made, chosen[:size], zero, last, notes)
+                tiles.turn_out(outputs[(units - 1) * TILE :], chosen[:size], last, one, notes)
     return fault
 
 
@@ -171,6 +180,6 @@ def _choose(outputs: np.ndarray, given: tuple, style: np.ndarray, made: np.ndarr
                     height = z * z * 0.5 + (log_std[first + i] + HALF_LOG_TWO_PI)
                     store(log_prob, s, load(log_prob, s) - height * is_real)
                 else:
-                    x = 1 - 2 / (exp(x + x) + 1) + z * style[NOISE]
+                    x = tanh(x) + z * style[NOISE]
                 x = where(load(chance, s) < style[EPSILON], load(u, s) * 2 - 1, x)
                 store(unit, i * TILE + s, x * is_real)

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-CALL_WORDS = 208
+CALL_WORDS = 224
 
 
 def bound(address: int, arguments: tuple[Any, ...]) -> np.ndarray:

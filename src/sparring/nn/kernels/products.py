@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from sparring.nn.kernels.compiling import compiled, inner
+from sparring.nn.kernels.compiling import compiled
 from sparring.nn.kernels.vectors import FLOATS, WIDTH, llvm_call, spread
 
 SECONDS_PER_MULTIPLY = 3e-11
@@ -109,29 +109,6 @@ def _block(builder: Any, rows: list[Any], column: Any) -> None:
 def _in_register(builder: Any, pointer: Any) -> Any:
     """Hides where it came from. Otherwise LLVM finds each row from the last, anew at every step."""
     return builder.asm(ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0", [pointer], False)
-
-
-@inner
-def _add_product(c: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, steps: tuple) -> None:
-    product(c, a, b, c, shape, steps, ADD)
-
-
-@compiled
-def add_product(
-    c: np.ndarray, a: np.ndarray, b: np.ndarray, shape: tuple, a_row: int, a_column: int
-) -> None:
-    """C += A B, where `shape` is (rows, depth, columns), and A has those strides."""
-    rows, depth, columns = shape
-    sizes = np.int64(rows), np.int64(depth), np.int64(columns)  # Else each constant compiles anew.
-    _add_product(c, a, b, sizes, (np.int64(a_row), np.int64(a_column), sizes[2]))
-
-
-@compiled
-def aligned(size: int) -> np.ndarray:
-    """Zeros that start on a cache line."""
-    spare = np.zeros(size + 16, np.float32)
-    start = (-np.int64(spare.ctypes.data) % 64) // 4
-    return spare[start : start + size]
 
 
 @compiled

@@ -46,13 +46,13 @@ class Plan:
     """
 
     def __init__(self, widths: Sequence[int]) -> None:
-        span, rows = _padded(max(widths)) * TILE, []
+        span, rows = padded(max(widths)) * TILE, []
         unit_at, weight_at, sum_at = 0, 0, 4 * span
         for before, after in pairwise(widths):
-            rows.append((before, after, _padded(before), unit_at, weight_at, sum_at, span))
+            rows.append((before, after, padded(before), unit_at, weight_at, sum_at, span))
             unit_at += before * TILE
             weight_at += after * (before + 1)
-            sum_at += after * _padded(before)
+            sum_at += after * padded(before)
         self.layers = np.array(rows, np.int64)
         self.units, self.outputs = sum(widths), widths[-1]
         self.weights, self.scratch_size = weight_at, sum_at
@@ -64,7 +64,7 @@ def plan_of(*widths: int) -> Plan:
     return Plan(widths)
 
 
-def _padded(width: int) -> int:
+def padded(width: int) -> int:
     return -(-width // WIDTH) * WIDTH
 
 
@@ -122,11 +122,22 @@ def copy_units(source: np.ndarray, target: np.ndarray, units: int) -> None:
 
 
 @inner
-def identify(layers: np.ndarray, identities: int, place: int, values: np.ndarray) -> None:
-    """A network's last inputs say, one-hot, which of the agents that share it is asking."""
-    first = layers[0, BEFORE] - identities
-    for at in range(0, identities * TILE, WIDTH):
-        store(values, first * TILE + at, np.float32(at // TILE == place))
+def turn_out(
+    values: np.ndarray, places: np.ndarray, first: int, count: int, rows: np.ndarray
+) -> None:
+    """The reverse of `turn_in`."""
+    for s in range(len(places) if count else 0):
+        row = rows[np.uint64(places[s])]
+        for i in range(count):
+            row[np.uint64(first + i)] = values[np.uint64(i * TILE + s)]
+
+
+@inner
+def identify(values: np.ndarray, identities: int, place: int, count: int) -> None:
+    """Inputs that say, one-hot, which of the agents that share a network is asking."""
+    for i in range(identities):
+        for s in range(0, count, WIDTH):
+            store(values, i * TILE + s, np.float32(i == place))
 
 
 @inner
@@ -161,19 +172,25 @@ def backward(
         before, after, wide = layers[layer, BEFORE], layers[layer, AFTER], layers[layer, WIDE]
         x, weight_at = values[layers[layer, UNIT_AT] :], layers[layer, WEIGHT_AT]
         if len(gradient):
-            _transpose(x, turned, before, count, wide)
+            transpose(x, turned, before, count, wide)
             sums = scratch[layers[layer, SUM_AT] :]
             product(sums, delta, turned, sums, (after, count, wide), (TILE, 1, wide), ADD)
-            for unit in range(after):
-                total = lanes(0)
-                for s in range(0, count, WIDTH):
-                    total += load(delta, unit * TILE + s)
-                gradient[weight_at + after * before + unit] += lane_sum(total)
+            add_up(delta, after, count, gradient[weight_at + after * before :])
         skipped, rows, mode = (0, before, GATE) if layer else (first_input, inputs, SET)
         earlier = scratch[span if layer == 0 else 2 * span * ((last - layer + 1) % 2) :]
         matrix = weights[weight_at + skipped :]
         product(earlier, matrix, delta, x, (rows, after, count), (1, before, TILE), mode)
         delta = earlier
+
+
+@inner
+def add_up(values: np.ndarray, units: int, count: int, totals: np.ndarray) -> None:
+    """Adds each unit's sum over the samples to its total."""
+    for unit in range(units):
+        total = lanes(0)
+        for s in range(0, count, WIDTH):
+            total += load(values, unit * TILE + s)
+        totals[unit] += lane_sum(total)
 
 
 @inner
@@ -190,7 +207,7 @@ def take_sums(layers: np.ndarray, scratch: np.ndarray, gradient: np.ndarray) -> 
 
 
 @inner
-def _transpose(x: np.ndarray, turned: np.ndarray, units: int, count: int, wide: int) -> None:
+def transpose(x: np.ndarray, turned: np.ndarray, units: int, count: int, wide: int) -> None:
     """[unit, sample] into [sample, wide]. Stale padding reaches only other padding."""
     whole = units - units % BLOCK
     for unit in range(0, whole, BLOCK):

@@ -152,12 +152,33 @@ def _gaussian(builder: Any, u: Any, v: Any) -> Any:
     return builder.fmul(radius, sine)
 
 
+def _sigmoid(builder: Any, x: Any) -> Any:
+    return builder.fdiv(_all(1), builder.fadd(_all(1), _exp(builder, builder.fneg(x))))
+
+
+def _tanh(builder: Any, x: Any) -> Any:
+    return _polynomial(builder, _sigmoid(builder, builder.fadd(x, x)), [-1, 2])
+
+
+def _normal_cdf(builder: Any, x: Any) -> Any:
+    """With erf by formula 7.1.28 of Abramowitz and Stegun."""
+    z = _smaller(builder, builder.fmul(llvm_call(builder, "fabs", x), _all(0.5**0.5)), _all(5))
+    terms = [1, 0.0705230784, 0.0422820123, 0.0092705272, 0.0001520143, 0.0002765672, 0.0000430638]
+    power = _polynomial(builder, z, terms)
+    for _ in range(4):
+        power = builder.fmul(power, power)
+    tail = builder.fdiv(_all(0.5), power)
+    return builder.select(builder.fcmp_ordered("<", x, _all(0)), tail, builder.fsub(_all(1), tail))
+
+
 def _where(builder: Any, condition: Any, yes: Any, no: Any) -> Any:
     return builder.select(builder.fcmp_unordered("!=", condition, _all(0)), yes, no)
 
 
 larger, smaller, where = _lanewise(_larger), _lanewise(_smaller), _lanewise(_where)
 exp, log, gaussian = _lanewise(_exp), _lanewise(_log), _lanewise(_gaussian)
+sigmoid, tanh, normal_cdf = _lanewise(_sigmoid), _lanewise(_tanh), _lanewise(_normal_cdf)
+root = _lanewise(lambda builder, x: llvm_call(builder, "sqrt", x))
 lanes = _lanewise(lambda _, number: number)
 equal = _lanewise(_comparison("=="))
 magnitude = _lanewise(lambda builder, x: llvm_call(builder, "fabs", x))
@@ -193,15 +214,18 @@ def load(_: Any, array: Any, start: Any) -> Any:
     return _VECTOR(array, types.intp), generate
 
 
-@intrinsic
-def store(_: Any, array: Any, start: Any, value: Any) -> Any:
-    """The reverse of `load`. A number fills all those places."""
-
+def _storing(adds: bool) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (vector,) = _lanes(context, builder, signature.args[2:], arguments[2:])
-        builder.store(vector, _address(context, builder, signature, arguments), align=4)
+        address = _address(context, builder, signature, arguments)
+        vector = builder.fadd(builder.load(address, align=4), vector) if adds else vector
+        builder.store(vector, address, align=4)
 
-    return types.void(array, types.intp, value), generate
+    return intrinsic(lambda _, array, at, value: (types.void(array, types.intp, value), generate))
+
+
+store, add_to = _storing(False), _storing(True)
+"""The reverse of `load`, and the same with a sum. A number goes to all those places."""
 
 
 def _turn(builder: Any, ends: list[tuple[Any, list[Any]]]) -> None:

@@ -1,0 +1,91 @@
+"""Writes a network down as the table of `kernels.nodes`."""
+
+import math
+from collections.abc import Mapping
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.nn.kernels import nodes
+from sparring.nn.kernels.products import BIAS, RELU, SET
+from sparring.nn.kernels.tiles import TILE, padded
+
+
+class Units(NamedTuple):
+    """Some neighbouring units of a tile."""
+
+    start: int
+    size: int
+    is_learned: bool = True
+    """They depend on weights, so a gradient passes back through them."""
+
+    def part(self, start: int, size: int) -> "Units":
+        return self._replace(start=self.start + start, size=size)
+
+
+class Graph:
+    """Each call adds a node, and returns its units. `finish` names the outputs."""
+
+    def __init__(self, shapes: Mapping[str, tuple[int, ...]], inputs: int, memory: int) -> None:
+        """`shapes` are those of the weights, in the order in which they lie."""
+        starts = accumulate(map(math.prod, shapes.values()), initial=0)
+        self._shapes, self._starts = shapes, dict(zip(shapes, starts, strict=False))
+        self._rows: list[list[int]] = []
+        self._sums: dict[str, int] = {}
+        self.units, self.multiplies = 0, 0
+        widest = max(shape[-1] for shape in shapes.values())
+        self.scratch_size = padded(widest) * TILE
+        self.inputs = self._new(inputs, is_learned=False)
+        self._flags, self._carried, self._memory = map(self._new, (3, memory, memory))
+        self._moved = self._memory
+
+    def linear(self, name: str, x: Units, relu: bool = False) -> Units:
+        outputs, bias = self._shapes[f"{name}.weight"][0], self._starts.get(f"{name}.bias", -1)
+        if name not in self._sums:
+            self._sums[name] = self.scratch_size
+            self.scratch_size += outputs * padded(x.size)
+        self.multiplies += outputs * x.size
+        mode = RELU if relu else BIAS if bias >= 0 else SET
+        weights = self._starts[f"{name}.weight"], bias, mode, self._sums[name], padded(x.size)
+        y = self.node(nodes.LINEAR, x, outputs)._replace(is_learned=True)
+        self._rows[-1][nodes.WEIGHT_AT :] = weights
+        return y
+
+    def node(self, kind: int, x: Units, size: int = 0, other: Units | None = None) -> Units:
+        """As wide as `x`, unless it has a `size`."""
+        y, second = self._new(size or x.size, x.is_learned), (other or x).start * TILE
+        row = [kind, x.start * TILE, x.size, y.start * TILE, y.size, second, x.is_learned]
+        self._rows.append(row + [0] * (nodes.WIDE - nodes.PASSES_BACK))
+        return y
+
+    def standardised(self, x: Units) -> Units:
+        return self.node(nodes.NORM, x, other=self._new(1))
+
+    def joined(self, *parts: Units) -> Units:
+        """End to end. They are copied unless they lie so."""
+        if any(one.start + one.size != other.start for one, other in pairwise(parts)):
+            parts = tuple(self.node(nodes.COPY, part) for part in parts if part.size)
+        is_learned = any(part.is_learned for part in parts)
+        return Units(parts[0].start if parts else 0, sum(part.size for part in parts), is_learned)
+
+    def cell(self, kind: str, from_input: str, from_hidden: str, x: Units) -> Units:
+        """The hidden state of a gru or an lstm, with those two layers."""
+        memory = self._memory
+        width = memory.size // (1 if kind == "gru" else 2)
+        gates = self.linear(from_input, x), self.linear(from_hidden, memory.part(0, width))
+        node = nodes.GRU if kind == "gru" else nodes.LSTM
+        self._moved = self.node(node, self.joined(*gates), memory.size, memory)
+        return self._moved.part(0, width)
+
+    def finish(self, outputs: Units) -> "Graph":
+        places = (self._flags, self._carried, self._memory, self._moved, outputs)
+        sizes = (self._memory.size, outputs.size, self.units * TILE)
+        self.table = np.array(self._rows, np.int64)
+        self.layout = np.array([*(place.start * TILE for place in places), *sizes], np.int64)
+        """That of `kernels.unrolling`."""
+        return self
+
+    def _new(self, size: int, is_learned: bool = True) -> Units:
+        self.units += size
+        return Units(self.units - size, size, is_learned)
