@@ -82,16 +82,18 @@ def experiences(trainer, steps):
     return shown
 
 
-def watch_games(game, players, seeds, watch):
+def watch_games(game, players, seeds, watch=lambda _: None, dice=0):
     """One episode for each seed. `watch` sees the worlds at the start and after each step."""
-    batch, rng = game.batch(seeds), np.random.default_rng(0)
+    batch, rng = game.batch(seeds), np.random.default_rng(dice)
     memories = [
         blank_memory(game.spec, s, batch.size, p.memory_size) for s, p in enumerate(players)
     ]
     watch(batch)
     while not batch.over.all():
         for side, player in enumerate(players):
-            player.act(batch, side, np.flatnonzero(~batch.over), memories[side], rng)
+            acting = batch.acts[:, game.spec.members(side)].any(1) & ~batch.over
+            if acting.any():
+                player.act(batch, side, np.flatnonzero(acting), memories[side], rng)
         batch.step()
         watch(batch)
     return batch

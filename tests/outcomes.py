@@ -40,10 +40,11 @@ def assert_same_outcome(one, other):
 def stop_at(monkeypatch, steps, stop):
     step = Population.step
 
-    def stepping(population, now):
-        step(population, now)
-        if now.steps in steps:
-            steps.remove(now.steps)
+    def stepping(population, now, most):
+        played = step(population, now, most)
+        if steps and now.steps >= steps[0]:
+            steps.pop(0)
             stop()
+        return played
 
     monkeypatch.setattr(Population, "step", stepping)

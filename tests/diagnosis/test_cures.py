@@ -7,6 +7,7 @@ from helpers import make_trainer, train
 
 import sparring
 from sparring.games import load_game
+from sparring.rollout.actor import Actor
 from sparring.spec.schedule import Progress
 
 SMALL = {"run.snapshots": 10, "run.threads": 1, "judge.games": 40, "judge.test_games": 50}
@@ -26,15 +27,25 @@ def test_beating_one_script_is_false_progress_and_a_pool_cures_it(tmp_path, caps
     assert before > 0.9 and after < 0.3
 
 
+def scripted(trainer, choose):
+    """Its learner takes `choose(now)` for its actions, and learns nothing."""
+    (learner,) = trainer.learners
+    own = learner.explorer
+    kind = type(
+        "Scripted", (Actor,), {"obstacle": "a script", "act": lambda *x: (choose(x[2]), {})}
+    )
+    learner.explorer = kind(own.policy, own.viewpoint, 4, None, own.exploration)
+    learner.learn = lambda *_: None
+    return trainer
+
+
 @pytest.mark.parametrize(
     ("pushes", "shaking"), [((1, -1), 1), ((0.4, -0.4), 0), ((1, 1, -1, -1), 0)]
 )
 def test_shaking_is_a_swing_of_over_half_the_range_and_straight_back(pushes, shaking):
     trainer = make_trainer(toys.counter(max_steps=20), "ppo", worlds=4)
-    (learner,) = trainer.learners
-    learner.learn = lambda *_: None
+    scripted(trainer, lambda now: np.full((4, 2, 1), pushes[now.steps % len(pushes)]))
     for step in range(40):
-        learner.act = lambda *_, step=step: np.full((4, 2, 1), pushes[step % len(pushes)])
         trainer.step(Progress(step, 0))
     figures = trainer.report()["team"]
     assert figures["shaking"] == shaking
@@ -51,7 +62,5 @@ def test_a_terms_deviation_is_that_between_episodes():
 
 def test_the_commonest_choice_is_counted_over_decisions():
     trainer = make_trainer(load_game("two_step"), "ppo", worlds=4)
-    (learner,) = trainer.learners
-    learner.learn = lambda *_: None
-    learner.act = lambda *_: np.array([[0, 1], [0, 1], [0, 1], [1, 1]])[:, :, None]
+    scripted(trainer, lambda _: np.array([[0, 1], [0, 1], [0, 1], [1, 1]])[:, :, None])
     assert train(trainer, 16).report()["team"]["commonest"] == {"move": (3 + 4) / 8}

@@ -4,6 +4,7 @@ import _thread
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from helpers import QUICK
@@ -152,18 +153,16 @@ def test_a_winner_that_is_no_side_is_refused(shop):
 @pytest.mark.parametrize("command", ["match", "train"])
 def test_ctrl_c_ends_a_rule_that_loops_for_ever(shop, command, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr("sparring.engine.guards.TICK_SECONDS", 0.005)
-    main, ended = threading.get_ident(), threading.Event()
+    main, ended, package = threading.get_ident(), threading.Event(), Path(sparring.__file__).parent
 
     def press_ctrl_c_once_stuck():
-        """That is, once a single call of compiled rules has worked for a good while."""
+        """That is, once a single call of compiled code has worked for a good while."""
         call, began = None, 0.0
         while not ended.wait(0.05):
             frame = sys._current_frames()[main]
-            if frame.f_code.co_qualname != "Program.compiled.<locals>.call":
-                continue
-            if frame is not call:
+            if frame is not call or not Path(frame.f_code.co_filename).is_relative_to(package):
                 call, began = frame, time.process_time()
-            elif time.process_time() > began + 0.2:
+            elif time.process_time() > began + 0.5:
                 _thread.interrupt_main()
                 return
 

@@ -130,7 +130,7 @@ def keys_in(value):
 @pytest.mark.parametrize("league", ["pfsp", "psro"])
 def test_a_game_without_winners_shows_payoffs_and_nothing_that_counts_wins(tmp_path, league):
     settings = {**QUICK, "league.name": league, "league.table_games": 16, "run.snapshots": 2}
-    settings |= {"learner.batch_size": 128, "learner.hidden": [8]}
+    settings |= {"learner.batch_size": 128, "learner.hidden": [8], "learner.learning_rate": 0.02}
     game, out = "stand_in_habits:Commons", tmp_path / "run"
     run = sparring.train(game, out=out, steps=1500, settings=settings, quiet=True)
     lines = [json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines()]

@@ -5,13 +5,13 @@ import pytest
 import toys
 from helpers import experiences, make_trainer, train
 from pytest import approx
-from sparring.rollout.training import Episodes
 
 from sparring.games import DRAW, finish, uniform
 from sparring.league.leagues import LEAGUES
 from sparring.league.nash import nash_mixture
 from sparring.league.settings import LeagueSettings
 from sparring.league.standings import Standings, expected_score
+from sparring.rollout.collector import Episodes
 from sparring.rollout.match import Results
 from sparring.spec.schedule import Progress
 

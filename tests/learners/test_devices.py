@@ -12,7 +12,6 @@ from helpers import QUICK, make_trainer, same_tree, train
 import sparring
 from sparring.games import load_game
 from sparring.learners.replay import DeviceReplay, Replay
-from sparring.nn import recurrent, units
 from sparring.players.snapshot import load_policy
 from sparring.spec.errors import DivergedError, UserError
 from sparring.spec.schedule import Progress
@@ -134,14 +133,10 @@ def all_of(trainer):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_device_learns_what_the_cpu_does(case, camp_on, pretend, monkeypatch):
+def test_a_device_learns_what_the_cpu_does(case, camp_on, pretend):
     on_cpu = camp_on("cpu", *CASES[case])
     start = on_cpu.learners[0].policy.network.flat.clone()
-    with monkeypatch.context() as plain:
-        # A score that all units share has a gradient of 0, and Adam magnifies a kernel's rounding.
-        for module in (recurrent, units):
-            plain.setattr(module, "may_fuse", lambda *_: False)
-        train(on_cpu, 12 * WORLDS)
+    train(on_cpu, 12 * WORLDS)
     assert (on_cpu.learners[0].policy.network.flat - start).abs().max() > 1e-3
     with pretend:
         trainer = train(camp_on(pretend.name, *CASES[case]), 12 * WORLDS)

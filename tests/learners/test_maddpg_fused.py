@@ -1,5 +1,7 @@
 """The kernels for MADDPG's commonest case, held against PyTorch's operations."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -23,6 +25,13 @@ def test_the_gradients_and_the_figures_are_autograds(case):
     name, options, learner_name, own = CASES[case]
     own = {**own, "batch_size": 400, "warmup_steps": 10**6, "logit_penalty": 0.05}
     found, reports = [], []
+
+    def keep(optimiser, parts, rate, max_norm, owners=None):
+        owners = torch.tensor(optimiser.network.owners if owners is None else owners)
+        total = torch.zeros_like(optimiser.network.flat)
+        found.append(total.index_add(0, owners, torch.from_numpy(parts.sum(1))))
+        return np.ones(1)
+
     for is_plain in (False, True):
         trainer = train(
             make_trainer(load_game(name, **options), learner_name, worlds=16, **own), 640
@@ -42,7 +51,7 @@ def test_the_gradients_and_the_figures_are_autograds(case):
         columns = {key: x.movedim(-1, 0).numpy() for key, x in rows.items()}
         learner.replay.add(columns, np.ones(640, bool))
         for optimiser in (learner.actor, *learner.critics):
-            optimiser.descend = lambda gradient, *_: found.append(gradient) or torch.ones(1)
+            optimiser.descend_by = partial(keep, optimiser)
         for _ in range(2):
             learner.update(Progress())
         reports.append(learner.report())
