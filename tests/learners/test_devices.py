@@ -79,7 +79,11 @@ CASES = {
     "ppo": (tag, "ppo", {"share_weights": True, "critic": "state", "magnet": 0.1}),
     "ppo heads": (toys.buttons, "ppo", {"critic": "trunk", "network": "residual"}),
     "ppo rules": (ruled, "ppo", {"memory": "gru", "follow_rules": 0.5}),
-    "ppo units": (toys.weakest, "ppo", {"network": "units", "memory": "lstm"}),
+    "ppo units": (
+        toys.weakest,
+        "ppo",
+        {"network": "units", "memory": "lstm", "pooling": "attention"},
+    ),
     "ppo own": (toys.recall, "ppo", OWN_CODE),
     "qmix": (toys.sacrifice, "qmix", {"normalise_values": True, "bound_values": True}),
     "own mixer": (toys.sacrifice, "qmix", {"mixer": MIXER, "memory": "lstm"}),

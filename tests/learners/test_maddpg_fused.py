@@ -1,7 +1,5 @@
 """The kernels for MADDPG's commonest case, held against PyTorch's operations."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 import torch
@@ -17,21 +15,17 @@ CASES = {
     "unequal heads": ("simple_speaker_listener", {}, "maddpg", {"reward_bound": 1}),
     "unequal numbers": ("simple_speaker_listener", {"continuous_actions": True}, "ddpg", {}),
     "own critics": ("simple_spread", {}, "ddpg", {"share_weights": True}),
+    "delays": ("simple_spread", {}, "maddpg", {"actor_delay": 2, "target_every": 2}),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_gradients_and_the_figures_are_autograds(case):
+    """Adam's first moment is a mean of the gradients."""
     name, options, learner_name, own = CASES[case]
     own = {**own, "batch_size": 400, "warmup_steps": 10**6, "logit_penalty": 0.05}
+    own |= {"learning_rate": 1e-5, "tau": 0.3}
     found, reports = [], []
-
-    def keep(optimiser, parts, rate, max_norm, owners=None):
-        owners = torch.tensor(optimiser.network.owners if owners is None else owners)
-        total = torch.zeros_like(optimiser.network.flat)
-        found.append(total.index_add(0, owners, torch.from_numpy(parts.sum(1))))
-        return np.ones(1)
-
     for is_plain in (False, True):
         trainer = train(
             make_trainer(load_game(name, **options), learner_name, worlds=16, **own), 640
@@ -50,14 +44,13 @@ def test_the_gradients_and_the_figures_are_autograds(case):
         learner.replay.written = 0
         columns = {key: x.movedim(-1, 0).numpy() for key, x in rows.items()}
         learner.replay.add(columns, np.ones(640, bool))
-        for optimiser in (learner.actor, *learner.critics):
-            optimiser.descend_by = partial(keep, optimiser)
-        for _ in range(2):
-            learner.update(Progress())
+        learner.draw_and_update(3, 400, Progress())
         reports.append(learner.report())
-    assert len(found) == 8
+        optimisers = (learner.actor, *learner.critics)
+        found += [torch.from_numpy(own.arrays()["first_moment"]) for own in optimisers]
+        found += [learner.target_policy.network.flat, learner.target_critics[0].flat]
     for quick, plain in zip(found[:4], found[4:], strict=True):
-        assert plain.abs().amax(1).min() > 1e-3
+        assert plain.abs().amax(1).min() > 1e-4
         assert torch.allclose(quick, plain, atol=3e-4 * plain.abs().max())
     for quick, plain in zip(*(report.values() for report in reports), strict=True):
         assert quick == pytest.approx(plain, rel=1e-3, abs=1e-4)

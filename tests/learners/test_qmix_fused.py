@@ -32,7 +32,7 @@ def test_the_gradients_and_the_figures_are_autograds(case):
         for optimiser in (learner.agents, learner.mixing):
             optimiser.descend_by = lambda parts, *_: found.append(parts.sum(1)) or np.ones(1)
         for episodes in (90, 3):
-            learner.draw_and_update(episodes, Progress())
+            learner.draw_and_update(1, episodes, Progress())
         reports.append(learner.report()[0])
     assert len(found) == (8 if name == "qmix" else 4)
     for quick, plain in zip(found[: len(found) // 2], found[len(found) // 2 :], strict=True):

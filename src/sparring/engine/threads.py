@@ -9,7 +9,11 @@ from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
+Ticket = tuple[np.ndarray, np.ndarray]
+"""A thread's next piece and how many it has yet to try, and which pieces any thread has taken."""
 
 SECONDS_PER_THREAD = 300e-6
 """With less work than this for each, waking threads costs more than it saves."""
@@ -77,12 +81,14 @@ def in_parts(work: Callable[[int, int, int], T], count: int, seconds: float) -> 
         raise
 
 
-def on_threads(work: Callable[[int], None], threads: int, seconds: float) -> None:
-    """Calls `work(thread)` on up to so many threads, which claim its pieces as they become free.
+def share_out(work: Callable[[int, Ticket], None], pieces: int, seconds: float) -> None:
+    """Calls `work(thread, ticket)` on some threads, whose kernels claim the pieces one by one.
 
+    Each starts at its own share, which its core's cache may still hold, and then helps the others.
     So a thread that another program slows down does less, and holds up no other.
     """
-    in_parts(lambda thread, *_: work(thread), threads, seconds)
+    taken = np.zeros(pieces, np.int64)
+    in_parts(lambda i, first, _: work(i, (np.array([first, pieces]), taken)), pieces, seconds)
 
 
 def _when_done(future: Future[T]) -> Future[T]:

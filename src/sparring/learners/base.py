@@ -160,11 +160,11 @@ class Learner(ABC):
         unit = policy.choose(output.outputs, legal, self.rng)
         return policy.heads.encode(unit)[part].clamp_(-1, 1).to(asked_on)
 
-    def bounded(self, rewards: np.ndarray, now: Progress) -> np.ndarray:
+    def bounded(self, rewards: np.ndarray, now: Progress, times: int = 1) -> np.ndarray:
         """The rewards within `reward_bound`. How often that bites goes into the metrics."""
         if not (bound := value_at(self._reward_bound, now)):
             return rewards
-        self.note(bounded_share=float((abs(rewards) > bound).mean()))
+        self.note(times, bounded_share=float((abs(rewards) > bound).mean()))
         return rewards.clip(-bound, bound)
 
     def count_samples(self, produced: float = 0, consumed: float = 0) -> None:

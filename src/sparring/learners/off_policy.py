@@ -37,8 +37,8 @@ class OffPolicyLearner(Learner):
         """How many samples one of a batch's draws gives on average, or 0 while there are none."""
 
     @abstractmethod
-    def draw_and_update(self, draws: int, now: Progress) -> float:
-        """Returns how many samples it consumed."""
+    def draw_and_update(self, updates: int, draws: int, now: Progress) -> float:
+        """So many times, on a batch of so many draws. Returns how many samples it consumed."""
 
     def steps_wanted(self, now: Progress) -> int:
         """A segment is wholly within the warm-up, or wholly after it."""
@@ -50,7 +50,7 @@ class OffPolicyLearner(Learner):
         return max(math.floor(UPDATES_PER_SEGMENT * value_at(pace.update_every, now) / worlds), 1)
 
     def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
-        pace, version = self._pace, self.version
+        pace = self._pace
         produced = self.remember(trajectory.map(self.task.viewpoint.everyone), notes, now)
         if now.steps < pace.warmup_steps or not self.samples_per_draw():
             return
@@ -60,10 +60,9 @@ class OffPolicyLearner(Learner):
             self.updates_owed += reuse * produced / (draws * self.samples_per_draw())
         else:
             self.updates_owed += trajectory.over.size / value_at(pace.update_every, now)
-        while self.updates_owed >= 1:
-            self.updates_owed -= 1
-            self.count_samples(consumed=self.draw_and_update(draws, now))
-        if self.version > version:
+        if updates := math.floor(self.updates_owed):
+            self.updates_owed -= updates
+            self.count_samples(consumed=self.draw_and_update(updates, draws, now))
             self.transfer.pull()
         # The updates since the middle row was made, at the run's mean pace.
         self.note(policy_lag=len(self.ring) / 2 * self.version / self.ring.written)

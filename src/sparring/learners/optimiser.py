@@ -33,7 +33,7 @@ class Optimiser(Generic[N]):
     ) -> None:
         """On a device, a step that was not finite raises when the `transfer` next settles."""
         self.network, self._transfer = network, transfer or DeviceTransfer()
-        self._role, self._agents = role, agents
+        self._role, self._agents, self._owners = role, agents, np.array(network.owners)
         self.leaf = network.flat.detach().requires_grad_()
         """The network's weights, to compute the losses that `step` differentiates."""
         self._first, self._second = torch.zeros_like(network.flat), torch.zeros_like(network.flat)
@@ -74,18 +74,24 @@ class Optimiser(Generic[N]):
         self, parts: np.ndarray, rate: float, max_norm: float, owners: np.ndarray | None = None
     ) -> np.ndarray:
         """The same on the CPU, for [agent, part, weight], or for parts with other `owners`."""
-        state, own = self._for_kernel
-        given = own if owners is None else owners
-        if not kernels.step(parts, given, state, float(rate), float(max_norm)):
-            self._require_finite(torch.zeros(()), torch.from_numpy(state[-1])[:, None])
-        return state[-1][own[: len(self._agents)]]
+        given = self._owners if owners is None else owners
+        kernels.step(parts, given, self.state, float(rate), float(max_norm))
+        return self.checked(self.state[-1])
+
+    def checked(self, norms: np.ndarray) -> np.ndarray:
+        """Each agent's gradient norm, from each network's. One that is not finite raises."""
+        if not math.isfinite(norms.sum()):
+            self._require_finite(
+                torch.zeros(()), torch.from_numpy(norms).reshape(len(norms), -1).sum(1, True)
+            )
+        return norms[self._owners[: len(self._agents)]]
 
     @cached_property
-    def _for_kernel(self) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    def state(self) -> tuple[np.ndarray, ...]:
+        """For the kernels: weights, both moments, the count of steps, a gradient and its norms."""
         tensors = (self.network.flat, self._first, self._second, self._steps.view(1))
         weights, *rest = (tensor.numpy() for tensor in tensors)
-        room = np.empty_like(weights), np.empty(len(weights), np.float32)
-        return (weights, *rest, *room), np.array(self.network.owners)
+        return weights, *rest, np.empty_like(weights), np.empty(len(weights), np.float32)
 
     def _require_finite(self, losses: Tensor, norms: Tensor) -> None:
         if not torch.isfinite(norms.sum() + losses.sum()):

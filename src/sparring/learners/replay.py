@@ -1,9 +1,9 @@
 """A replay buffer in which one row holds the whole joint step."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Any
 
 import numpy as np
@@ -63,18 +63,26 @@ class Replay:
         parts = zip(self._shapes.items(), table.split(self._sizes), strict=True)
         return {name: part.view(*shape, len(places)) for (name, shape), part in parts}
 
-    def columns(self, places: np.ndarray, before: str | None = None) -> dict[str, np.ndarray]:
-        """The same as arrays, or only those `before` one. The buffer must be on the CPU."""
-        width = self.width if before is None else self.starts[before]
-        table, sized = (
-            self.rows[places, :width].T,
-            zip(self.starts.items(), self._sizes, strict=True),
+    def columns(self, places: np.ndarray, before: str) -> dict[str, np.ndarray]:
+        """Those `before` one of them, as arrays. The buffer must be on the CPU."""
+        return self.split(
+            self.rows[places, : self.starts[before]].T, takewhile(before.__ne__, self.starts)
         )
-        return {
-            name: table[start : start + size].reshape(*self._shapes[name], len(places))
-            for (name, start), size in sized
-            if start + size <= width
-        }
+
+    def split(self, table: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """From [number, sample], which holds those columns one after another."""
+        parts, start = {}, 0
+        for name in names:
+            size = math.prod(shape := self._shapes[name])
+            parts[name] = table[start : start + size].reshape(*shape, table.shape[1])
+            start += size
+        return parts
+
+    def numbers_of(self, names: Iterable[str]) -> np.ndarray:
+        """Where in a row the numbers of those columns are."""
+        return np.concatenate(
+            [self.starts[n] + np.arange(math.prod(self._shapes[n])) for n in names]
+        )
 
     def newest(self, count: int) -> np.ndarray:
         return (self.written - 1 - np.arange(min(count, len(self)))) % self.capacity

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparring.engine.threads import cores, on_threads
+from sparring.engine.threads import Ticket, cores, share_out
 from sparring.nn.graph import Graph
 from sparring.nn.kernels import unrolling
 from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY
@@ -67,7 +67,7 @@ class FusedGraph:
 
         If it `keeps` every unit's value, `backward` can take what it returns.
         """
-        agents, graph, counter = len(self.owners), self.graph, np.zeros(1, np.int64)
+        agents, graph = len(self.owners), self.graph
         grouped, slots = _grouped(sequences, np.arange(agents) if scales else self.owners)
         nothing = np.zeros((agents, 0), np.float32)
         given = tuple(scales or (nothing, nothing, 0, self.owners)), tuple(samples), grouped
@@ -77,25 +77,25 @@ class FusedGraph:
             keeps * (slots + 1) // 2 * graph.units * TILE, dtype=torch.float32
         ).numpy()
 
-        def work(thread: int) -> None:
+        def work(thread: int, ticket: Ticket) -> None:
             places, tile, _ = self._rooms[thread]
             unrolling.forward(
-                counter, network, *given, tape if keeps else tile, keeps, places, results
+                ticket, network, *given, tape if keeps else tile, keeps, places, results
             )
 
-        on_threads(work, max(len(grouped[0]), 1), slots * self._slot_seconds)
+        share_out(work, len(grouped[0]), slots * self._slot_seconds)
         return network, grouped, tape, slots
 
     def backward(self, kept: tuple, slopes: np.ndarray) -> np.ndarray:
         """The weights' gradient as [owner, part, weight], from that of each row's outputs."""
-        (*given, slots), flat, counter = kept, kept[0][0], np.zeros(1, np.int64)
-        parts = max(min(slots // _SLOTS_PER_PART, len(kept[1][0]), _MOST_PARTS) // len(flat), 1)
+        (*given, slots), flat = kept, kept[0][0]
+        parts = max(min(slots // _SLOTS_PER_PART, len(kept[1][0]), _MOST_PARTS), 1)
         gradients = np.empty((len(flat), parts, flat.shape[1]), np.float32)
 
-        def work(thread: int) -> None:
-            unrolling.backward(counter, *given, slopes, self._rooms[thread], gradients)
+        def work(thread: int, ticket: Ticket) -> None:
+            unrolling.backward(ticket, *given, slopes, self._rooms[thread], gradients)
 
-        on_threads(work, len(flat) * parts, 2 * slots * self._slot_seconds)
+        share_out(work, len(flat) * parts, 2 * slots * self._slot_seconds)
         return gradients
 
     def __call__(

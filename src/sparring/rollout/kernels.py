@@ -6,6 +6,7 @@ happens in a world depends on that world alone, so the number of threads changes
 
 import numpy as np
 
+from sparring.engine.threads import Ticket
 from sparring.nn.kernels.compiling import inner, lean
 from sparring.nn.kernels.pointers import call, claim, copy_bytes
 
@@ -23,7 +24,7 @@ SIDE, PLANS = range(2)
 
 @lean
 def play(
-    counter: np.ndarray,
+    ticket: Ticket,
     sizes: tuple,
     advance: np.ndarray,
     players: tuple,
@@ -40,9 +41,9 @@ def play(
     over, ended, flags, masks, needs, terms, weights, turnover = worlds
     players_now, planners = np.int64(0), np.int64(1)
     while True:
-        first = claim(counter) * block
+        first = claim(ticket) * block
         last = min(first + block, len(over))
-        if first >= last:
+        if first < 0:
             return
         advance[1], advance[2] = first, last
         for t in range(steps):

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.engine.batch import Batch
 from sparring.engine.records import offset
 from sparring.engine.tables import payoff_weights
-from sparring.engine.threads import allowed, on_threads
+from sparring.engine.threads import Ticket, allowed, share_out
 from sparring.nn.kernels.pointers import bound
 from sparring.nn.kernels.tiles import TILE
 from sparring.rollout import kernels
@@ -61,7 +61,7 @@ class Runner:
         turnover: np.ndarray = _NO_TURNOVER,
     ) -> None:
         """With each seat goes whether it plans. Worlds restart if there are `copies` to make."""
-        batch, counter = self._batch, np.zeros(1, np.int64)
+        batch = self._batch
         threads = min(len(batch.rows), allowed(), -(-batch.size // TILE))
         block = min(max(batch.size // (2 * threads) // TILE, 1) * TILE, LARGEST_BLOCK)
         sizes = (steps, block, int(len(copies) > 0), *self._places)
@@ -69,20 +69,20 @@ class Runner:
         calls = [np.array([seat.call(thread) for seat, _ in seats]) for thread in range(threads)]
         failures, spent = np.zeros((threads, 16), np.int64), np.zeros(threads)
 
-        def work(thread: int) -> None:
+        def work(thread: int, ticket: Ticket) -> None:
             players, failure = (calls[thread], table, playing, batch.rows[thread]), failures[thread]
             given = (self._advances[thread], players, (*self._worlds, turnover), copies, failure)
             started = time.perf_counter()
             try:
-                kernels.play(counter, sizes, *given)
+                kernels.play(ticket, sizes, *given)
             except BaseException as error:
-                counter[0] = batch.size
+                ticket[1][:] = 1
                 batch.blame(error, int(failure[kernels.STATUS]))
                 raise
             spent[thread] = time.perf_counter() - started
 
         with batch.explaining():
-            on_threads(work, threads, steps * self._seconds)
+            share_out(work, -(-batch.size // block), steps * self._seconds)
         self._seconds = spent.sum() / steps
         for world, cause in sorted(failures[:, [kernels.WORLD, kernels.CAUSE]].tolist()):
             if cause == kernels.RULES:

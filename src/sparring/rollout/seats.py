@@ -9,8 +9,10 @@ from sparring.engine.batch import Batch
 from sparring.engine.contract import Bot
 from sparring.engine.linker import address_of
 from sparring.engine.records import offset
+from sparring.engine.threads import in_parts
 from sparring.nn.kernels import acting, nodes, unrolling
 from sparring.nn.kernels.pointers import CALL_WORDS, bound
+from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY
 from sparring.nn.kernels.softmax import slot_table
 from sparring.nn.kernels.tiles import SPAN, TILE, zeros
 from sparring.players.base import BotPlayer, Player, RandomPlayer
@@ -122,7 +124,12 @@ class PolicySeat(CompiledSeat):
         self._scratches: dict[int, tuple[np.ndarray, ...]] = {}
 
     def act(self, rows: np.ndarray) -> None:
-        acting.decide(len(rows), rows, *self._arguments, self._scratch(0))
+        def work(thread: int, first: int, last: int) -> None:
+            own = rows[first * TILE : last * TILE]
+            acting.decide(len(own), own, *self._arguments, self._scratch(thread))
+
+        count, weights = -(-len(rows) // TILE), self._network[0].shape[1] * len(self._network[1])
+        in_parts(work, count, len(rows) * weights * SECONDS_PER_MULTIPLY)
 
     def _scratch(self, thread: int) -> tuple[np.ndarray, ...]:
         """Seats of one size share all but their calls."""

@@ -1,7 +1,7 @@
 """The MADDPG learner. examples/plain_maddpg.py is the same update, written agent by agent."""
 
 import copy
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,12 @@ from sparring.spec.layout import layout_of
 from sparring.spec.schedule import Progress, value_at
 
 Sample = dict[str, Tensor]
+Step = tuple[float, float, float]
+"""The critics' learning rate, the actors', and the longest gradient."""
 TARGET_NOISE_CLIP = 0.5
 TIMER_RANGE = (-2.0, -8.0)
+SAMPLES_TOGETHER = 4096
+"""The target actors stand still for at most so many samples, or for one batch."""
 
 
 class Maddpg(OffPolicyLearner):
@@ -82,15 +86,17 @@ class Maddpg(OffPolicyLearner):
         self.models = None
         if settings.infer_policies and agents > 1:
             self.models = InferredPolicies(spec, self.seats, architecture, rng, transfer)
-        self.fused = None
-        if suits(self._trained, settings):
-            others = (self.target_policy.network, self.critics[0].network, self.target_critics[0])
-            self.fused = FusedUpdate(self.policy, others, self.observation_scale, self._central)
 
         capacity = max(settings.replay_size, self.rows)
         self.replay = replay_on(device, capacity, plan.columns(task, settings))
         limit = spec.max_steps if settings.stratify_episodes else None
         self.sampler = Sampler(capacity, self.rows, settings.priority_alpha, limit)
+        self.fused = None
+        if suits(self._trained, settings):
+            optimisers = self.actor, self.critics[0]
+            targets = self.target_policy.network, self.target_critics[0]
+            given = (self.observation_scale, self.replay, self._central)
+            self.fused = FusedUpdate(self.policy, optimisers, targets, *given)
 
         reversion = 1.0 if settings.noise_kind == "gaussian" else settings.noise_reversion
         noise = Noise((self.size, layout.action_width, self.rows), reversion, rng)
@@ -113,9 +119,11 @@ class Maddpg(OffPolicyLearner):
     def samples_per_draw(self) -> float:
         return min(len(self.replay), 1)
 
-    def draw_and_update(self, draws: int, now: Progress) -> float:
-        self.update(now)
-        return draws
+    def draw_and_update(self, updates: int, draws: int, now: Progress) -> float:
+        together = 1 if self.settings.priority_alpha else max(SAMPLES_TOGETHER // draws, 1)
+        for done in range(0, updates, together):
+            self.update(now, min(together, updates - done))
+        return updates * draws
 
     def remember(self, trajectory: Trajectory, notes: Notes, now: Progress) -> int:
         own, settings, step = self.seats, self.settings, trajectory.map(_as_rows)
@@ -166,40 +174,47 @@ class Maddpg(OffPolicyLearner):
         timer = np.interp(steps, [0, self.spec.max_steps], TIMER_RANGE)
         return np.where(sees_life, 0, timer[:, None]) * ~frame.alive
 
-    def update(self, now: Progress) -> None:
-        """One step for the critics, then for the actors, then for their targets."""
-        settings = self.settings
+    def update(self, now: Progress, count: int = 1) -> None:
+        """So many steps for the critics, then for the actors, then for the target critics.
+
+        The target actors make all their moves at the end. Until then no agent's networks depend on
+        another's, so that each can be trained on a thread of its own.
+        """
+        settings, versions = self.settings, self.version + 1 + np.arange(count)
         rate = value_at(settings.learning_rate, now)
-        max_norm = value_at(settings.max_gradient_norm, now)
-        count = round(value_at(settings.batch_size, now))
+        taus = value_at(settings.tau, now) * (
+            versions % round(value_at(settings.target_every, now)) == 0
+        )
+        schedule = np.column_stack([taus, versions % settings.actor_delay == 0])
+        rates = rate, rate * value_at(settings.actor_rate_factor, now)
+        step = (*rates, value_at(settings.max_gradient_norm, now))
+        if fused := self._shortcut_at(now):
+            self._update_fused(fused, schedule, step, now)
+        else:
+            for tau, moves_actors in schedule.tolist():
+                self._update_plainly(tau, bool(moves_actors), step, now)
+        self.version += count
+        self.note(count, learning_rate=rate)
+        self.target_policy.network.flat.lerp_(self.actor.network.flat, 1 - (1 - taus).prod())
+
+    def _draw(self, now: Progress) -> tuple[np.ndarray, np.ndarray]:
+        count, beta = round(value_at(self.settings.batch_size, now)), self.settings.priority_beta
+        return self.sampler.draw(count, len(self.replay), value_at(beta, now), self.rng)
+
+    def _update_plainly(self, tau: float, moves_actors: bool, step: Step, now: Progress) -> None:
+        rate, actor_rate, max_norm = step
         if self.models is not None:
-            fresh = self.sample(self.replay.newest(count))
+            fresh = self.sample(self.replay.newest(round(value_at(self.settings.batch_size, now))))
             seen, unit, acted = fresh["seen"], fresh["unit_actions"], fresh["acts"]
             self.note(model_loss=self.models.fit(seen, fresh["masks"], unit, acted, rate, max_norm))
-
-        beta = value_at(settings.priority_beta, now)
-        places, undoing = self.sampler.draw(count, len(self.replay), beta, self.rng)
-        self.version += 1
-        moves_actors = self.version % settings.actor_delay == 0
-        actor_rate = rate * value_at(settings.actor_rate_factor, now)
-        if fused := self._shortcut_at(now):
-            columns = self.replay.columns(places)
-            errors = self._fit_critics_fused(fused, columns, undoing, rate, max_norm, now)
-            if moves_actors:
-                self._fit_actors_fused(fused, columns, actor_rate, max_norm, now)
-        else:
-            batch = self.sample(places)
-            errors = self._fit_critics(batch, undoing, rate, max_norm, now)
-            if moves_actors:
-                self._fit_actors(batch, actor_rate, max_norm, now)
-        if errors is not None:
+        places, undoing = self._draw(now)
+        batch = self.sample(places)
+        if (errors := self._fit_critics(batch, undoing, rate, max_norm, now)) is not None:
             self.sampler.prioritise(places, errors)
-        self.note(learning_rate=rate)
-        if self.version % round(value_at(settings.target_every, now)) == 0:
-            tau = value_at(settings.tau, now)
-            self.target_policy.network.flat.lerp_(self.actor.network.flat, tau)
-            for critic, slow in zip(self.critics, self.target_critics, strict=True):
-                slow.flat.lerp_(critic.network.flat, tau)
+        if moves_actors:
+            self._fit_actors(batch, actor_rate, max_norm, now)
+        for critic, slow in zip(self.critics, self.target_critics, strict=True):
+            slow.flat.lerp_(critic.network.flat, tau)
 
     def _shortcut_at(self, now: Progress) -> FusedUpdate | None:
         """Its kernels know neither of these two options, nor another learner's actors."""
@@ -207,42 +222,26 @@ class Maddpg(OffPolicyLearner):
         needs_peers = self._central and self.task.peers.keys() - self.task.sides
         return None if needs_peers or any(extras) else self.fused
 
-    def _fit_critics_fused(
-        self,
-        fused: FusedUpdate,
-        batch: Mapping[str, np.ndarray],
-        importance: np.ndarray,
-        rate: float,
-        max_norm: float,
-        now: Progress,
-    ) -> np.ndarray | None:
-        """`_fit_critics`, through the kernels."""
-        fused.lay_out(batch, self.rng)
-        scale, weight = self.reward_scale.scale.numpy()[:, 0], batch["valued"]
-        earned = self.task.weights.rewards(batch["terms"].transpose(2, 0, 1), batch["clock"], now)
-        reward, shares = self.bounded(earned.T, now) * scale, shares_of(weight)
-        discount = discounts(value_at(self.settings.gamma, now), terminated=batch["terminated"])
-        gradient, value, target = fused.critic_gradient(shares * importance, reward, discount)
-        error = value - target
-        self.note(
-            critic_loss=(shares * importance * error * error).sum(1),
-            critic_gradient=self.critics[0].descend_by(gradient, rate, max_norm),
-            value=(shares * value).sum(1) / scale[:, 0],
-        )
-        return (shares_of(weight.T) * abs(error).T).sum(1) if self.settings.priority_alpha else None
-
-    def _fit_actors_fused(
-        self,
-        fused: FusedUpdate,
-        batch: Mapping[str, np.ndarray],
-        rate: float,
-        max_norm: float,
-        now: Progress,
+    def _update_fused(
+        self, fused: FusedUpdate, schedule: np.ndarray, step: Step, now: Progress
     ) -> None:
-        shares = shares_of(batch["valued"] * batch["acts"][self.seats])
-        penalty = value_at(self.settings.logit_penalty, now)
-        gradient, loss = fused.actor_gradient(shares, penalty, self.rng)
-        self.note(actor_loss=loss, actor_gradient=self.actor.descend_by(gradient, rate, max_norm))
+        settings, scale = self.settings, self.reward_scale.scale.numpy()[:, 0]
+        size = round(value_at(settings.batch_size, now))
+        draws = fused.draw(partial(self._draw, now), size, schedule[:, 1], self.rng)
+        facts, real = fused.lay_out(draws), draws.is_real.ravel()
+        reward = self.task.weights.rewards(facts["terms"].transpose(2, 0, 1), facts["clock"], now)
+        if value_at(settings.reward_bound, now):
+            reward[real] = self.bounded(reward[real], now, len(schedule))
+        discount = discounts(value_at(settings.gamma, now), terminated=facts["terminated"])
+        terms = np.array([*step, value_at(settings.logit_penalty, now)])
+        figures, error = fused.fit(draws, facts, (reward.T * scale, discount), schedule, terms)
+        figures["value"] /= scale
+        for name, own in figures.items():
+            if own.size:
+                self.note(own.shape[1], **{name: own.mean(1)})
+        if settings.priority_alpha:
+            errors = (shares_of(facts["valued"].T) * abs(error).T).sum(1)
+            self.sampler.prioritise(draws.places.ravel()[real], errors[real])
 
     def _fit_critics(
         self, batch: Sample, undoing: np.ndarray, rate: float, max_norm: float, now: Progress

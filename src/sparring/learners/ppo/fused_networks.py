@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from sparring.engine.threads import cores, on_threads
+from sparring.engine.threads import Ticket, cores, share_out
 from sparring.learners.ppo import kernels
 from sparring.nn.fused_graph import NO_ROWS, Samples, Scales, Sequences
 from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY
@@ -47,14 +47,15 @@ class FusedNetwork:
 
     def values(self, batch: Batch, wanted: np.ndarray, found: np.ndarray) -> None:
         """Writes the last output into `found` where it is `wanted`."""
-        inputs, counter, wanted = as_rows(batch[self.sees]), np.zeros(1, np.int64), wanted.ravel()
+        inputs, agents, wanted = as_rows(batch[self.sees]), len(self.owners), wanted.ravel()
 
-        def work(thread: int) -> None:
+        def work(thread: int, ticket: Ticket) -> None:
             kernels.values(
-                counter, self.arguments, inputs, wanted, self.scratch[thread], found.ravel()
+                ticket, self.arguments, inputs, wanted, self.scratch[thread], found.ravel()
             )
 
-        on_threads(work, cores(), np.count_nonzero(wanted) / TILE * self.tile_seconds)
+        pieces = -(-len(inputs) // (agents * kernels.CHUNK)) * agents
+        share_out(work, pieces, np.count_nonzero(wanted) / TILE * self.tile_seconds)
 
     def gradient(
         self, batch: Batch, runs: np.ndarray, magnet: np.ndarray | None, losses: Losses

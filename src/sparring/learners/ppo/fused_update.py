@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from sparring.engine.threads import on_threads
+from sparring.engine.threads import share_out
 from sparring.learners.ppo import kernels
 from sparring.learners.ppo.fused_networks import Batch, FusedNetwork, as_rows
 from sparring.learners.ppo.settings import PpoSettings
@@ -60,12 +60,14 @@ class FusedUpdate:
         def losses(
             index: int, i: int, inputs: np.ndarray, slow: np.ndarray, width: int
         ) -> np.ndarray:
-            own, counter = networks[i], np.zeros(1, np.int64)
+            own = networks[i]
             rows, shares = minibatches[index].reshape(agents, -1), 1 / np.maximum(counts[index], 1)
             given = (own.arguments, slow, self._heads[i], (inputs, *facts), rows, shares, terms[i])
             results = np.empty((agents, parts, width), np.float32), sums[index, i]
-            on_threads(
-                lambda thread: kernels.gradient(counter, *given, own.scratch[thread], *results),
+            share_out(
+                lambda thread, ticket: kernels.gradient(
+                    ticket, *given, own.scratch[thread], *results
+                ),
                 agents * parts,
                 3 * agents * size / TILE * own.tile_seconds,
             )

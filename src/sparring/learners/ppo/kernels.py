@@ -7,6 +7,7 @@ outputs are those of its `slots`, which a critic has none of, and then the value
 
 import numpy as np
 
+from sparring.engine.threads import Ticket
 from sparring.nn.kernels import tiles
 from sparring.nn.kernels.compiling import inner, lean
 from sparring.nn.kernels.pointers import claim
@@ -48,20 +49,20 @@ CHUNK = 8 * TILE
 
 @lean
 def values(
-    counter: np.ndarray,
+    ticket: Ticket,
     network: tuple,
     inputs: np.ndarray,
     wanted: np.ndarray,
     scratch: tuple,
     found: np.ndarray,
 ) -> None:
-    """The last output, for the samples that are `wanted`."""
+    """The last output, for the samples that are `wanted`. A piece is a CHUNK of one agent's."""
     weights, owners, layers, mean, scale, identities, seats = network
     room, places, agents = scratch[0], scratch[-1], len(owners)
     last = room[tiles.outputs_at(layers) + (layers[-1, AFTER] - 1) * TILE :]
     while True:
-        item = claim(counter)
-        if item // agents * agents * CHUNK >= len(inputs):
+        item = claim(ticket)
+        if item < 0:
             return
         agent = item % agents
         row, end = (item - agent) * CHUNK + agent, (item - agent + agents) * CHUNK
@@ -90,7 +91,7 @@ def count(rows: np.ndarray, flags: np.ndarray, counts: np.ndarray) -> None:
 
 @lean
 def gradient(
-    counter: np.ndarray,
+    ticket: Ticket,
     network: tuple,
     magnet: np.ndarray,
     heads: tuple,
@@ -124,10 +125,10 @@ def gradient(
     has_value = len(slots) == 0 or units > slots[-1, OUTPUT_AT] + slots[-1, SIZE]
     pulled, ruled = terms[MAGNET_WEIGHT] > 0, terms[RULE_WEIGHT] > 0
     while True:
-        item = claim(counter)
-        if item >= len(owners) * parts:
+        item = claim(ticket)
+        if item < 0:
             return
-        agent, part = item // parts, item % parts
+        agent, part = item % len(owners), item // len(owners)
         own, total, sums = weights[owners[agent]], gradients[agent, part], figures[agent, part]
         taken, end = rows.shape[1] * part // parts, rows.shape[1] * (part + 1) // parts
         tiles.fill(total, len(total), nothing)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -10,10 +11,15 @@ from torch import Tensor
 
 from sparring.nn.devices import CPU, together
 from sparring.nn.kernels.dice import shuffle
+from sparring.nn.kernels.tiles import TILE
 
 
 class Minibatches:
-    """The unit of shuffling is a run of `length` consecutive steps of one agent in one world."""
+    """The unit of shuffling is a run of `length` consecutive steps of one agent in one world.
+
+    Of every few neighbouring runs, each minibatch draws one. It keeps them in the order of their
+    worlds, so that a thread learns from much the same worlds as it played.
+    """
 
     def __init__(
         self,
@@ -41,7 +47,8 @@ class Minibatches:
 
         first_rows = np.arange(0, used.size, agents).reshape(steps, worlds)[::length].ravel()
         wanted = np.any(used.reshape(steps // length, length, worlds * agents), axis=1).ravel()
-        self._runs = [first_rows[wanted[i::agents]] + i for i in range(agents)]
+        order = _by_tile(steps // length, worlds)
+        self._runs = [first_rows[order[wanted[i::agents][order]]] + i for i in range(agents)]
 
     def passes(
         self, passes: float, count: int, rng: np.random.Generator
@@ -65,12 +72,13 @@ class Minibatches:
 
     def _shuffled(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         padding, longest = self._padding, max(map(len, self._runs))
-        order = np.full((len(self._runs), longest), padding)
+        count = min(count, longest)
+        order = np.full((len(self._runs), longest + -longest % count), padding)
         for row, runs in zip(order, self._runs, strict=True):
             row[: len(runs)] = runs
-        shuffle(order, int(rng.integers(2**63)))
-        for firsts in np.array_split(order, min(count, longest), axis=1):
-            yield np.ascontiguousarray(np.minimum(firsts[:, None] + self._offsets, padding))
+        shuffle(order.reshape(-1, count), int(rng.integers(2**63)))
+        for index in range(count):
+            yield np.minimum(order[:, None, index::count] + self._offsets, padding, order="C")
 
     def _sample(self, rows: Tensor) -> dict[str, Tensor]:
         return dict(zip(self._columns, self._gather(rows), strict=True))
@@ -88,3 +96,9 @@ class Minibatches:
             part[padded] = 0
             parts.append(torch.from_numpy(part).transpose(1, 2))
         return parts
+
+
+@lru_cache(maxsize=4)
+def _by_tile(steps: int, worlds: int) -> np.ndarray:
+    """The places of a flat [step, world] array: all those of one tile of worlds, then the next."""
+    return np.argsort(np.tile(np.arange(worlds) // TILE, steps), kind="stable")

@@ -6,7 +6,7 @@ Its numbers are the plain path's, up to rounding.
 import numpy as np
 from torch import nn
 
-from sparring.engine.threads import cores, on_threads
+from sparring.engine.threads import Ticket, cores, share_out
 from sparring.learners.qmix import kernels
 from sparring.learners.qmix.mixers import Mixer, Monotonic
 from sparring.learners.qmix.settings import QmixSettings
@@ -65,18 +65,18 @@ class FusedUpdate:
 
     def values(self, replay: Replay, places: np.ndarray) -> np.ndarray:
         """[online or target, agent or 1, sample], for the steps at `places`."""
-        count, counter, starts = -(-len(places) // TILE), np.zeros(1, np.int64), replay.starts
+        count, starts = -(-len(places) // TILE), replay.starts
         if count > len(self._kept[0]):
             self._kept = tuple(zeros(count + count // 4, *shape) for shape in self._tile)
         names = ("acts", "masks", "last_actions", "observations", "states")
         batch = (replay.rows, places, np.array([starts[name] for name in names]))
         self._found = found = np.zeros((2, self._tile[1][0] + 1, count * TILE), np.float32)
 
-        def work(thread: int) -> None:
+        def work(thread: int, ticket: Ticket) -> None:
             given = (self._agents, self._mixer, self._kept, self._rooms[thread][0])
-            kernels.forward(counter, batch, *given, found)
+            kernels.forward(ticket, batch, *given, found)
 
-        on_threads(work, count, 2 * count * self._tile_seconds)
+        share_out(work, count, 2 * count * self._tile_seconds)
         own = found[:, :, : len(places)]
         if self._name == "vdn":
             return own[:, :-1].sum(1, keepdims=True)
@@ -84,11 +84,7 @@ class FusedUpdate:
 
     def gradients(self, slope: np.ndarray) -> tuple[np.ndarray, ...]:
         """The agents' and the mixer's, as [owner, part, weight], from that of the online values."""
-        slopes, counter, samples = (
-            np.zeros_like(self._found[0]),
-            np.zeros(1, np.int64),
-            slope.shape[1],
-        )
+        slopes, samples = np.zeros_like(self._found[0]), slope.shape[1]
         slopes[slice(-1, None) if self._name == "qmix" else slice(-1), :samples] = slope
         count = slopes.shape[1] // TILE
         parts = min(-(-count // _TILES_PER_PART), _MOST_PARTS)
@@ -97,11 +93,11 @@ class FusedUpdate:
             for weights in (self._agents[0], self._mixer[2][None])
         )
 
-        def work(thread: int) -> None:
+        def work(thread: int, ticket: Ticket) -> None:
             given = (self._agents, self._mixer, self._kept, self._rooms[thread][1])
-            kernels.backward(counter, samples, *given, self._found[0], slopes, gradients)
+            kernels.backward(ticket, samples, *given, self._found[0], slopes, gradients)
 
-        on_threads(work, parts, 2 * count * self._tile_seconds)
+        share_out(work, parts, 2 * count * self._tile_seconds)
         return gradients
 
 

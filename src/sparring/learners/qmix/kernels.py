@@ -8,6 +8,7 @@ definition.
 
 import numpy as np
 
+from sparring.engine.threads import Ticket
 from sparring.nn.kernels import tiles
 from sparring.nn.kernels.compiling import inner, lean
 from sparring.nn.kernels.pointers import claim
@@ -36,7 +37,7 @@ FROM_LAYER, TO_LAYER, WEIGHT_AT, UNIT_AT, OUTPUT_AT, SCRATCH_AT = range(6)
 
 @lean
 def forward(
-    counter: np.ndarray,
+    ticket: Ticket,
     batch: tuple,
     agents: tuple,
     mixer: tuple,
@@ -51,8 +52,8 @@ def forward(
     masked = (columns[LAST_ACTIONS] - columns[MASKS]) // count
     echo = (columns[OBSERVATIONS] - columns[LAST_ACTIONS]) // count
     while True:
-        tile = claim(counter)
-        if tile * TILE >= len(places):
+        tile = claim(ticket)
+        if tile < 0:
             return
         own, facts = places[tile * TILE : (tile + 1) * TILE], flags[tile]
         tiles.turn_in(rows, own, columns[ACTS], columns[LAST_ACTIONS] - columns[ACTS], facts)
@@ -121,7 +122,7 @@ def _mix(mixer: tuple, room: np.ndarray, values: np.ndarray, start: int, size: i
 
 @lean
 def backward(
-    counter: np.ndarray,
+    ticket: Ticket,
     samples: int,
     agents: tuple,
     mixer: tuple,
@@ -139,8 +140,8 @@ def backward(
     (flags, units, mixed), (scratch, mixer_scratch), (parts, mixer_layers) = kept, rooms, mixer[:2]
     count, pieces, none = -(-samples // TILE), gradients[0].shape[1], np.int64(0)
     while True:
-        piece = claim(counter)
-        if piece >= pieces:
+        piece = claim(ticket)
+        if piece < 0:
             return
         first, last, total = (
             count * piece // pieces,

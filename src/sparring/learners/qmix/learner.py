@@ -169,10 +169,13 @@ class Qmix(OffPolicyLearner):
             columns["states"] = self.spec.state_from(self.side, states, seen)
         return self.ring.as_rows(columns)
 
-    def draw_and_update(self, draws: int, now: Progress) -> float:
-        places, lengths = self.replay.draw(draws, self.rng)
-        self.update(places, lengths, now)
-        return len(places) - len(lengths)
+    def draw_and_update(self, updates: int, draws: int, now: Progress) -> float:
+        consumed = 0
+        for _ in range(updates):
+            places, lengths = self.replay.draw(draws, self.rng)
+            self.update(places, lengths, now)
+            consumed += len(places) - len(lengths)
+        return consumed
 
     def update(self, places: np.ndarray, lengths: np.ndarray, now: Progress) -> None:
         """On some episodes, as `EpisodeReplay.draw` gives them."""

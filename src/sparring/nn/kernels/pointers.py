@@ -13,6 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sparring.engine.threads import Ticket
+from sparring.nn.kernels.compiling import inner
+
 CALL_WORDS = 224
 
 
@@ -71,11 +74,23 @@ def copy_bytes(_: Any, target: Any, source: Any, count: Any) -> Any:
 
 
 @intrinsic
-def claim(_: Any, counter: Any) -> Any:
-    """The next piece of some work. Of the threads that share `counter`, no two get the same."""
+def _mark(_: Any, flags: Any) -> Any:
+    """Sets the first flag, and returns what it was. Of all threads, only one finds a zero."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = _word_at(context, builder, counter, arguments[0], 0)
-        return builder.atomic_rmw("add", place, ir.IntType(64)(1), "monotonic")
+        place = _word_at(context, builder, flags, arguments[0], 0)
+        return builder.atomic_rmw("xchg", place, ir.IntType(64)(1), "monotonic")
 
-    return types.int64(counter), generate
+    return types.int64(flags), generate
+
+
+@inner
+def claim(ticket: Ticket) -> int:
+    """A piece of the work of `share_out` that no other thread gets, or -1 if none is left."""
+    own, taken = ticket
+    while own[1] > 0:
+        piece = own[0]
+        own[0], own[1] = (piece + 1) % len(taken), own[1] - 1
+        if not _mark(taken[piece:]):
+            return piece
+    return -1

@@ -7,6 +7,7 @@ has a slot of the `tape`, which is half of a tile.
 
 import numpy as np
 
+from sparring.engine.threads import Ticket
 from sparring.nn.kernels import nodes, tiles
 from sparring.nn.kernels.compiling import inner, lean
 from sparring.nn.kernels.pointers import claim
@@ -25,7 +26,7 @@ IS_REAL, ACTS, KEEPS = 0, TILE, 2 * TILE
 
 @lean
 def forward(
-    counter: np.ndarray,
+    ticket: Ticket,
     network: tuple,
     scales: tuple,
     samples: tuple,
@@ -43,8 +44,8 @@ def forward(
     (inputs, acts, starts, memory, column), (outputs, memories) = samples, results
     groups, kept, zero, count = sequences[0], layout[MEMORY], np.int64(0), np.int64(LANES)
     while True:
-        index = claim(counter)
-        if index >= len(groups):
+        index = claim(ticket)
+        if index < 0:
             return
         group, earlier = groups[index], tape
         agent = group[AGENT]
@@ -78,7 +79,7 @@ def forward(
 
 @lean
 def backward(
-    counter: np.ndarray,
+    ticket: Ticket,
     network: tuple,
     sequences: tuple,
     tape: np.ndarray,
@@ -92,12 +93,13 @@ def backward(
     of_state, of_moved = deltas[layout[MEMORY_AT] :], deltas[layout[MOVED_AT] :]
     of_carried, of_outputs = deltas[layout[CARRIED_AT] :], deltas[layout[OUTPUTS_AT] :]
     while True:
-        item = claim(counter)
-        if item >= len(weights) * parts:
+        item = claim(ticket)
+        if item < 0:
             return
-        owner, total = item // parts, gradients[item // parts, item % parts]
+        owner, part = item % len(weights), item // len(weights)
+        total = gradients[owner, part]
         tiles.fill(total, len(total), np.float32(0))
-        for index in range(item % parts, len(groups), parts):
+        for index in range(len(groups) * part // parts, len(groups) * (part + 1) // parts):
             group = groups[index]
             tiles.fill(of_carried, kept * TILE, np.float32(0))
             for t in range(group[STEPS] - 1 if owners[group[AGENT]] == owner else -1, -1, -1):
