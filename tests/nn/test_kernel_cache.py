@@ -6,7 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from helpers import make_trainer, train
+
 import sparring
+from sparring.games import load_game
+from sparring.learners.maddpg import kernels as maddpg
+from sparring.learners.ppo import kernels as ppo
+from sparring.learners.qmix import kernels as qmix
+from sparring.nn.kernels import acting
+from sparring.training.precompiling import train_a_toy
 
 # The package is stood in for, because its __init__ imports PyTorch, which takes seconds.
 PROGRAM = """
@@ -45,3 +54,19 @@ def test_a_kernel_follows_its_target_and_the_files_that_it_uses(tmp_path):
     vectors = fused / "vectors.py"
     vectors.write_text(vectors.read_text().replace("BLOCK = WIDTH // 2", "BLOCK = 100"))
     assert run() == [width, width + 100, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel", "own"),
+    [
+        ("ppo", ppo.gradient, {"batch_size": 64}),
+        ("maddpg", maddpg.updates, {"warmup_steps": 0}),
+        ("qmix", qmix.backward, {"warmup_steps": 0, "memory": "none", "reward": "mean"}),
+    ],
+)
+def test_the_toy_compiles_the_very_kernels_that_another_game_needs(name, kernel, own):
+    train_a_toy(name, "relu")
+    compiled = [list(one.signatures) for one in (kernel, acting.decide)]
+    (learner,) = train(make_trainer(load_game("simple_spread"), name, **own), 2048).learners
+    assert learner.version and all(compiled)
+    assert [one.signatures for one in (kernel, acting.decide)] == compiled

@@ -33,6 +33,7 @@ from sparring.store.notices import notify
 from sparring.store.record import latest_record
 from sparring.training.folders import branch_run, create_run, free_path, restore_config
 from sparring.training.machine import tuned
+from sparring.training.precompiling import precompiling
 from sparring.training.preflight import checked
 
 MAX_RUNS = 1000
@@ -84,10 +85,11 @@ def train(
         given.setdefault("run.minutes", 0)
 
     if seeds is None and not sweep:
-        setup = checked(new_setup(game, given, trust_code))
-        _require_cluster(game, given, [setup])
-        path = free_path(out, f"{setup.game.label}-{setup.config.learner.name}")
-        return _complete(_created(path, setup), quiet)
+        setup = new_setup(game, given, trust_code)
+        with precompiling(setup.config):
+            _require_cluster(game, given, [checked(setup)])
+            path = free_path(out, f"{setup.game.label}-{setup.config.learner.name}")
+            return _complete(_created(path, setup), quiet)
 
     setups = _variants(game, given, seeds, sweep or {}, trust_code)
     _require_cluster(game, given, setups.values())

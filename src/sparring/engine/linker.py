@@ -26,6 +26,7 @@ from numba.core.errors import NumbaExperimentalFeatureWarning
 from numba.experimental.jitclass.base import JitClassType
 
 from sparring.engine import guards
+from sparring.engine.compiler import Compiler
 from sparring.engine.extensions import (
     Ufunc,
     declared_signatures,
@@ -261,8 +262,9 @@ class _Compiler(_Linker):
         self._entry, self._cached = entry, cached
         self._salt = repr((_sources(), target(), signature, guarded, cached))
         self._options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+        self._options["pipeline_class"] = guards.GuardedCompiler if guarded else Compiler
         if guarded:
-            self._options |= {"boundscheck": True, "pipeline_class": guards.GuardedCompiler}
+            self._options["boundscheck"] = True
 
     def compile(self, arguments: tuple[Any, ...]) -> Rule:
         """The entry point, with machine code for arguments like these."""
@@ -328,7 +330,9 @@ def _holds_code(values: tuple[Any, ...]) -> bool:
 @cache
 def _sources() -> str:
     """A digest of the files that decide what a rule is compiled to."""
-    files = (Path(__file__).with_stem(name) for name in ("linker", "guards", "extensions"))
+    files = (
+        Path(__file__).with_stem(name) for name in ("linker", "compiler", "guards", "extensions")
+    )
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

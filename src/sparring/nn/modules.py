@@ -167,7 +167,7 @@ class ModuleNetwork(Network):
         if not self._trained:
             raise UserError(f"The network {self._name} has no weights to train.")
         state = self.flat.new_zeros(_TRIAL_SAMPLES, self.memory_size)
-        memory = Memory(state, state.new_ones(1, _TRIAL_SAMPLES, dtype=torch.bool), None)
+        memory = Memory(state, torch.arange(_TRIAL_SAMPLES, device=state.device)[None] > 0, None)
         rows = state.new_zeros(_TRIAL_SAMPLES, self._shape.inputs)
         made = self._call(self._views, 0, rows, memory)
         wanted = (_TRIAL_SAMPLES, self._shape.outputs)

@@ -21,6 +21,8 @@ class Actor:
 
     reads_states = False
     """Whether its learner does. If none does, frames carry no global state."""
+    uses_kernel = True
+    """If nothing is in the way."""
     noted_width = 0
     """How many numbers of the kernel's own notes it wants."""
 

@@ -209,7 +209,7 @@ class _Host:
         self.arrays = {"noted": noted, "memory": actor.memory}
         self.seats: list[PolicySeat] = []
         sides = range(2) if views == 2 else dict.fromkeys(spec.side_of[agents])
-        for side in () if actor.obstacle else sides:
+        for side in sides if actor.uses_kernel and not actor.obstacle else ():
             rows, style = self.views[side * (views - 1)], actor.exploration(Progress())
             self.seats.append(
                 PolicySeat(batch, side, actor.policy, style, actor.memory[rows], noted[rows])

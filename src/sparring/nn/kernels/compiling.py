@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 
+from sparring.engine.compiler import Compiler
 from sparring.engine.target import target
 
 _SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
@@ -19,7 +20,7 @@ def _kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
     def decorate(function: Callable[..., Any]) -> Any:
         function.__qualname__ += f"_{_VERSION}"
-        return numba.njit(function, cache=True, **options)
+        return numba.njit(function, pipeline_class=Compiler, **{"cache": True, **options})
 
     return decorate
 
@@ -27,5 +28,5 @@ def _kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 compiled = _kernel()
 lean = _kernel(_nrt=False, no_cfunc_wrapper=True)
 """For a kernel that allocates nothing. It counts no references, and compiles much sooner."""
-inner = _kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+inner = _kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, cache=False)
 """The same, for one that only kernels call."""

@@ -7,7 +7,7 @@ OTHER on, and writes its own from Y on. `nn.graph` makes the table.
 import numpy as np
 
 from sparring.nn.kernels import tiles
-from sparring.nn.kernels.compiling import inner
+from sparring.nn.kernels.compiling import inner, lean
 from sparring.nn.kernels.products import ADD, RELU, product
 from sparring.nn.kernels.tiles import TILE
 from sparring.nn.kernels.vectors import (
@@ -34,7 +34,7 @@ KIND, X, INPUTS, Y, OUTPUTS, OTHER, PASSES_BACK, WEIGHT_AT, BIAS_AT, MODE, SUM_A
 _DENSITY_AT_ZERO = 0.3989422804014327
 
 
-@inner
+@lean
 def forward(count: int, weights: np.ndarray, nodes: np.ndarray, values: np.ndarray) -> int:
     """Returns 0, as a function that is called by its address must return something."""
     for index in range(len(nodes)):
