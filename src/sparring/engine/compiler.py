@@ -18,6 +18,8 @@ class _Library(codegen.JITCodeLibrary):
 
 
 class _InnerLibrary(_Library):
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         pass
 

@@ -116,10 +116,11 @@ class FusedGraph:
         rows = _rows(pieces[0] if len(pieces) == 1 else torch.cat(pieces, dim=2))
         if rows.shape[1] != self.graph.inputs.size:
             raise ValueError(f"This network takes {self.graph.inputs.size} inputs.")
-        flags = (x.T.numpy().flatten() for x in (acts, acts & False if starts is None else starts))
+        starts = acts & False if starts is None else starts
         first = NO_ROWS if memory is None else _rows(memory.permute(2, 0, 1))
         memories = torch.empty(count * (memory is not None), agents, self.graph.layout[MEMORY])
-        given = (Samples(rows, *flags, first), sequences, _rows(memories))  # type: ignore[call-arg]
+        samples = Samples(rows, acts.T.numpy().flatten(), starts.T.numpy().flatten(), first)
+        given = samples, sequences, _rows(memories)
         outputs = _Differentiable.apply(self, flat, *given).view(count, agents, self.outputs)
         return outputs.permute(1, 2, 0), memories.permute(1, 2, 0)
 

@@ -39,7 +39,7 @@ class FusedUpdate:
         mlp, self._name = policy.network.fused, settings.name
         assert mlp is not None
         scale, layout = policy.normaliser, layout_of(policy.spec)
-        self._agents = (
+        self._agents: tuple = (
             *(policy.network.flat.numpy(), target.flat.numpy(), mlp.owners, mlp.plan.layers),
             *(x.numpy()[:, :, 0] for x in (scale.mean, scale.scale)),
             policy.policy_spec.identities,
@@ -48,7 +48,7 @@ class FusedUpdate:
         )
         plans, known = _plans_of(mixers[0]), None if settings.normalise_observations else 0
         parts, (units, scratch) = _side_by_side(plans)
-        self._mixer = (
+        self._mixer: tuple = (
             parts,
             np.concatenate([np.zeros((0, SPAN + 1), np.int64), *(own.layers for own in plans)]),
             *(mixer.flat.numpy()[0] for mixer in mixers),

@@ -209,7 +209,7 @@ class Qmix(OffPolicyLearner):
         value, slow = fused.values(self.ring, places)
         facts = self.ring.columns(places, before="actions")
         target, decided = self._targets(value, slow, facts, lengths, now)
-        error, count = np.where(decided, value - target, 0), max(np.count_nonzero(decided), 1)
+        error, count = np.where(decided, value - target, 0), max(int(decided.sum()), 1)
         of_agents, of_mixer = fused.gradients(error * (2 / count))
         norm = self.agents.descend_by(of_agents, *step, np.arange(len(of_agents)))
         if of_mixer.size:

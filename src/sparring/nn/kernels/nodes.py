@@ -35,7 +35,7 @@ _DENSITY_AT_ZERO = 0.3989422804014327
 
 
 @lean
-def forward(count: int, weights: np.ndarray, nodes: np.ndarray, values: np.ndarray) -> int:
+def forward(count: int, weights: np.ndarray, nodes: np.ndarray, values: np.ndarray) -> np.int64:
     """Returns 0, as a function that is called by its address must return something."""
     for index in range(len(nodes)):
         node = nodes[index]
