@@ -28,6 +28,8 @@ SECONDS = 3
 
 def forward(network):
     """Operations for one sample of every agent: in all the layers, and in the first."""
+    if network.graph:  # Its encoders serve several units each. Their inputs are few.
+        return len(network.owners) * 2 * network.graph.graph.multiplies, 0
     sizes = [2 * math.prod(shape) for name, shape in network.shapes.items() if ".weight" in name]
     return len(network.owners) * sum(sizes), len(network.owners) * sizes[0]
 
@@ -40,7 +42,8 @@ def fitted(whole, first):
 def ppo(learner):
     """For each game step. The recipe's critic is an output of the policy."""
     whole, first = forward(learner.actor.network)
-    return whole + value_at(learner.settings.epochs, NOW) * fitted(whole, first)
+    passes = value_at(learner.settings.sample_reuse, NOW) or value_at(learner.settings.epochs, NOW)
+    return learner.task.views * (whole + passes * fitted(whole, first))
 
 
 def maddpg(learner):
@@ -67,6 +70,7 @@ JOBS = {
     "ppo": ("simple_spread", ppo, {}),
     "maddpg": ("simple_tag", maddpg, {"league.name": "latest"}),
     "qmix": ("skirmish_2s3z", qmix, {}),
+    "duel": ("duel", ppo, {"learner.name": "ppo", "league.name": "latest"}),
 }
 
 

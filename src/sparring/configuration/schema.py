@@ -31,7 +31,7 @@ class RunSettings(Settings):
     worlds: Annotated[int, Field(ge=1, le=65_536)] = 128
     """Worlds that are played side by side."""
     threads: Annotated[int, Field(ge=0, le=1024)] = 0
-    """0 is every core for games and small ReLU networks, and one thread for the rest."""
+    """0 is every core for games and small built-in networks, and one thread for the rest."""
     snapshots: Annotated[int, Field(ge=1, le=10_000)] = 20
     """Snapshots in a budget, at even distances."""
     reports: Annotated[int, Field(ge=1, le=100_000)] = 100
