@@ -222,7 +222,8 @@ def test_replay_on_a_device_wraps_round_as_on_the_cpu_and_a_batch_stays_there(pr
     with pretend:
         for count in (3, 0, 4, 5, 12, 1):
             rows = rng.random((count, 2), np.float32)
-            assert (there.add_rows(rows) == plain.add_rows(rows)).all()
+            there.add_rows(rows)
+            plain.add_rows(rows)
             assert same_tree(there.state_dict(), plain.state_dict())
         pretend.sent, pretend.read = [], []
         batch = there.gather(places)["x"]

@@ -10,12 +10,13 @@ from helpers import QUICK, same_tree, watch_games
 
 import sparring
 from sparring.api.match import MATCH_KEY
+from sparring.configuration.sources import open_game
 from sparring.engine.batch import world_seeds
 from sparring.games import load_game
 from sparring.players import snapshot
 from sparring.players.lookup import find_player
 from sparring.spec.errors import SparringError, UserError
-from sparring.store.files import read_tree
+from sparring.store.files import LARGE_BYTES, read_tree
 from sparring.store.folder import RunFolder
 from sparring.store.metrics import MetricsLog, read_metrics
 
@@ -173,3 +174,17 @@ def test_a_run_of_the_first_release_plays_as_it_did_and_resumes(learner, tmp_pat
         and after[-1]["step"] == 512
         and updates[1] >= 2 * updates[0] > 0
     )
+
+
+@pytest.mark.parametrize("learner", ["ppo", "maddpg", "qmix"])
+def test_a_run_with_compressed_checkpoints_opens_whole_and_resumes(learner, tmp_path):
+    """These samples are never made again either."""
+    run = RunFolder(shutil.copytree(SAMPLES.with_name("format2") / learner, tmp_path / "old"))
+    (state,) = read_tree(run.checkpoint(256))["main"]["learners"]
+    weights = state["arrays"]["agents" if learner == "qmix" else "actor"]["weights"]
+    game = open_game(run.path)
+    snapshot = find_player(f"{run.path}@256", game, 0).policy.network.flat.numpy()
+    assert weights.nbytes > LARGE_BYTES and np.array_equal(weights[0], snapshot[0])
+    sparring.resume(run.path, steps=256, quiet=True)
+    last = next(iter(read_metrics(run)[-1]["sides"].values()))
+    assert last["learner"]["updates"] >= 2 * state["version"] > 0

@@ -40,21 +40,21 @@ class Replay:
     def __len__(self) -> int:
         return min(self.written, self.capacity)
 
-    def add(self, columns: Mapping[str, np.ndarray], keep: np.ndarray) -> np.ndarray:
-        """Stores the rows `keep`, a mask, of [row, ...] arrays. Returns where they went."""
+    def add(self, columns: Mapping[str, np.ndarray], keep: np.ndarray) -> None:
+        """Stores the rows `keep`, a mask, of [row, ...] arrays."""
         rows = self.as_rows(columns)
-        return self.add_rows(rows if keep.all() else rows[keep])
+        self.add_rows(rows if keep.all() else rows[keep])
 
     def as_rows(self, columns: Mapping[str, np.ndarray]) -> np.ndarray:
         sized = zip(self._shapes, self._sizes, strict=True)
         parts = [columns[name].reshape(-1, size) for name, size in sized if size]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
-    def add_rows(self, rows: np.ndarray) -> np.ndarray:
-        places = (self.written + np.arange(len(rows))) % self.capacity
-        self._write(places, rows)
-        self.written += len(rows)
-        return places
+    def add_rows(self, rows: np.ndarray) -> None:
+        while len(rows):
+            fitting = rows[: self.capacity - self.written % self.capacity]
+            self._write(self.written % self.capacity, fitting)
+            self.written, rows = self.written + len(fitting), rows[len(fitting) :]
 
     def gather(self, places: np.ndarray, samples_innermost: bool = True) -> dict[str, Tensor]:
         """The rows at `places`, as columns shaped [..., sample]."""
@@ -94,8 +94,8 @@ class Replay:
         self.written = state["written"]
         self.rows[: len(self)] = state["rows"]
 
-    def _write(self, places: np.ndarray, rows: np.ndarray) -> None:
-        self.rows[places] = rows
+    def _write(self, first: int, rows: np.ndarray) -> None:
+        self.rows[first : first + len(rows)] = rows
 
     def _read(self, places: np.ndarray) -> Tensor:
         return torch.from_numpy(self.rows.take(places, axis=0))
@@ -128,14 +128,8 @@ class DeviceReplay(Replay):
         rows = np.require(state["rows"], None, "W")
         self._table[: len(self)].copy_(torch.from_numpy(rows))
 
-    def _write(self, places: np.ndarray, rows: np.ndarray) -> None:
-        if not len(rows):
-            return
-        places, rows = places[-self.capacity :], rows[-self.capacity :]
-        sent, first = beside(self._table, rows), int(places[0])
-        fitting = min(len(rows), self.capacity - first)
-        self._table[first : first + fitting] = sent[:fitting]
-        self._table[: len(rows) - fitting] = sent[fitting:]
+    def _write(self, first: int, rows: np.ndarray) -> None:
+        self._table[first : first + len(rows)] = beside(self._table, rows)
 
     def _read(self, places: np.ndarray) -> Tensor:
         return self._table.index_select(0, beside(self._table, places))
