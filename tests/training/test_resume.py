@@ -215,3 +215,14 @@ def test_psro_tests_each_policy_before_it_starts_afresh(tmp_path, no_report):
     sparring.train("rps", out=tmp_path, steps=4096, settings=settings, quiet=True)
     sides = [line["sides"]["first"] for line in read_metrics(RunFolder(tmp_path))]
     assert [side["learner"]["updates"] for side in sides if "test" in side] == [4] * 4
+
+
+def test_threads_change_no_weight_where_pytorch_computes_the_loss(tmp_path):
+    def weights(threads):
+        settings = {**SMALL, "run.snapshots": 1, "run.threads": threads, "learner.batch_size": 2048}
+        settings |= {"learner.memory": "gru", "learner.warmup_steps": 0}
+        out = tmp_path / str(threads)
+        sparring.train("two_step", out=out, steps=1024, settings=settings, quiet=True)
+        return [file.read_bytes() for file in sorted(out.rglob("snapshots/1024/**/*.safetensors"))]
+
+    assert weights(1) == weights(2) != []

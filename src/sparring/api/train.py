@@ -164,7 +164,9 @@ def _complete(
         remote = partial(RemoteCollector, cluster) if cluster else None
         training = resumption.training(remote, steps, minutes)
         display.tell_path(training.population.main.obstacle)
-        training.run(display.show)
+        needs_pytorch = any(one.policy.obstacle for one in training.population.main.learners)
+        with tuned(run.threads, needs_pytorch):
+            training.run(display.show)
         del training  # The judge can use the replay buffer's memory.
 
         display.phase("Judging")

@@ -131,7 +131,7 @@ def _room(run: History) -> str:
         )
     for one in players:
         if one["kind"] == "script" and one["name"] != "random" and _is_ahead(one, first):
-            return f"The judge finds {one['name']} ahead of its first snapshot, but not its best."
+            return f"{one['name']} does better than its first snapshot, so there is room to gain."
     return ""
 
 

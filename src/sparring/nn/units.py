@@ -1,6 +1,7 @@
 """The network over groups of units, after Ye et al. (2020)."""
 
 import math
+import warnings
 from collections.abc import Sequence
 
 import torch
@@ -63,7 +64,8 @@ class UnitsNetwork(nn.Module):
         self.relevance = nn.ModuleList(nn.Linear(unit, 1, bias=False) for _ in crowds if attends)
         self._crowds = crowds
 
-        self.entry = nn.Linear(sum(span.stop - span.start for span in self._plain), width)
+        with warnings.catch_warnings(action="ignore"):  # It has no inputs if all are in groups.
+            self.entry = nn.Linear(sum(span.stop - span.start for span in self._plain), width)
         self.from_groups = nn.Linear(unit * len(crowds), width, bias=False) if crowds else None
         self.blocks = nn.ModuleList(_Block(width) for _ in design.hidden[1:])
         kept = design.memory_width or width

@@ -15,13 +15,14 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 @contextmanager
-def tuned(threads: int) -> Iterator[None]:
+def tuned(threads: int, pytorch_too: bool = True) -> Iterator[None]:
     """PyTorch gets more than one thread only on request.
 
     Its threads spin while they wait, so that one other busy program can slow a run many times over.
+    And its sums round differently on each number of threads.
     """
     before = torch.get_num_threads()
-    torch.set_num_threads(threads or 1)
+    torch.set_num_threads(max(threads * pytorch_too, 1))
     if platform.libc_ver()[0] == "glibc":
         # Otherwise each update gives its tensors back to the system, and the next faults them in.
         libc = ctypes.CDLL(None)

@@ -90,7 +90,8 @@ class PpoActor(Actor):
     ) -> Notes:
         before, own, columns = trajectory.before, self.viewpoint.own, self._layout.action_width
         wanted, judge = trajectory.live & before.alive, self.fused[-1]
-        if self.policy.spec.turn_based and before.alive.all():
+        spec = self.policy.spec
+        if spec.turn_based and len(spec.agents) == len(spec.sides) and before.alive.all():
             wanted[1:] &= before.acts[1:]  # No others are read. See `Ppo.update`.
         if self.critic is None:
             wanted &= ~before.acts
