@@ -48,6 +48,13 @@ def test_where_every_snapshot_can_be_exploited_the_best_is_a_mixture(tmp_path):
     assert sparring.exploit(tmp_path / "run")["exploitability"] < 0.1
 
 
+def test_a_player_is_not_safe_because_nobody_has_tried_its_weak_point(tmp_path):
+    # Only rock beats the third, by a third of a point. No opponent has reason to play it.
+    snapshots = [[0.25, 0.5, 0.25], PAPER, EVEN, [0.5, 0.3, 0.2]]
+    best_of(tmp_path, BIASED, *snapshots, **{"judge.response_share": 0.1})
+    assert sparring.exploit(tmp_path / "run")["exploitability"] < 0.1
+
+
 def test_of_players_that_differ_by_noise_the_latest_is_the_best(tmp_path):
     best = best_of(tmp_path, BIASED, ROCK, *[[0.25, 0.5, 0.25]] * 6)
     assert best["name"] == "@6" and "not clearly ahead" in best["why"] and best["tied"]

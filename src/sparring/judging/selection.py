@@ -18,7 +18,7 @@ from sparring.players.policy import Policy
 STRONGEST = 2
 """How many of the other side's strongest snapshots join the panel."""
 PROBES = 3
-"""The most best responses that look for weak points before the choice."""
+"""The most best responses that look for weak points, besides those against the two WAYS."""
 WAYS = 2
 """Sampling and greedy. A best response is trained against each."""
 
@@ -60,7 +60,8 @@ class Selection:
         self.opponents = {ladder: list(panel) for ladder, panel in self.panels.items()}
         """The panel, and the strong players that are found later."""
         self.finalists: list[list[Entrant]] = [[] for _ in entrants.ladders]
-        self._attacked: set[Entrant] = set()
+        self._responses: dict[Entrant, Entrant] = {}
+        """To each player that has been attacked."""
 
     def _panel(self, ladder: int) -> list[Entrant | None]:
         entrants, rival = self._entrants, self._entrants.rival(ladder)
@@ -105,18 +106,30 @@ class Selection:
         for ladder in self.trained:
             if not (tournament.solo or self.goals[ladder]):
                 self._add_opponents(ladder, strongest.get(entrants.rival(ladder), []))
-        for ladder, probe in product(sampling, range(probes)):
+        for ladder, probe in product(sampling, range(min(probes, PROBES - 1))):
             if not self.goals[ladder]:
                 safest = self._mixtures(ladder) if probe else entrants.snapshots[ladder]
                 self._attack(safest[-1], responder)
         candidates = {ladder: self._candidates(ladder) for ladder in self.trained}
         each = 1 if tournament.solo else THREATS
         tournament.open(Round.CHOOSE, sum(each * (len(c) + 1) for c in candidates.values()))
-        choices = {ladder: self._pick(own) for ladder, own in candidates.items()}
-        for ladder, choice in choices.items():
-            if attacks >= WAYS and self._samples(choice.best):
-                choices[ladder] = choice._replace(best=self._safer_way(choice.best, responder))
-        return choices
+        return {
+            ladder: self._settle(own, responder, attacks * (ladder in sampling))
+            for ladder, own in candidates.items()
+        }
+
+    def _settle(self, candidates: Sequence[Entrant], responder: Responder, attacks: int) -> Choice:
+        """A player may look safe only because nobody has attacked it, so each winner is."""
+        choice, ladder = self._pick(candidates), candidates[0].ladder
+        while choice.best not in self._responses and self._samples(choice.best):
+            spent = sum(one.ladder == ladder for one in self._responses)
+            if self.goals[ladder] or spent >= attacks - 1:
+                break
+            self._attack(choice.best, responder)
+            choice = self._pick(candidates)
+        if attacks >= WAYS and self._samples(choice.best):
+            return choice._replace(best=self._safer_way(choice.best, responder))
+        return choice
 
     def merits(self, stage: Round, one: Entrant, other: Entrant | None) -> np.ndarray:
         """[game, player]: scores or payoffs, whichever the game is played for."""
@@ -174,9 +187,8 @@ class Selection:
 
     def _attack(self, victim: Entrant, responder: Responder) -> None:
         """Trains a best response, which joins the ladder's opponents."""
-        if victim in self._attacked:
+        if victim in self._responses:
             return
-        self._attacked.add(victim)
         entrants, rival = self._entrants, self._entrants.rival(victim.ladder)
         own = entrants.of_run(rival, next(iter(entrants.runs)))
         start, name = (
@@ -186,7 +198,8 @@ class Selection:
         entrants.responses[name] = responder.respond(entrants.load(victim), victim.ladder, start)
         ways = [Entrant(rival, name, "response", greedy=greedy) for greedy in (False, True)]
         gains = [self.merits(Round.SCREEN, victim, one)[:, 1] for one in ways]
-        self.opponents[victim.ladder].append(ways[0] if is_ahead(gains[0], gains[1]) else ways[1])
+        self._responses[victim] = ways[0] if is_ahead(gains[0], gains[1]) else ways[1]
+        self.opponents[victim.ladder].append(self._responses[victim])
 
     def _candidates(self, ladder: int) -> list[Entrant]:
         """From the least to the most preferred, where they are tied.
@@ -202,12 +215,14 @@ class Selection:
         return sorted(dict.fromkeys(known), key=lambda o: (o.kind != "mixture", o.step, o.greedy))
 
     def _worst_cases(self, players: Sequence[Entrant]) -> dict[Entrant, np.ndarray]:
-        """On fresh seeds, against the threats that the screening shows."""
+        """On fresh seeds, against the threats that the screening shows and its own response."""
         opponents = self.opponents[players[0].ladder]
         threats = dict.fromkeys(players, opponents)
         if len(opponents) > THREATS:
             self._tournament.play(Round.SCREEN, product(players, opponents))
             threats = {one: self.threats(Round.SCREEN, one, opponents)[:THREATS] for one in players}
+            for one in self._responses.keys() & players:
+                threats[one] = list(dict.fromkeys([*threats[one], self._responses[one]]))
         self._tournament.play(Round.CHOOSE, [(one, o) for one in players for o in threats[one]])
         return {one: self.worst_case(Round.CHOOSE, one, threats[one]) for one in players}
 

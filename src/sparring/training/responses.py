@@ -50,7 +50,8 @@ class Responses:
         budget = Budget.of(self._steps, 0)
 
         def show() -> None:
-            self._progress("training best responses", (self._done + budget.share) / self._planned)
+            share = min((self._done + budget.share) / self._planned, 1.0)
+            self._progress("training best responses", share)
 
         train(trainer.step, config.run.worlds, budget, [show])
         self._done += 1
