@@ -193,7 +193,7 @@ def test_a_device_starts_from_a_frozen_policy(case, camp_on, pretend):
         (toys.follow, "maddpg", {"update_every": 2}, 4, 2 + 4 * 3, 4 + 1),
         (toys.follow, "ddpg", {"update_every": 2}, 4, 2 + 4 * 3, 4 + 1),
         # The closed episodes; then places, two networks' padding and targets for each update.
-        (toys.recall, "qmix", {"update_every": 2}, 4, 1 + 4 * 4, 4 + 1),
+        (toys.recall, "qmix", {"update_every": 2, "replay_size": 500}, 4, 1 + 4 * 4, 4 + 1),
         # The batch, and each epoch's order, however many minibatches there are.
         (toys.buttons, "ppo", {"epochs": 2, "minibatches": 4}, 1, 1 + 2, 1),
     ],

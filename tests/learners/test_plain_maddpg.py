@@ -33,6 +33,7 @@ def test_updates_of_the_plain_file_equal_those_of_the_fast_learner(plain):
         load_game("simple_tag", continuous_actions=True),
         "maddpg",
         worlds=8,
+        batch_size=8 * 30,
         warmup_steps=10**9,
         normalise_observations=False,
         normalise_rewards=False,

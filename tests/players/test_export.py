@@ -120,7 +120,7 @@ def test_the_command_exports_a_policy_that_samples_by_its_own_chances(tmp_path):
     )
     folder = sparring.export(f"{run.path}@last", tmp_path / "my player")
     observations, infos = sparring.pettingzoo_env("environments:Needle").reset(seed=0)
-    loaded = sparring.load(f"{run.path}@last", seed=0)
+    loaded = sparring.load(f"{run.path}@last", seed=0, greedy=False)
     wanted = np.mean([loaded.act(observations)["solo"] == 17 for _ in range(3000)])
     sampled = numbers(exported_actions(folder, [[(observations, infos)] * 2000], "sample"))
     assert set(sampled) == {17, 1399} and abs(wanted - 0.5) > 0.15
