@@ -232,6 +232,7 @@ class Selection:
         others = max(len(candidates) - 1, 1)
         tied = [one for one in candidates if not is_ahead(worst[leader], worst[one], others)]
         best = [one for one in tied if one.run == leader.run][-1]
+        best = leader if best.kind == "mixture" else best  # Mixtures have no order in time.
         rest = [one for one in tied if one.name != best.name]
         return Choice(best, len({one.name for one in candidates}), rest)
 
