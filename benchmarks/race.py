@@ -26,8 +26,6 @@ GAMES = {
     "maddpg_spread": "simple_spread",
     "maddpg_tag": "simple_tag",
 }
-SKILL = {"ppo_spread": -12.0, "maddpg_spread": -14.0, "maddpg_tag": 2.5}
-"""The return per agent, or touches on `bot:flee`."""
 
 
 def falling(name, first, last):
@@ -36,7 +34,7 @@ def falling(name, first, last):
 
 SPARRING = {
     "ppo_spread": {
-        **{"learner.name": "ppo", "steps": 1_200_000, "run.worlds": 256},
+        **{"learner.name": "ppo", "steps": 400_000, "run.worlds": 256},
         **{"learner.batch_size": 2048, **falling("learning_rate", 6e-3, 1e-3)},
     },
     "maddpg_spread": {
@@ -63,7 +61,7 @@ JAX_SHIPPED = {
     **{"max_gradient_norm": 0.5, "normalise": False, "bootstrap": False, "devices": 1},
 }
 JAX_OURS = JAX_SHIPPED | {
-    **{"steps": 1_200_000, "worlds": 256, "rollout": 8, "epochs": 2},
+    **{"steps": 400_000, "worlds": 256, "rollout": 8, "epochs": 2},
     **{"activation": "relu", "critic": "trunk", "share_weights": False, "value_weight": 0.5},
     **{"learning_rate": [6e-3, 1e-3], "entropy": [0.025, 0.002], "gamma": 0.9, "gae_lambda": 0.8},
     **{"dual_clip": 3, "clip_values": False, "normalise": True, "bootstrap": True},
@@ -124,7 +122,7 @@ def race(options, part, name):
     is_warm = name.endswith("-warm")
     needs_warming = is_warm
 
-    for seed in range(options.first_seed, options.first_seed + options.seeds):
+    for seed in range(1, options.seeds + 1):
         folder = options.out / part / f"{name}-{digest(usual)}" / digest(changes) / f"seed{seed}"
         if (folder / "result.json").exists() and not options.again:
             continue
@@ -141,17 +139,17 @@ def race(options, part, name):
             cost, saved = stopwatch.run(
                 command, job, folder / "run", cache, options.cap, options.memory
             )
-        result = {"changes": changes, "steps": settings["steps"], **cost, **judged(part, saved)}
+        result = {"changes": changes, "steps": settings["steps"], **cost, **judged(game, saved)}
         (folder / "result.json").write_text(json.dumps(result))
         print(f"{folder}: {outcome(result)}", file=sys.stderr, flush=True)
 
 
-def judged(part, saved):
+def judged(game, saved):
     """Scores snapshots up to the first with the skill. The curve is of (step, seconds, score)."""
     curve, reached = [], None
     for step, seconds, path in saved:
-        curve.append((step, seconds, scoring.score(GAMES[part], path)))
-        if curve[-1][2] >= SKILL[part]:
+        curve.append((step, seconds, scoring.score(game, path)))
+        if curve[-1][2] >= scoring.SKILL[game]:
             reached = seconds
             break
     # Between snapshots, which leaves out the start and the compiling.
@@ -201,7 +199,7 @@ def show(out, part):
             ]
         )
     header = ["contestant", "budget", "seconds, each seed", "median", "steps per second", "peak MB"]
-    title = f"{part}: time to a score of {SKILL[part]:g}"
+    title = f"{part}: time to a score of {scoring.SKILL[GAMES[part]]:g}"
     print_table(title, [*header, *(f"times {name}" for name in OURS)], rows)
 
 
@@ -221,8 +219,7 @@ def arguments():
     add("--peers", metavar="PYTHON", help="The Python of the peers' environment.")
     add("--out", type=Path, default=Path("runs/benchmarks/race"))
     add("--contestants", nargs="+", choices=names, default=names)
-    add("--first-seed", type=int, default=1, help="Tune on other seeds, into another --out.")
-    add("--seeds", type=int, default=5, help="0 runs nothing, and prints what is in --out.")
+    add("--seeds", type=int, default=3, help="0 runs nothing, and prints what is in --out.")
     add("--cap", type=float, default=300, help="Seconds that a run may take.")
     add("--memory", type=float, default=4, help="Gigabytes that a run may take.")
     add("--steps", type=int, help="The budget of the chosen contestants.")
