@@ -23,9 +23,6 @@ class _InnerLibrary(_Library):
     def _optimize_final_module(self) -> None:
         pass
 
-    def _finalize_specific(self) -> None:
-        pass
-
     def _finalize_final_module(self) -> None:
         """Its callers get all of it. The engine gets only the variable that Numba writes to."""
         self._finalized = True
@@ -34,8 +31,7 @@ class _InnerLibrary(_Library):
         names = [own.name for own in whole.global_variables if "NumbaEnv" in own.name]
         text = "\n".join(f'@"{name}" = common global i64 0' for name in names)
         self._final_module = binding.parse_assembly(text)
-        codegen.JITCodeLibrary._finalize_final_module(self)
-        self._codegen._engine.finalize_object()
+        super()._finalize_final_module()
 
 
 class Compiler(compiler.Compiler):

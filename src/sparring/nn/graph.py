@@ -62,6 +62,11 @@ class Graph:
     def standardised(self, x: Units) -> Units:
         return self.node(nodes.NORM, x, other=self._new(1))
 
+    def residual(self, inner: str, outer: str, x: Units) -> Units:
+        """x + outer(gelu(inner(x after layer normalisation))), with those two layers."""
+        hidden = self.node(nodes.GELU, self.linear(inner, self.standardised(x)))
+        return self.node(nodes.SUM, x, other=self.linear(outer, hidden))
+
     def joined(self, *parts: Units) -> Units:
         """End to end. They are copied unless they lie so."""
         if any(one.start + one.size != other.start for one, other in pairwise(parts)):

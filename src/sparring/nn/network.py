@@ -228,8 +228,7 @@ class Network:
         if design.body == "residual":
             x = graph.linear(names[0], x)
             for name in names[1:]:
-                inner = graph.node(nodes.GELU, graph.linear(f"{name}.inner", graph.standardised(x)))
-                x = graph.node(nodes.SUM, x, other=graph.linear(name, inner))
+                x = graph.residual(f"{name}.inner", name, x)
             x = graph.node(nodes.GELU, graph.standardised(x))
         else:
             smooth = {"tanh": nodes.TANH, "gelu": nodes.GELU}.get(design.activation)

@@ -49,10 +49,6 @@ class Normaliser:
             self._sent = both, both.to(device)
         return self._sent[1][0], self._sent[1][1]
 
-    @property
-    def has_statistics(self) -> bool:
-        return bool(self._sums[0].any())
-
     def update(self, x: Tensor, counts: Tensor) -> None:
         """Takes in the samples for which `counts`, [agent, sample], is true."""
         if not x.is_cpu:

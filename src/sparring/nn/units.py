@@ -120,9 +120,8 @@ class UnitsNetwork(nn.Module):
         x = graph.linear("entry", graph.joined(*plain))
         if pooled:
             x = graph.node(nodes.SUM, x, other=graph.linear("from_groups", graph.joined(*pooled)))
-        for name in (f"blocks.{index}" for index in range(len(self.blocks))):
-            inner = graph.node(nodes.GELU, graph.linear(f"{name}.inner", graph.standardised(x)))
-            x = graph.node(nodes.SUM, x, other=graph.linear(f"{name}.outer", inner))
+        for index in range(len(self.blocks)):
+            x = graph.residual(f"blocks.{index}.inner", f"blocks.{index}.outer", x)
         x = graph.node(nodes.GELU, graph.standardised(x))
         if self.cell is not None:
             x = graph.joined(x, graph.cell(self._memory, "cell.from_input", "cell.from_hidden", x))

@@ -14,7 +14,7 @@ from sparring.nn.kernels import acting, nodes, unrolling
 from sparring.nn.kernels.pointers import CALL_WORDS, bound
 from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY
 from sparring.nn.kernels.softmax import slot_table
-from sparring.nn.kernels.tiles import SPAN, TILE, zeros
+from sparring.nn.kernels.tiles import NO_LAYERS, TILE, zeros
 from sparring.players.base import BotPlayer, Player, RandomPlayer
 from sparring.players.policy import NetworkPlayer, Policy
 
@@ -165,7 +165,7 @@ def _address(kernel: Any, arguments: tuple[Any, ...]) -> int:
 
 def _network(policy: Policy | None, own: slice, outputs: int) -> tuple[tuple, list[int]]:
     """What `decide` takes for some of its agents, and its facts from IDENTITIES to LOG_STD_AT."""
-    layers, layout = np.zeros((0, SPAN + 1), np.int64), np.zeros(unrolling.END + 1, np.int64)
+    layers, layout = NO_LAYERS, np.zeros(unrolling.END + 1, np.int64)
     ends = [unrolling.OUTPUTS_AT, unrolling.OUTPUTS, unrolling.END]
     if policy is None:
         nothing, layout[ends] = np.zeros((own.stop, 0), np.float32), (0, outputs, outputs * TILE)

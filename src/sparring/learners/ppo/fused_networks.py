@@ -9,7 +9,7 @@ from sparring.engine.threads import Ticket, cores, share_out
 from sparring.learners.ppo import kernels
 from sparring.nn.fused_graph import NO_ROWS, Samples, Scales, Sequences
 from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY
-from sparring.nn.kernels.tiles import SPAN, TILE, zeros
+from sparring.nn.kernels.tiles import NO_LAYERS, TILE, zeros
 from sparring.nn.network import Network
 from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
@@ -34,7 +34,7 @@ class FusedNetwork:
         mean, spread = (x.numpy()[:, :, 0] for x in (scale.mean, scale.scale))
         self.scales = Scales(mean, spread, policy.policy_spec.identities, np.array(seats))
         units = outputs = layout.output_width + 1
-        layers, back = np.zeros((0, SPAN + 1), np.int64), outputs * TILE
+        layers, back = NO_LAYERS, outputs * TILE
         self.tile_seconds = outputs * _MULTIPLIES_PER_OUTPUT * TILE * SECONDS_PER_MULTIPLY
         if network.fused:
             plan = network.fused.plan

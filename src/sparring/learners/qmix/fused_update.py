@@ -11,7 +11,7 @@ from sparring.learners.qmix import kernels
 from sparring.learners.qmix.mixers import Mixer, Monotonic
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.replay import Replay
-from sparring.nn.kernels.tiles import SPAN, TILE, Plan, plan_of, zeros
+from sparring.nn.kernels.tiles import NO_LAYERS, TILE, Plan, plan_of, zeros
 from sparring.nn.network import Network
 from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
@@ -50,7 +50,7 @@ class FusedUpdate:
         parts, (units, scratch) = _side_by_side(plans)
         self._mixer: tuple = (
             parts,
-            np.concatenate([np.zeros((0, SPAN + 1), np.int64), *(own.layers for own in plans)]),
+            np.concatenate([NO_LAYERS, *(own.layers for own in plans)]),
             *(mixer.flat.numpy()[0] for mixer in mixers),
             *(x.numpy()[0, :known, 0] for x in (state_scale.mean, state_scale.scale)),
         )

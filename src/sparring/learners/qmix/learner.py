@@ -179,7 +179,7 @@ class Qmix(OffPolicyLearner):
 
     def update(self, places: np.ndarray, lengths: np.ndarray, now: Progress) -> None:
         """On some episodes, as `EpisodeReplay.draw` gives them."""
-        settings = self.settings
+        settings, sample = self.settings, None
         if settings.normalise_observations and self.version % STATISTICS_EVERY == 0:
             sample = self.replay.gather(places)
             seen = self.policy.features(sample["observations"])
@@ -190,7 +190,7 @@ class Qmix(OffPolicyLearner):
         if self.fused:
             self._fit_fused(self.fused, places, lengths, step, now)
         else:
-            self._fit(self.replay.gather(places), lengths, step, now)
+            self._fit(sample or self.replay.gather(places), lengths, step, now)
         self.version += 1
         if self.version % round(value_at(settings.target_every, now)) == 0:
             self.target.flat.lerp_(self.agents.network.flat, value_at(settings.tau, now))

@@ -35,6 +35,7 @@ TILE = 64
 CLIP = 10.0
 """Normalised inputs lie within plus and minus this."""
 BEFORE, AFTER, WIDE, UNIT_AT, WEIGHT_AT, SUM_AT, SPAN = range(7)
+NO_LAYERS = np.zeros((0, SPAN + 1), np.int64)
 
 
 class Plan:
