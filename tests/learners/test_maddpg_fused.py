@@ -49,8 +49,9 @@ def test_the_gradients_and_the_figures_are_autograds(case):
         optimisers = (learner.actor, *learner.critics)
         found += [torch.from_numpy(own.arrays()["first_moment"]) for own in optimisers]
         found += [learner.target_policy.network.flat, learner.target_critics[0].flat]
+    assert len(found) == 8
     for quick, plain in zip(found[:4], found[4:], strict=True):
-        assert plain.abs().amax(1).min() > 1e-4
+        assert plain.abs().amax(1).min() > 1e-3
         assert torch.allclose(quick, plain, atol=3e-4 * plain.abs().max())
     for quick, plain in zip(*(report.values() for report in reports), strict=True):
         assert quick == pytest.approx(plain, rel=1e-3, abs=1e-4)

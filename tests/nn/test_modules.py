@@ -69,6 +69,22 @@ def test_the_kernels_give_pytorchs_outputs_and_gradients(game, owners, memory, m
         torch.testing.assert_close(one, other, rtol=2e-3, atol=2e-3)
 
 
+def test_the_lstm_of_a_users_module_gives_pytorchs_outputs_and_gradients(monkeypatch):
+    torch.manual_seed(0)
+    cell, starts = recurrent.Lstm(6, 8), noise(3, 37) > 1
+
+    def results():
+        memory = recurrent.Memory(noise(37, cell.memory_size), torch.ones_like(starts), starts)
+        outputs = cell(noise(3 * 37, 6), memory)
+        loss = (outputs * noise(*outputs.shape)).sum()
+        return outputs, memory.state, *torch.autograd.grad(loss, [*cell.parameters()])
+
+    fused = results()
+    assert "FusedLstm" in fused[0].grad_fn.name()
+    without_kernels(monkeypatch)
+    torch.testing.assert_close(fused, results(), rtol=2e-3, atol=2e-3)
+
+
 def test_the_fused_heads_agree_with_the_plain_ones(monkeypatch):
     own, layout, rng = policy_of().heads, layout_of(DUEL), np.random.default_rng(0)
     masks = torch.from_numpy(rng.random((1, 184, 300)) < 0.6)

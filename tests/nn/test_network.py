@@ -139,7 +139,10 @@ def test_every_design_agrees_with_pytorch(steps, worlds, hidden, design, outputs
         ]
         for f in (network.unroll, plainly(network))
     )
-    assert network.fused or network.graph
+    last = fused[0].grad_fn
+    while last.name().startswith(("Permute", "View")):
+        last = last.next_functions[0][0]
+    assert "Differentiable" in last.name()
     assert_close(fused, plain)
 
 
