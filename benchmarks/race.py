@@ -27,6 +27,9 @@ GAMES = {
     "maddpg_tag": "simple_tag",
 }
 
+SKILL = {"ppo_spread": -12.0, "maddpg_spread": -14.0, "maddpg_tag": 2.5}
+"""The return per agent in `simple_spread`, and touches on `bot:flee` in `simple_tag`."""
+
 
 def falling(name, first, last):
     return {f"learner.{name}": {"over": "progress", "points": [[0, first], [1, last]]}}
@@ -65,6 +68,7 @@ JAX_OURS = JAX_SHIPPED | {
     **{"activation": "relu", "critic": "trunk", "share_weights": False, "value_weight": 0.5},
     **{"learning_rate": [6e-3, 1e-3], "entropy": [0.025, 0.002], "gamma": 0.9, "gae_lambda": 0.8},
     **{"dual_clip": 3, "clip_values": False, "normalise": True, "bootstrap": True},
+    "devices": 2,
 }
 # From AgileRL's configs/training/multi_agent/maddpg.yaml, with a population of one.
 AGILERL_SHIPPED = {
@@ -95,12 +99,40 @@ AGILERL_OURS_TAG = AGILERL_OURS | {
 }
 PEERS = {
     "ppo_spread": {"jax-ours": JAX_OURS, "jax-ours-warm": JAX_OURS, "jax-shipped": JAX_SHIPPED},
-    "maddpg_spread": {"agilerl-ours": AGILERL_OURS_SPREAD, "agilerl-shipped": AGILERL_SHIPPED},
-    "maddpg_tag": {"agilerl-ours": AGILERL_OURS_TAG, "agilerl-shipped": AGILERL_SHIPPED},
+    **{
+        part: {"agilerl-ours": ours, "agilerl-ours-warm": ours, "agilerl-shipped": AGILERL_SHIPPED}
+        for part, ours in [("maddpg_spread", AGILERL_OURS_SPREAD), ("maddpg_tag", AGILERL_OURS_TAG)]
+    },
 }
 DRIVERS = {"sparring": "sparring_entry.py", "jax": "jax_ppo.py", "agilerl": "agilerl_maddpg.py"}
 OURS = ("sparring-cold", "sparring-warm")
-WARMING_STEPS = 100_000
+WARMING_STEPS = 20_000
+warmed = set()
+
+# What `--tune` tries, with Sparring and with the peer alike: (steps, samples between updates, ...).
+PPO_TRIALS = [
+    (steps, batch, rate)
+    for steps, batch in [(800_000, 2048), (1_200_000, 2048), (1_200_000, 4096)]
+    for rate in (3e-3, 6e-3)
+]
+MADDPG_TRIALS = [(256, 256), (256, 512), (512, 768)]
+TUNED = ("sparring-warm", "jax-ours-warm", "agilerl-ours-warm")
+TUNING_SEEDS = {"ppo_spread": (101, 102), "maddpg_spread": (101,), "maddpg_tag": (101,)}
+
+
+def trials(part, name):
+    if part != "ppo_spread":
+        prefix = "learner." if name in OURS else ""
+        return [{f"{prefix}update_every": a, f"{prefix}batch_size": b} for a, b in MADDPG_TRIALS]
+    if name in OURS:
+        return [
+            {"steps": steps, "learner.batch_size": batch, **falling("learning_rate", rate, 3e-4)}
+            for steps, batch, rate in PPO_TRIALS
+        ]
+    return [
+        {"steps": steps, "rollout": batch // 256, "learning_rate": [rate, 3e-4]}
+        for steps, batch, rate in PPO_TRIALS
+    ]
 
 
 def contestants(part):
@@ -111,18 +143,18 @@ def digest(settings):
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
 
 
-def race(options, part, name):
+def race(options, part, name, wanted, seeds):
     """Runs those of a contestant's seeds that have no result yet."""
     usual, game = contestants(part)[name], GAMES[part]
-    changes = {key: value for key, value in options.changes.items() if usual.get(key) != value}
+    changes = {key: value for key, value in wanted.items() if usual.get(key) != value}
     if name not in OURS and (unknown := changes.keys() - usual.keys()):
         sys.exit(f"{name} has no setting {', '.join(unknown)}. It has {', '.join(usual)}.")
     driver = Path(__file__).parent / "peers" / DRIVERS[name.partition("-")[0]]
     python, settings = sys.executable if name in OURS else options.peers, usual | changes
     is_warm = name.endswith("-warm")
-    needs_warming = is_warm
+    needs_warming = is_warm and (part, name) not in warmed
 
-    for seed in range(1, options.seeds + 1):
+    for seed in seeds:
         folder = options.out / part / f"{name}-{digest(usual)}" / digest(changes) / f"seed{seed}"
         if (folder / "result.json").exists() and not options.again:
             continue
@@ -136,20 +168,21 @@ def race(options, part, name):
                 short = job | {"settings": settings | {"steps": WARMING_STEPS}}
                 stopwatch.run(command, short, Path(scratch, "run"), cache, math.inf, options.memory)
                 needs_warming = False
+                warmed.add((part, name))
             cost, saved = stopwatch.run(
                 command, job, folder / "run", cache, options.cap, options.memory
             )
-        result = {"changes": changes, "steps": settings["steps"], **cost, **judged(game, saved)}
+        result = {"changes": changes, "steps": settings["steps"], **cost, **judged(part, saved)}
         (folder / "result.json").write_text(json.dumps(result))
         print(f"{folder}: {outcome(result)}", file=sys.stderr, flush=True)
 
 
-def judged(game, saved):
+def judged(part, saved):
     """Scores snapshots up to the first with the skill. The curve is of (step, seconds, score)."""
     curve, reached = [], None
     for step, seconds, path in saved:
-        curve.append((step, seconds, scoring.score(game, path)))
-        if curve[-1][2] >= scoring.SKILL[game]:
+        curve.append((step, seconds, scoring.score(GAMES[part], path)))
+        if curve[-1][2] >= SKILL[part]:
             reached = seconds
             break
     # Between snapshots, which leaves out the start and the compiling.
@@ -199,7 +232,7 @@ def show(out, part):
             ]
         )
     header = ["contestant", "budget", "seconds, each seed", "median", "steps per second", "peak MB"]
-    title = f"{part}: time to a score of {scoring.SKILL[GAMES[part]]:g}"
+    title = f"{part}: time to a score of {SKILL[part]:g}"
     print_table(title, [*header, *(f"times {name}" for name in OURS)], rows)
 
 
@@ -219,11 +252,12 @@ def arguments():
     add("--peers", metavar="PYTHON", help="The Python of the peers' environment.")
     add("--out", type=Path, default=Path("runs/benchmarks/race"))
     add("--contestants", nargs="+", choices=names, default=names)
-    add("--seeds", type=int, default=3, help="0 runs nothing, and prints what is in --out.")
+    add("--seeds", type=int, default=5, help="0 runs nothing, and prints what is in --out.")
     add("--cap", type=float, default=300, help="Seconds that a run may take.")
     add("--memory", type=float, default=4, help="Gigabytes that a run may take.")
     add("--steps", type=int, help="The budget of the chosen contestants.")
     add("--set", type=change, action="append", default=[], metavar="KEY=JSON", help="Likewise.")
+    add("--tune", action="store_true", help="Run the trials of settings, on seeds of their own.")
     add("--again", action="store_true", help="Replace finished runs, as for a higher --cap.")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(GAMES):
@@ -240,8 +274,13 @@ def main():
     compileall.compile_dir(sparring.__path__[0], quiet=2)
     for part in options.parts or GAMES:
         for name in contestants(part):
-            if name in options.contestants:
-                race(options, part, name)
+            if name not in options.contestants:
+                continue
+            if not options.tune:
+                race(options, part, name, options.changes, range(1, options.seeds + 1))
+            elif name in TUNED:
+                for trial in trials(part, name):
+                    race(options, part, name, trial, TUNING_SEEDS[part])
         show(options.out, part)
 
 

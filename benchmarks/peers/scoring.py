@@ -10,8 +10,6 @@ from sparring.players.lookup import find_player, trained_player
 from sparring.rollout.match import Arena
 
 EPISODES = 1000
-SKILL = {"simple_spread": -14.0, "simple_tag": 2.5}
-"""The return per agent, and touches on `bot:flee`."""
 
 LAYERS = {
     "standardise": lambda x, a: ((x - a[0]) * a[1]).clip(-10, 10),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from sparring.api.naming import GameLike, game_name
 from sparring.configuration.printing import to_toml
 from sparring.configuration.recipes import tuned_for
 from sparring.configuration.sources import open_game, open_setup
@@ -11,19 +12,19 @@ from sparring.engine.contract import Game
 from sparring.games.registry import BUILT_IN, load_game
 from sparring.learners.registry import LEARNERS
 from sparring.store.code import takes_trust
-from sparring.store.folder import StrPath
 
 
 @takes_trust
 def config(
-    game: StrPath,
+    game: GameLike,
     *,
-    learner: str | None = None,
+    learner: str | type | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> str:
     """Every setting that `train` would use, as commented TOML to edit and train from."""
     given = {**(settings or {}), **({"learner.name": learner} if learner else {})}
+    game = game_name(game)
     setup = open_setup(game, given, trust_code=trust_code)
     if setup.config.league.opponents or setup.config.judge.opponents or setup.config.run.start_from:
         from sparring.api.opening import new_setup  # It imports PyTorch.
@@ -33,14 +34,14 @@ def config(
 
 
 def list(
-    game: StrPath | None = None,
+    game: GameLike | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> dict[str, Any]:
     """The games and the learners, or all about one game."""
     if game is not None:
-        return _describe(open_game(game, settings, trust_code=trust_code))
+        return _describe(open_game(game_name(game), settings, trust_code=trust_code))
     return {
         "games": {name: load_game(name).about for name in BUILT_IN},
         "learners": {name: kind.about for name, kind in LEARNERS.items()},

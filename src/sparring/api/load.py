@@ -1,9 +1,10 @@
 """`load`: a trained player for use outside Sparring."""
 
 import os
+from pathlib import Path
 
 from sparring.players.loaded import LoadedPlayer
-from sparring.players.lookup import is_script, run_of, trained_player, trained_sides
+from sparring.players.lookup import SHIPPED, is_script, run_of, trained_player, trained_sides
 from sparring.spec.errors import UserError
 from sparring.store.code import takes_trust
 from sparring.store.folder import StrPath
@@ -27,4 +28,6 @@ def load(
     if is_script(name):
         raise UserError(f"load takes a run, and {name} is a script. Use it in `match`.")
     spec, sides = trained_sides(run_of(name)[0])
-    return LoadedPlayer(spec, {s: trained_player(name, spec, s, greedy) for s in sides}, seed)
+    players = {side: trained_player(name, spec, side, greedy) for side in sides}
+    whole = name if name.startswith(SHIPPED) else str(Path(name).absolute())
+    return LoadedPlayer(spec, players, seed, whole, greedy)

@@ -29,7 +29,7 @@ class Display:
     def __init__(self, folder: RunFolder, setup: Setup, quiet: bool, resume: Path) -> None:
         """`resume` is the folder that goes on after Ctrl-C: the run, or its study."""
         config, spec = setup.config, setup.game.spec
-        learners = " and ".join(dict.fromkeys(config.learner_of(s).name for s in spec.side_names))
+        learners = " and ".join(dict.fromkeys(config.learner_of(s).label for s in spec.side_names))
         self._title = f"Training {learners} on {setup.game.label}, in {folder.path}"
         self._console = _console(quiet)
         self._resume, self._notes = resume, setup.game.notes

@@ -13,6 +13,7 @@ from sparring.configuration.schema import Config
 from sparring.configuration.sources import open_setup
 from sparring.configuration.tables import flattened, nested
 from sparring.configuration.trained_with import origins_of, tell_differences
+from sparring.players.lookup import sides_for
 from sparring.spec.errors import UserError
 from sparring.store.files import DamagedFileError, read_tree
 from sparring.store.folder import RunFolder, split_step
@@ -24,7 +25,6 @@ from sparring.training.memory import require_memory
 from sparring.training.preflight import checked
 from sparring.training.recovery import Checkpoint, sound_checkpoint, step_to_resume
 from sparring.training.run import Training
-from sparring.training.testing import opponents_in_tests
 from sparring.training.trainer import CollectorFactory, named_opponents
 
 
@@ -122,7 +122,7 @@ class Resumption:
     def _require_opponents(self, training: Training, has_begun: bool) -> None:
         game, config, path = training.game, training.config, self._folder.path
         for side, names in enumerate(named_opponents(game, config.league)):
-            tested = opponents_in_tests(game, config.judge, 1 - side)
+            tested = [name for name in config.judge.opponents if side in sides_for(name, game)]
             for name in (*names, *(tested if config.judge.test_games else ())):
                 if is_elsewhere(name) and not RunFolder(split_step(name)[0]).exists():
                     raise UserError(

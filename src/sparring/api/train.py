@@ -1,8 +1,9 @@
 """`train` and `resume`: training, then judging, then the report."""
 
+import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sparring.api.judge import judge_run
+from sparring.api.naming import GameLike, PlayerLike, game_name, player_name
 from sparring.api.opening import budget_settings, new_setup, whole_number
 from sparring.api.progress import Display, JudgingDisplay, announce
 from sparring.api.report import report
@@ -24,13 +28,17 @@ from sparring.cluster.connection import (
 from sparring.cluster.hosts import actors_for
 from sparring.cluster.remote_runs import complete_all
 from sparring.configuration.printing import inline
+from sparring.configuration.references import references
 from sparring.configuration.sources import Setup, run_behind
 from sparring.reporting import write_report
 from sparring.spec.errors import UserError
 from sparring.store.code import checked_elsewhere, takes_trust
 from sparring.store.folder import RunFolder, StrPath, split_step
+from sparring.store.importer import split_reference
 from sparring.store.notices import notify
+from sparring.store.objects import object_label
 from sparring.store.record import latest_record
+from sparring.training.budget import Budget
 from sparring.training.folders import branch_run, create_run, free_path, restore_config
 from sparring.training.machine import tuned
 from sparring.training.precompiling import precompiling
@@ -38,11 +46,17 @@ from sparring.training.preflight import checked
 
 MAX_RUNS = 1000
 
+Callback = Callable[[dict[str, Any]], Any]
+
 
 @dataclass(frozen=True)
 class Run:
     path: Path
     verdict: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        """So a run can be given wherever its folder can."""
+        return os.fspath(self.path)
 
 
 @dataclass(frozen=True)
@@ -55,27 +69,30 @@ class Study:
 
 @takes_trust
 def train(
-    game: StrPath,
+    game: GameLike,
     *,
-    learner: str | None = None,
+    learner: str | type | None = None,
     out: StrPath | None = None,
     seed: int | None = None,
     steps: int | None = None,
     minutes: float | None = None,
     seeds: int | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
-    start_from: StrPath | None = None,
+    start_from: PlayerLike | None = None,
     settings: Mapping[str, Any] | None = None,
+    callback: Callback | None = None,
     trust_code: bool = False,
     quiet: bool = False,
 ) -> Any:
     """Trains, judges and writes the report. Returns a `Run`, or a `Study` for `seeds` or `sweep`.
 
     `settings` is `--set`: values by dotted key, as in `{"learner.gamma": 0.9}`. `start_from` is
-    `--from`.
+    `--from`. `callback` gets each line of metrics. If it returns False, training stops there, and
+    the run is judged.
     """
+    game = game_name(game)
     named = {"learner.name": learner, "run.seed": seed}
-    named["run.start_from"] = None if start_from is None else os.fspath(start_from)
+    named["run.start_from"] = None if start_from is None else player_name(start_from)
     given = {
         **(settings or {}),
         **{key: value for key, value in named.items() if value is not None},
@@ -83,13 +100,15 @@ def train(
     given |= budget_settings(steps, minutes)
     if "run.steps" in given:
         given.setdefault("run.minutes", 0)
+    if callback is not None and not callable(callback):
+        raise UserError("callback is a function, which gets each line of metrics.")
 
     if seeds is None and not sweep:
         setup = new_setup(game, given, trust_code)
         with precompiling(setup.config):
             _require_cluster(game, given, [checked(setup)])
-            path = free_path(out, f"{setup.game.label}-{setup.config.learner.name}")
-            return _complete(_created(path, setup), quiet)
+            path = free_path(out, f"{setup.game.label}-{setup.config.learner.label}")
+            return _complete(_created(path, setup), quiet, callback=callback)
 
     setups = _variants(game, given, seeds, sweep or {}, trust_code)
     _require_cluster(game, given, setups.values())
@@ -97,7 +116,7 @@ def train(
     # Every folder comes first, so that `resume` can finish a study that was stopped.
     for name, setup in setups.items():
         _created(path / name, setup)
-    return _complete_study(path, quiet, trust_code=False)
+    return _complete_study(path, quiet, False, callback)
 
 
 @takes_trust
@@ -108,6 +127,7 @@ def resume(
     steps: int | None = None,
     minutes: float | None = None,
     settings: Mapping[str, Any] | None = None,
+    callback: Callback | None = None,
     trust_code: bool = False,
     quiet: bool = False,
 ) -> Any:
@@ -125,7 +145,7 @@ def resume(
     for place in (Path(path), *Path(path).glob("[!.]*/")):
         restore_config(RunFolder(place))
     if not RunFolder(path).exists() and RunFolder.under(Path(path)) and not (which or out):
-        return _complete_study(Path(path), quiet, trust_code, **more)
+        return _complete_study(Path(path), quiet, trust_code, callback, **more)
 
     folder = RunFolder.existing(path)
     if which or out is not None:
@@ -138,7 +158,7 @@ def resume(
         resumption.require_a_branch(more["steps"], more["minutes"])
         _require_cluster(folder.path, settings or {}, [resumption.setup])
         folder = branch_run(free_path(out), folder, step)
-    return _complete(folder, quiet, trust_code, **more)
+    return _complete(folder, quiet, trust_code, callback=callback, **more)
 
 
 def _complete(
@@ -149,6 +169,7 @@ def _complete(
     steps: int = 0,
     minutes: float = 0.0,
     study: Path | None = None,
+    callback: Callback | None = None,
 ) -> Run:
     resumption = Resumption(folder, settings, trust_code)
     setup = resumption.setup
@@ -166,7 +187,7 @@ def _complete(
         display.tell_path(training.population.main.obstacle)
         needs_pytorch = any(one.policy.obstacle for one in training.population.main.learners)
         with tuned(run.threads, needs_pytorch):
-            training.run(display.show)
+            training.run(partial(_listen, display, callback))
         del training  # The judge can use the replay buffer's memory.
 
         display.phase("Judging")
@@ -178,7 +199,17 @@ def _complete(
     return Run(folder.path, verdict)
 
 
-def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> Study:
+def _listen(
+    display: Display, callback: Callback | None, line: dict[str, Any], budget: Budget
+) -> None:
+    display.show(line, budget)
+    answer = callback(json.loads(json.dumps(line))) if callback else None
+    budget.is_stopped |= isinstance(answer, bool | np.bool_) and not answer
+
+
+def _complete_study(
+    path: Path, quiet: bool, trust_code: bool, callback: Callback | None, **more: Any
+) -> Study:
     folders = RunFolder.under(path)
     checked_runs = []
     for folder in folders if more else folders[:1]:  # So that a refusal leaves the runs alike.
@@ -187,11 +218,14 @@ def _complete_study(path: Path, quiet: bool, trust_code: bool, **more: Any) -> S
             resumption.rehearse(more.get("steps", 0), more.get("minutes", 0.0))
         checked_runs.append(resumption.setup.config.run)
     if (first := checked_runs[0]).ray_address:
+        if callback:
+            raise UserError("The runs of a study on a cluster cannot call a callback here.")
         for folder in complete_all(folders, first, _complete_on_a_host, more):
             announce(f"Finished {folder.path}", quiet)
         runs = [Run(folder.path, folder.read_verdict()) for folder in folders]
     else:
-        runs = [_complete(folder, quiet, trust_code, study=path, **more) for folder in folders]
+        each = partial(_complete, quiet=quiet, trust_code=trust_code, study=path, callback=callback)
+        runs = [each(folder, **more) for folder in folders]
     _tell_of_uneven_budgets(folders)
     report(path, trust_code=trust_code)
     return Study(path, runs)
@@ -216,12 +250,26 @@ def _complete_on_a_host(folder: RunFolder, **more: Any) -> None:
 def _created(path: Path, setup: Setup) -> RunFolder:
     folder = create_run(path, setup)
     trust_cluster(folder, setup.config.run.ray_address)
+    if objects := _objects_in(setup):
+        notify(
+            f"{', '.join(objects)} came as Python objects, which a run cannot store. Once this "
+            "process ends, the run cannot be resumed or judged again. Its snapshots still play, "
+            "unless their networks or features are such objects. To keep all of it, put the code "
+            "in a file, and name it as file.py:name."
+        )
     return folder
 
 
-def _require_cluster(source: StrPath, given: Mapping[str, Any], setups: Iterable[Setup]) -> None:
+def _objects_in(setup: Setup) -> list[str]:
+    return [*dict.fromkeys(filter(None, map(object_label, references(setup.config.to_table()))))]
+
+
+def _require_cluster(source: StrPath, given: Mapping[str, Any], setups: Collection[Setup]) -> None:
     """Before any folder is made."""
     runs, stored = [setup.config.run for setup in setups], run_behind(source)
+    for setup, run in zip(setups, runs, strict=True):
+        if (run.actors or run.ray_address) and (objects := _objects_in(setup)):
+            raise UserError(f"Ray's processes cannot reach {objects[0]}. Put it in a file.")
     for run in runs:
         if run.actors > run.worlds:
             raise UserError(f"{run.actors} run.actors cannot share {run.worlds} run.worlds.")
@@ -251,7 +299,7 @@ def _variants(
     for number, varied in enumerate(combinations, start=1):
         chosen = {**given, **varied}
         first = checked(new_setup(game, chosen, trust_code)).config.run.seed
-        words = [f"{key.removesuffix('.name')}={inline(value)}" for key, value in varied.items()]
+        words = [f"{key.removesuffix('.name')}={_word(value)}" for key, value in varied.items()]
         label = re.sub(r"[^\w.,=-]+", "", ",".join(words))[:80]
         if any(name.startswith(f"{label}-seed") for name in setups):
             label += f"-{number}"
@@ -259,3 +307,13 @@ def _variants(
             setup = new_setup(game, {**chosen, "run.seed": seed}, trust_code)
             setups[f"{label}-seed{seed}".lstrip("-")] = setup
     return setups
+
+
+def _word(value: Any) -> str:
+    """For a folder's name. Code goes by its name alone."""
+    if callable(value) or hasattr(value, "act"):
+        return getattr(value, "__name__", type(value).__name__)
+    if isinstance(value, list | tuple):
+        return ",".join(map(_word, value))
+    reference = split_reference(value)
+    return reference[1] if reference else inline(value)

@@ -27,7 +27,7 @@ def q_function(player: StrPath, side: str | None = None, *, trust_code: bool = F
     settings = open_run(folder, trust_code=trust_code).config.learner_of(trained)
     if not isinstance(settings, QmixSettings):
         raise UserError(
-            f"{settings.name} trained the side {trained} of {folder.path}. "
+            f"{settings.label} trained the side {trained} of {folder.path}. "
             "Only iql, vdn and qmix have Q-values for each action."
         )
     return QFunction(policy, index, settings, load_extras(snapshot, policy))

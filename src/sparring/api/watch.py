@@ -1,18 +1,20 @@
 """`watch`: some games between named players, as a page or a GIF."""
 
-import os
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from sparring.api.naming import GameLike, PlayerLike, game_name, player_name
 from sparring.api.opening import mask_rules_in, whole_number
 from sparring.api.seating import game_for, seat_players
+from sparring.players.lookup import is_python
 from sparring.spec.errors import UserError
 from sparring.store.code import takes_trust
 from sparring.store.files import write_text
 from sparring.store.folder import StrPath
 from sparring.training.machine import tuned
+from sparring.viewer import wording
 from sparring.viewer.animation import write_gif
 from sparring.viewer.recording import MAX_FRAMES
 from sparring.viewer.replay import Booking, Seat, episodes_of, packed, replay_of
@@ -26,8 +28,8 @@ MAX_PAGE_FRAMES, MAX_GIF_FRAMES = 4000, 1000
 
 @takes_trust
 def watch(
-    game: StrPath,
-    *players: StrPath,
+    game: GameLike,
+    *players: PlayerLike,
     out: StrPath = "replay.html",
     games: int | None = None,
     seed: int = 0,
@@ -40,8 +42,8 @@ def watch(
     if path.is_dir() or not (is_gif or path.suffix.lower() in (".html", ".htm")):
         raise UserError(f"{path} should name a file that ends in .html or .gif.")
     games = None if games is None else whole_number("games", games, 1, MAX_WATCHED)
-    names, (rules, options) = [os.fspath(player) for player in players], mask_rules_in(settings)
-    played = game_for(game, names, options, trust_code)
+    names, (rules, options) = [player_name(player) for player in players], mask_rules_in(settings)
+    played = game_for(game_name(game), names, options, trust_code)
     with tuned(0), closing(played):
         seats = list(map(Seat, map(_short, names), seat_players(played, names, rules)))
         games = games or episodes_of(played)
@@ -56,4 +58,6 @@ def watch(
 
 def _short(name: str) -> str:
     """A replay is for showing to others, who need not read where a run lies."""
+    if is_python(name):
+        return wording.player(name)
     return "/".join(Path(name).parts[1:][-2:]) if Path(name).is_absolute() else name

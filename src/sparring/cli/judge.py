@@ -9,7 +9,10 @@ from sparring.cli import options, words
 
 
 def judge(
-    runs: options.Runs,
+    runs: Annotated[
+        list[str],
+        typer.Argument(metavar="DIR...", help="Runs, folders of runs, or players as file.py:Name."),
+    ],
     game: Annotated[
         str | None,
         typer.Option("--game", metavar="GAME", help="Judge at this game, not the runs' own."),

@@ -35,4 +35,9 @@ def _in_words(result: dict[str, Any], players: list[str]) -> str:
     for player, (side, payoff) in zip(players, result["payoffs"].items(), strict=True):
         interval = result.get("payoff_intervals", {}).get(side)
         lines.append(f"{player} ({side}): payoff per agent {words.with_interval(payoff, interval)}")
+        if "win_rates" in result:
+            place = words.with_interval(result["places"][side], result["place_intervals"][side], 2)
+            lines[-1] += f", mean place {place}, sole first in {result['win_rates'][side]:.1%}"
+    if "total" in result:
+        lines.append(f"Total: {words.with_interval(result['total'], result['total_interval'])}")
     return "\n".join(lines)

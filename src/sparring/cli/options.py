@@ -28,10 +28,14 @@ GAME_HELP = "A built-in name, a settings file, a run folder, file.py:make or mod
 Game = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]
 Players = Annotated[
     list[str],
-    typer.Argument(metavar="PLAYER...", help="For each side: random, bot:NAME, DIR or DIR@STEP."),
+    typer.Argument(
+        metavar="PLAYER...", help="For each side: random, bot:NAME, file.py:Name, DIR or DIR@STEP."
+    ),
 ]
 Runs = Annotated[list[str], typer.Argument(metavar="DIR...", help="Runs, or folders of runs.")]
-Learner = Annotated[str | None, typer.Option(metavar="NAME", help="See `sparring list`.")]
+Learner = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One from `sparring list`, or file.py:Name.")
+]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable."),

@@ -27,7 +27,8 @@ def train(
     pairs: options.Set = None,
     trust_code: options.TrustCode = False,
     start_from: Annotated[
-        str | None, typer.Option("--from", metavar="PLAYER", help="Start from this one's weights.")
+        str | None,
+        typer.Option("--from", metavar="PLAYER", help="Start from its weights, or a clone of it."),
     ] = None,
 ) -> None:
     """Train, judge the snapshots, and write a report."""

@@ -18,12 +18,18 @@ def figures_in_words(figures: dict[str, Any]) -> str:
     payoff = f"payoff per agent {with_interval(figures['payoff'], figures['payoff_interval'], 2)}"
     if "score" not in figures:
         return payoff
-    return f"score {with_interval(figures['score'], figures['interval'])}, {payoff}"
+    score = f"score {with_interval(figures['score'], figures['interval'])}"
+    if "place" in figures:
+        score += f", mean place {figures['place']:.2f}, sole first in {figures['win_rate']:.1%}"
+    return f"{score}, {payoff}"
 
 
 def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str:
     lines, warnings = [], []
     for side, entry in verdict["sides"].items():
+        if not verdict["runs"]:
+            lines += [f"{side}:"] * (verdict["kind"] == "asymmetric")
+            lines += _ranking(entry, verdict["measure"])
         if (best := entry["best"]) is None:
             continue
         whose = "" if verdict["kind"] != "asymmetric" else f" {side}"
@@ -37,6 +43,9 @@ def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str
         lines += [f"  {title}: {figures_in_words(row)}" for title, row in rows.items()]
         if with_ranking and met:
             lines += _ranking(entry, verdict["measure"])
+    if verdict["kind"] == "many-sided":
+        lines.append("A player takes each seat in turn, and its opponent takes all the others.")
+    lines += _together(verdict["together"]) if verdict["together"] else []
     if exact := verdict["exploitability"]:
         lines.append(f"Exact exploitability: best {exact['best']:.4f}, last {exact['last']:.4f}.")
     for ring in verdict["cycles"]:
@@ -48,6 +57,19 @@ def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str
         f"Brackets are 95% intervals, from at least {verdict['games']:,} games for each {each}."
     )
     return "\n".join([*warnings, *lines, *verdict["notes"]])
+
+
+def _together(figures: dict[str, Any]) -> list[str]:
+    total = with_interval(figures["total"], figures["total_interval"], 2)
+    lines = [f"With each other, the sides earn {total} in total:"]
+    for side, own in list(figures["sides"].items())[: 1 if figures["alike"] else None]:
+        payoff = with_interval(own["payoff"], own["payoff_interval"], 2)
+        line = f"  {'each side' if figures['alike'] else side} ({own['player']}): payoff {payoff}"
+        if deviation := own["deviation"]:
+            gain = with_interval(deviation["gain"], deviation["interval"], 2)
+            line += f". Deviating to {deviation['by']} gains {gain} in {figures['measure']}"
+        lines.append(line)
+    return lines
 
 
 def _player(player: dict[str, Any]) -> str:

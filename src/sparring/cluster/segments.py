@@ -23,7 +23,7 @@ class Parcel(NamedTuple):
     """Segments of some worlds, in a form that can be joined, cut and stored."""
 
     arrays: dict[str, np.ndarray]
-    """[step, world, ...]. The notes of an actor with two views have an axis for those next."""
+    """[step, world, ...]. The notes of an actor with several views have an axis for those next."""
     ended: list[list[Any]]
     """Each step's `Episodes`, by their worlds among all the run's."""
 
@@ -37,7 +37,7 @@ class Parcel(NamedTuple):
         }
         for index, notes in enumerate(segment.notes):
             groups[f"notes{index}"] = {
-                name: x if x.shape[1] == worlds else np.stack(np.split(x, 2, axis=1), axis=2)
+                name: x if x.shape[1] == worlds else np.stack(np.hsplit(x, x.shape[1] // worlds), 2)
                 for name, x in notes.items()
             }
         ended: list[list[Any]] = [[] for _ in range(steps)]
@@ -68,7 +68,7 @@ class Parcel(NamedTuple):
         frames, worlds = (Frame(**groups["before"]), Frame(**groups["after"])), array.shape[1]
         notes = [
             {
-                name: x if actor.viewpoint.views == 1 else np.hstack([x[:, :, 0], x[:, :, 1]])
+                name: x if actor.viewpoint.views == 1 else np.hstack([*np.moveaxis(x, 2, 0)])
                 for name, x in groups[f"notes{index}"].items()
             }
             for index, actor in enumerate(actors)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from sparring.configuration.printing import inline
@@ -27,11 +26,7 @@ _FREE_IN_RUN = (
 
 def stored_table(config: Config, folder: RunFolder) -> Table:
     """The settings as the run's own files hold them."""
-
-    def inside(file: Path) -> Path:
-        return file.relative_to(folder.path) if file.is_relative_to(folder.path) else file
-
-    return json.loads(json.dumps(map_files(config.to_table(), inside)))
+    return json.loads(json.dumps(map_files(config.to_table(), folder.inside)))
 
 
 def trained_table(folder: RunFolder, record: Record | None, stored: Config) -> Table:

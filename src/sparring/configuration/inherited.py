@@ -5,21 +5,21 @@ from collections.abc import Mapping
 from sparring.configuration.references import map_files
 from sparring.configuration.tables import Table, read_table
 from sparring.players.lookup import is_script, run_of
-from sparring.spec.errors import UserError
 from sparring.store.code import IN_A_PLAYER, require_trust
 from sparring.store.importer import split_reference
+from sparring.store.migrations import migrate_network
 
 _SHAPING = (
     *("name", "hidden", "activation", "share_weights", "features", "network", "memory"),
     *("unit_width", "pooling", "memory_width", "critic", "last_action", "ensemble"),
-    *("observation_filter", "normalise_observations"),
+    *("observation_filter", "normalise_observations", "channels"),
 )
 
 
 def inherited_settings(player: str, trust_code: bool) -> Table:
     """The learner's settings of the player's run that decide what its networks look like."""
     if is_script(player):
-        raise UserError(f"A run can start from another run, and {player} is a script.")
+        return {}
     folder = run_of(player)[0]
 
     def shaping(settings: Mapping) -> Table:
@@ -30,4 +30,5 @@ def inherited_settings(player: str, trust_code: bool) -> Table:
         return kept | ({"sides": sides} if sides else {})
 
     learner = shaping(read_table(folder.config).get("learner", {}))
+    migrate_network(learner)
     return map_files({"learner": learner}, lambda file: folder.path / file)

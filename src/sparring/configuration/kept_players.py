@@ -11,11 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from sparring.configuration.schema import Config
-from sparring.players.lookup import SHIPPED, is_script, mixture_of, run_of, trained_sides
+from sparring.players.lookup import SHIPPED, is_python, is_script, mixture_of, run_of, trained_sides
 from sparring.players.snapshot import snapshot_code
 from sparring.store.code import IN_A_PLAYER, require_trust, trust
 from sparring.store.files import atomically
 from sparring.store.folder import KEPT_NAME, RunFolder
+from sparring.store.importer import with_file
 
 
 def with_players(config: Config, change: Callable[[str], str]) -> Config:
@@ -36,6 +37,8 @@ def is_elsewhere(name: str) -> bool:
 
 def keep_player(folder: RunFolder, name: str) -> str:
     """Copies the player into the run, and returns its name there."""
+    if is_python(name):  # Its files are copied with the run's other code, if it is there in time.
+        return with_file(name, lambda f: f if folder.kept_file(f) != f else f.resolve())
     if not is_elsewhere(name):
         return name
     source, which = run_of(name)

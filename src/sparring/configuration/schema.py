@@ -39,7 +39,9 @@ class RunSettings(Settings):
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 60.0
     """Time between checkpoints, which is the most work that a kill can cost."""
     start_from: str = ""
-    """A player from another run, whose weights this one starts with."""
+    """A player to start from: another run's weights, or a clone of any player."""
+    clone_steps: Annotated[int, Field(ge=0, le=10**10)] = 0
+    """Steps of that player's games from which a clone learns. 0 fits them to what a step costs."""
     gigabytes: Annotated[float, Field(ge=0)] = 0.0
     """The memory that networks, batches and replay may take. 0 is what the computer has free."""
     device: Annotated[str, Field(pattern=r"^[a-z]+(:\d+)?$")] = "cpu"
@@ -72,7 +74,10 @@ class Config:
         learner = self.learner.model_dump(mode="json")
         sides = {}
         for side, settings in self.side_learners.items():
-            own, alike = settings.model_dump(mode="json"), type(settings) is type(self.learner)
+            own, alike = (
+                settings.model_dump(mode="json"),
+                type(settings) is type(self.learner) or settings.name == self.learner.name,
+            )
             sides[side] = {k: v for k, v in own.items() if not alike or v != learner[k]}
         return {
             "game": dict(self.game),
@@ -116,7 +121,7 @@ def resolve(table: Table, game: Game) -> Config:
         if side not in spec.side_names:
             raise unknown(side, f"a side of {game.name}", spec.side_names)
         kind = kind_of(own.get("name", learner.name))
-        alike = kind.settings is type(learner)
+        alike = kind.settings is type(learner) or own.get("name", learner.name) == learner.name
         base = shared if alike else recipe(game.name, own["name"], game.kinds).get("learner", {})
         side_learners[side] = validated(kind.settings, merged(base, own), f"learner.sides.{side}")
 

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from sparring.configuration.recipes import default_learner, recipe
-from sparring.configuration.references import map_files, references, use_of_code
+from sparring.configuration.references import (
+    PLAYER_SECTIONS,
+    map_files,
+    references,
+    use_of_code,
+    with_objects_named,
+)
 from sparring.configuration.schema import Config, require_sections, resolve
 from sparring.configuration.tables import Table, flattened, merged, nested, read_table
 from sparring.engine.contract import Game
@@ -18,8 +24,9 @@ from sparring.learners.registry import kind_of
 from sparring.spec.errors import UserError
 from sparring.store.code import require_copies, require_trust, tell_of_edits
 from sparring.store.folder import KEPT_NAME, RunFolder, StrPath
-from sparring.store.importer import Importer
+from sparring.store.importer import Importer, with_file
 from sparring.store.migrations import migrate_settings
+from sparring.store.objects import object_label
 
 _log = logging.getLogger("sparring")
 
@@ -60,8 +67,12 @@ def open_setup(
             # A setting that a run lacks is newer than the run, which trained with its default.
             base["learner"] = {"name": learner}
         config = resolve(merged(base, given), game)
-        _load(references({"learner": config.to_table()["learner"]}), importer)
-        return Setup(game, config, importer.files, file.parent if file else Path())
+        home, stored = file.parent if file else Path(), config.to_table()
+        _load(references({"learner": stored["learner"]}), importer)
+        for player in references({name: stored[name] for name in PLAYER_SECTIONS}):
+            if not object_label(player):  # A run that has started from one no longer needs it.
+                _load([with_file(player, RunFolder(home).kept_file)], importer)
+        return Setup(game, config, importer.files, home)
     except UserError as error:
         raise _blame(error, file, overrides) from error.__cause__
 
@@ -124,6 +135,9 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
         require_trust(run, code, trust_code, use_of_code(table))
         tell_of_edits(run)
         migrate_settings(table)
+        # Leagues and verdicts know players by name, which must not change when the run is moved.
+        players = {name: table[name] for name in PLAYER_SECTIONS if name in table}
+        return map_files(table, lambda own: file.parent / own) | players, file
     return map_files(table, lambda own: file.parent / own), file
 
 
@@ -144,6 +158,7 @@ def _is_of_a_run(file: Path) -> bool:
 def _overrides(settings: Mapping[str, Any] | None) -> Table:
     table = nested(settings or {})
     require_sections(table)
+    table = with_objects_named(table)
     if not isinstance(table.get("game", {}).get("name", ""), str):
         raise UserError(f"game.name cannot be {table['game']['name']!r}: it should be a name.")
     return table

@@ -14,7 +14,9 @@ from sparring.spec.errors import UserError
 from sparring.store.code import originals, require_trust
 from sparring.store.folder import RunFolder, split_step
 from sparring.store.importer import split_reference
+from sparring.store.migrations import migrate_settings
 from sparring.store.notices import notify
+from sparring.store.objects import object_label
 from sparring.store.record import latest_record
 
 
@@ -44,7 +46,7 @@ def origins_of(players: Iterable[str]) -> list[Origin]:
         folder = run_of(name)[0] if name.startswith(SHIPPED) else RunFolder(split_step(name)[0])
         if not is_script(name) and folder.exists():
             table, record = read_table(folder.config), latest_record(folder)
-            game = table.get("game", {})
+            migrate_settings({"game": (game := table.get("game", {}))})
             if record and record.settings:  # Later releases fill in more assumptions.
                 game = record.settings["game"] | {k: v for k, v in game.items() if k == ASSUME}
             origins.append(Origin(folder, {**table, "game": game}))
@@ -94,7 +96,8 @@ def tell_differences(game: Game, origins: Iterable[Origin]) -> None:
 def _differences(origin: Origin, game: Game) -> list[str]:
     found, is_same = [], _is_of(origin, game)
     if not is_same:
-        found.append(f"the game {origin.name.removeprefix('code/')}, not {game.name}")
+        before, present = (object_label(name) or name for name in (origin.name, game.name))
+        found.append(f"the game {before.removeprefix('code/')}, not {present}")
     elif edited := _edited_file(origin.folder, origin.name, game.name):
         found.append(f"another version of {edited}")
 
@@ -120,7 +123,7 @@ def _is_of(origin: Origin, game: Game) -> bool:
     """Whether it is the same game, though its file may since be renamed, moved or edited."""
     files = _files(origin.folder, origin.name, game.name)
     if files is None:
-        return origin.name == game.name
+        return (object_label(origin.name) or origin.name) == (object_label(game.name) or game.name)
     copy, played = files
     return copy.name == played.name or _is_same_text(copy, played)
 

@@ -120,7 +120,7 @@ def _cycles(run: History) -> str:
 
 
 def _older_opponents(run: History) -> dict[str, Any]:
-    is_narrow = len(run.spec.sides) == 2 and run.config.league.name in ("latest", "fixed")
+    is_narrow = len(run.spec.sides) > 1 and run.config.league.name in ("latest", "fixed")
     return {"league.name": "pfsp"} if is_narrow else {}
 
 

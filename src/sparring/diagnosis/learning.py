@@ -7,6 +7,7 @@ import numpy as np
 
 from sparring.diagnosis.findings import Found
 from sparring.diagnosis.history import FEWEST_LINES, History, known, mean, rounded
+from sparring.learners.ppo.settings import PpoSettings
 from sparring.spec.layout import layout_of
 
 EXPLODED = 3.0
@@ -65,7 +66,7 @@ def _largest_value(run: History) -> float:
 
 def spikes(run: History) -> Found | None:
     length, worlds = run.lately("weighted_episode_steps"), run.config.run.worlds
-    if run.learner.name == "ppo":
+    if isinstance(run.learner, PpoSettings):
         source, steps = "A batch", max(run.setting("batch_size"), worlds)
     else:
         source, steps = "The replay buffer", run.setting("replay_size")
@@ -133,7 +134,7 @@ def stale_samples(run: History) -> Found | None:
         mean(run.series("learner", key)[run.late], fewest=1)
         for key in ("sample_reuse", "clipped_share", "policy_lag")
     )
-    is_ppo = run.learner.name == "ppo"
+    is_ppo = isinstance(run.learner, PpoSettings)
     if not reuse > (PPO_REUSE if is_ppo else REPLAY_REUSE):
         return None
     return Found(

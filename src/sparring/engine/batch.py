@@ -18,6 +18,9 @@ from sparring.engine.threads import cores, in_parts
 from sparring.spec.errors import GameError
 from sparring.spec.layout import layout_of
 
+Shown = tuple[dict[Any, Any], dict[Any, Any]]
+"""Observations and infos, by agent."""
+
 _DICE = record(rng=(int, 4))
 
 
@@ -65,6 +68,7 @@ class Batch:
         self.episodes = np.zeros(size, np.int64)
         self._floats = self.worlds.view(np.float64).reshape(size, -1)
         self.words = self._floats.view(np.int64)
+        self.standings = self._floats[:, -len(spec.sides) :]
         self.bytes = self._floats.view(np.uint8)
         self.rows = np.zeros((min(cores(), size), size + 8), np.int64)
         """For each thread, room for a list of worlds."""
@@ -130,13 +134,18 @@ class Batch:
         """What renders a world as pixels, if the game has pictures of its own."""
         return None
 
+    def shown(self, rows: np.ndarray) -> list[Shown | None] | None:
+        """For each world, what an outside environment itself shows the agents that are to act."""
+        return None
+
     def states(self, side: int) -> np.ndarray:
         """The global state as one side sees it: [world, number]."""
         return self.spec.state_from(side, self.own_states, self.observations)
 
     def state_dict(self) -> dict[str, np.ndarray]:
         return {
-            "worlds": self.words,
+            "worlds": self.words[:, : -len(self.spec.sides)],
+            "standings": self.standings,
             "seeds": self.seeds,
             "episodes": self.episodes,
             "over": self.over,
@@ -221,6 +230,8 @@ class Batch:
                 f"At step {step}, world.winner is {self.winner[world]}. "
                 f"It is DRAW or the index of a side, from 0 to {sides - 1}."
             )
+        if not np.isfinite(self.standings[world]).all():
+            return GameError(f"At step {step}, world.standing is {self.standings[world].tolist()}.")
         made = self.observations[world], self.terms[world], self.own_states[world]
         return not_finite_error(self.spec, *made, step)
 

@@ -66,8 +66,8 @@ def _play(batch: Batch, steps: int) -> Iterator[list[np.ndarray]]:
                 members, batch.masks[:, members], rng
             )
             if bots := list(game.bots_for(side).values()):
-                # The first world has bots on every side; each side has one more world to itself.
-                for world in (0, 1 + side):
+                # The first world has bots on every side; each side has them in one more.
+                for world in (0, 1 + side % (WORLDS - 1)):
                     _check_bot(batch, bots[(step // 8 + world) % len(bots)], side, world)
         batch.step()
         _check_masks(batch)

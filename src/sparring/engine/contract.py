@@ -13,10 +13,14 @@ from sparring.engine.linker import Program, Rule, require_function
 from sparring.engine.records import Record, world_type
 from sparring.engine.shapes import Shape
 from sparring.spec.errors import GameError, unknown
-from sparring.spec.game import Field, GameSpec, Group, Part, Side, Term
+from sparring.spec.game import Field, GameSpec, Group, Mirror, Part, Side, Term
+from sparring.store.objects import object_label
 
 if TYPE_CHECKING:
     from sparring.engine.batch import Batch
+
+SMALLEST_BOARD = 4
+"""On a narrower one, a convolution sees nearly all of it at once, and has nothing to share."""
 
 
 class Cost(NamedTuple):
@@ -64,8 +68,8 @@ class Game:
     """Rules, and a description of what they read and write. See docs/writing-a-game.md."""
 
     worlds_at_once: ClassVar[int] = 4096
-    cost: ClassVar[Cost] = Cost(plays_per_update=4, quick_steps=1_500_000, in_bulk=True)
     """The most games of a match that are played side by side."""
+    cost: ClassVar[Cost] = Cost(plays_per_update=4, quick_steps=1_500_000, in_bulk=True)
 
     sides: Sequence[Side]
     terms: Sequence[Term]
@@ -95,6 +99,7 @@ class Game:
     """How a person plays it."""
     bots: Sequence[Bot] = ()
     mask_rules: Sequence[MaskRule] = ()
+    mirrors: Sequence[Mirror] = ()
     about: str = ""
     symmetric: bool = False
     turn_based: bool = False
@@ -132,18 +137,23 @@ class Game:
             packed_actions=self.packed_actions,
             best_by=self.best_by,
             state=tuple(self.state),
+            mirrors=tuple(map(_plain, self.mirrors)),
         )
 
     @property
     def label(self) -> str:
         """The name without a folder or a function: `duel` for `games/duel.py:make`."""
-        source = self.name.rpartition(":")[0] or self.name
+        source = object_label(self.name) or self.name.rpartition(":")[0] or self.name
         return Path(source).stem if source.endswith(".py") else source
 
     @property
     def kinds(self) -> tuple[str, ...]:
         """The recipes that it shares with other games, from the most general."""
-        return ()
+        views = {agent.observation for agent in self.spec.agents}
+        grids = [part.grid for part in views.pop() if isinstance(part, Field) and part.grid]
+        if views or not any(min(grid.height, grid.width) >= SMALLEST_BOARD for grid in grids):
+            return ()
+        return ("image",) if any(grid.is_image for grid in grids) else ("board",)
 
     @property
     def notes(self) -> list[str]:
@@ -272,6 +282,11 @@ def finish(world: Record, winner: int) -> None:
     world.winner = winner
 
 
+def knock_out(world: Record, side: int) -> None:
+    """Places a side behind all that are still in, and level with those knocked out at this step."""
+    world.standing[side] = -1.0 / (1 + world.steps)
+
+
 def _then(first: Rule, second: Rule) -> Rule:
     require_function(second, "A rule")
 
@@ -280,6 +295,12 @@ def _then(first: Rule, second: Rule) -> Rule:
         second(world)
 
     return _both
+
+
+def _plain(mirror: Mirror) -> Mirror:
+    """With tuples for any ranges, so that it can be stored."""
+    choices = {name: tuple(map(int, order)) for name, order in mirror.choices.items()}
+    return Mirror(dict(mirror.flips), choices, tuple(mirror.negates))
 
 
 def _summary(rule: Rule) -> str:

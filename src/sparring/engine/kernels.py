@@ -108,6 +108,15 @@ def advance(
                 world.payoff[SIDE_OF[me]] += payoff
                 finite &= math.isfinite(payoff)  # Even at weight 0, a bad term makes it NaN.
         over[w] = world.finished or world.truncated
+        if over[w]:
+            leader, top = DRAW, -math.inf
+            for side in range(len(world.payoff)):
+                standing = floats[w, floats.shape[1] - len(world.payoff) + side]
+                finite &= math.isfinite(standing)
+                if standing >= top:
+                    leader, top = side if standing > top else DRAW, standing
+            if world.winner == DRAW and len(world.payoff) > 1:
+                world.winner = leader
 
         for me in range(agents):
             for i in range(VIEW_SIZE):

@@ -58,7 +58,7 @@ def _record(fields: Iterable[tuple[str, Any, tuple[int, ...]]]) -> np.dtype:
 
 
 def world_type(spec: GameSpec, own: Mapping[str, Any]) -> np.dtype:
-    """A game's own fields, after those that every world has."""
+    """A game's own fields, between those that every world has and the sides' standings."""
     agents, sides = len(spec.agents), len(spec.sides)
     heads = {s.name: int if s.discrete else (float, s.size) for s in layout_of(spec).slots}
     common = {
@@ -78,7 +78,8 @@ def world_type(spec: GameSpec, own: Mapping[str, Any]) -> np.dtype:
     }
     for name in own.keys() & common.keys():
         raise GameError(f"Every world already has a field named {name}. Rename yours.")
-    return record(**common, **own)
+    standing = "_standing" if "standing" in own else "standing"  # A game may use the word itself.
+    return record(**common, **own, **{standing: (float, sides)})
 
 
 def mask_type(spec: GameSpec) -> np.dtype:
@@ -115,7 +116,7 @@ def view_type(observations: Sequence[Sequence[Part]]) -> tuple[np.dtype, np.ndar
 def _form(part: Part) -> object:
     if isinstance(part, Group):
         return [(field.name, _form(field)) for field in part.fields]
-    return part.length is None
+    return part.dimensions if len(part.dimensions) > 1 else len(part.dimensions)
 
 
 def _covering(one: Any, other: Any) -> Any:
@@ -140,7 +141,7 @@ def _positions(view: np.dtype, parts: Sequence[Part], first: int) -> list[int]:
 
 def _declare(part: Part) -> tuple[str, Any, tuple[int, ...]]:
     if isinstance(part, Field):
-        return part.name, np.float32, () if part.length is None else (part.length,)
+        return part.name, np.float32, part.dimensions
     return part.name, _record(map(_declare, part.fields)), (part.count,)
 
 

@@ -33,6 +33,7 @@ BUILT_IN = {
         for name in ("3m", "2s3z", "3s5z", "5m_vs_6m", "3s_vs_5z", "MMM2")
     },
     "duel": "duel.game",
+    "tron": "tron",
     "two_step": "tabular.two_step",
     "rps": "tabular.rps",
     "kuhn": "tabular.kuhn",
@@ -52,7 +53,7 @@ ASSUME = "assume"
 _ASSUME_HELP = (
     "What Sparring takes for true of this environment: its sides; whether one of them wins; "
     "whether one policy can play both; the longest episode; how far an unbounded action reaches; "
-    "what is subtracted from large observed numbers."
+    "what is subtracted from large observed numbers; by how much images are scaled down."
 )
 
 
@@ -161,7 +162,8 @@ def _maker(name: str, importer: Importer) -> Callable[..., Any]:
         module, _, function = BUILT_IN[name].partition(":")
         return getattr(importlib.import_module(f"sparring.games.{module}"), function or "make")
     if split_reference(name):
-        return importer.load(name)
+        found = importer.load(name)
+        return (lambda: found) if isinstance(found, Game) else found
     if name.endswith(".py"):
         raise UserError(f"Name the function in {name} that returns the game, as in {name}:make.")
     raise unknown(name, "a game", BUILT_IN)

@@ -2,12 +2,21 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from sparring.engine.contract import Game
 from sparring.league.nash import NEGLIGIBLE
-from sparring.players.base import Player
-from sparring.players.lookup import find_player, located, mixture_of, mixture_player, scripts
+from sparring.players.base import Player, PlayerBySide, RandomPlayer
+from sparring.players.lookup import (
+    all_scripts,
+    find_player,
+    located,
+    mixture_of,
+    mixture_player,
+    scripts,
+    sides_for,
+)
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
@@ -17,7 +26,10 @@ from sparring.store.folder import RunFolder
 
 @dataclass(frozen=True)
 class Entrant:
-    """A player on one ladder. A ladder is a side, or both sides of a symmetric game."""
+    """A player on one ladder. A ladder is a side, or both sides of a symmetric game.
+
+    More than two sides have one ladder, whose players take each seat in turn.
+    """
 
     ladder: int
     name: str
@@ -58,18 +70,25 @@ class Entrants:
             trained[label] = steps, snapshot_sides(last, snapshot_spec(last))
         self.steps = sum(steps[-1] for steps, _ in trained.values())
         """Of all the runs' training together."""
-        self.mirrored = spec.symmetric and all(len(sides) == 1 for _, sides in trained.values())
+        self.many_sided = len(spec.sides) > 2
+        is_one_policy = spec.symmetric and all(len(sides) == 1 for _, sides in trained.values())
+        self.mirrored = is_one_policy or self.many_sided
+        """There is one ladder, though the game has several sides."""
+        self._trained = {label: sides for label, (_, sides) in trained.items()}
         self.ladders = range(1 if self.mirrored else len(spec.sides))
 
         self.scripts = [
-            [Entrant(ladder, name, "script") for name in scripts(game, ladder)]
+            [
+                Entrant(ladder, name, "script")
+                for name in (all_scripts(game) if self.many_sided else scripts(game, ladder))
+            ]
             for ladder in self.ladders
         ]
         self.snapshots = [
             [
                 Entrant(ladder, f"{label}@{step}", "snapshot", label, {step: 1.0})
                 for label, (steps, sides) in trained.items()
-                if ladder in sides or spec.symmetric
+                if ladder in sides or spec.symmetric or self.many_sided
                 for step in steps
             ]
             for ladder in self.ladders
@@ -82,11 +101,11 @@ class Entrants:
             ]
             for ladder in self.ladders
         ]
-        self.responses: dict[str, Policy] = {}
-        """The best responses that the judge has trained, by name."""
+        self.responses: dict[str, dict[int, Policy]] = {}
+        """The best responses that the judge has trained, by name and side."""
 
     def invite(self, name: str, side: int) -> None:
-        """Adds a player that the first run's settings name. It takes part as a script does."""
+        """Adds a player that is not of these runs. It takes part as a script does."""
         guest = Entrant(0 if self.mirrored else side, name, "script")
         if guest not in self.scripts[guest.ladder]:
             self.load(guest)
@@ -108,22 +127,49 @@ class Entrants:
             ]
         return before - max(map(len, self.snapshots))
 
-    def policy(self, entrant: Entrant) -> Policy:
+    def seats(self, entrant: Entrant) -> Sequence[int]:
+        """The sides that it takes in turn."""
+        spec = self.game.spec
+        if spec.symmetric and not (self.many_sided and entrant.kind == "script"):
+            return range(len(spec.sides))
+        if not self.many_sided:
+            return [entrant.ladder]
+        if entrant.kind == "script":
+            return sides_for(entrant.name, self.game)
+        return (
+            [*self.responses[entrant.name]]
+            if entrant.kind == "response"
+            else self._trained[entrant.run]
+        )
+
+    def policy(self, entrant: Entrant, side: int | None = None) -> Policy:
         """Of a snapshot, or of a mixture's likeliest one."""
         step = max(entrant.snapshots, key=entrant.snapshots.__getitem__)
-        return load_policy(self.runs[entrant.run].snapshot(step), self.game.spec, entrant.ladder)
+        side = self._home(entrant) if side is None else side
+        return load_policy(self.runs[entrant.run].snapshot(step), self.game.spec, side)
 
     def load(self, entrant: Entrant) -> Player:
+        """Among more than two sides, a player for all of them: `random` where it has no seat."""
+        is_one = self.game.spec.symmetric and entrant.kind != "script"
+        if is_one or not self.many_sided:
+            return self._load(entrant, self._home(entrant))
+        own = {side: self._load(entrant, side) for side in self.seats(entrant)}
+        return PlayerBySide(dict.fromkeys(range(len(self.game.spec.sides)), RandomPlayer()) | own)
+
+    def _home(self, entrant: Entrant) -> int:
+        return self.seats(entrant)[0] if self.many_sided else entrant.ladder
+
+    def _load(self, entrant: Entrant, side: int) -> Player:
         if entrant.kind == "script":
-            home = next(iter(self.runs.values())).path
-            return find_player(located(entrant.name, home), self.game, entrant.ladder)
+            home = next((run.path for run in self.runs.values()), Path())
+            return find_player(located(entrant.name, home), self.game, side)
         player: Player
         if entrant.kind == "response":
-            player = NetworkPlayer(self.responses[entrant.name], entrant.greedy)
+            player = NetworkPlayer(self.responses[entrant.name][side], entrant.greedy)
         else:
             folder, mixture = self.runs[entrant.run], dict(entrant.snapshots)
             greedy = mixture if entrant.greedy else ()
-            player = mixture_player(folder, mixture, self.game.spec, entrant.ladder, greedy)
+            player = mixture_player(folder, mixture, self.game.spec, side, greedy)
         return under_rules(player, self.game, self._mask_rules)
 
 

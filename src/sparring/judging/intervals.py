@@ -81,6 +81,9 @@ def summary(results: Results, scored: bool, possible: Sequence[float] = ()) -> d
             "score": float(results.scores.mean()),
             "interval": score_interval(results.scores),
         }
+    if scored and results.places is not None and results.places.shape[1] > 2:
+        places = results.places[:, 0]
+        figures |= {"place": float(places.mean()), "win_rate": float((places == 1).mean())}
     return figures
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from sparring.engine.contract import Game
 from sparring.judging.entrants import Entrants
 from sparring.judging.settings import JudgeSettings
-from sparring.rollout.match import FEWEST_GAMES, UNLIMITED, Limits
+from sparring.players.base import RandomPlayer
+from sparring.rollout.match import FEWEST_GAMES, UNLIMITED, Arena, Limits
 from sparring.store.metrics import read_metrics
 
 PANEL = 4
@@ -18,6 +19,7 @@ THREATS = 2
 """Opponents per candidate in the round that chooses."""
 ENOUGH_GAMES = 12
 """Rather than play fewer games for each pair, the judge leaves snapshots out."""
+PYTHON_STEPS = 4000
 OVERRUN = 4
 """A match is stopped early once it has taken this many times its share of the steps."""
 STALLED, SHORTEST_HORIZON = 8, 1000
@@ -44,6 +46,11 @@ def affordable_steps(game: Game, trained: float, share: float) -> float:
 def fitted_games(steps: float, length: float, most: int) -> int:
     """An even number, so that seats can be swapped."""
     return int(np.clip(2 * int(steps / length / 2), FEWEST_GAMES, most))
+
+
+def python_games(length: float) -> int:
+    """For a match with a Python player, whose moves may each take as long as thousands of steps."""
+    return fitted_games(PYTHON_STEPS, length, 400) if length * 20 < PYTHON_STEPS else 20
 
 
 def stall_horizon(game: Game, longest: float) -> int | None:
@@ -92,7 +99,7 @@ class Plan:
         seated = [count + len(own) for count, own in zip(finalists, entrants.scripts, strict=True)]
         if len(entrants.game.spec.sides) == 1:
             return 2 * entered[0] + 2 * finalists[0] + 1
-        table = seated[0] * seated[-1] // (1 + entrants.mirrored)
+        table = seated[0] * seated[-1] // (1 + (entrants.mirrored and not entrants.many_sided))
         return sum(entered) * (self.panel + 1) + sum(finalists) * THREATS + table
 
 
@@ -123,3 +130,13 @@ def plan_for(entrants: Entrants, settings: JudgeSettings) -> Plan:
     if 2 * longest < length == game.max_steps:  # Whole games are worth twice the budget.
         return Plan(settings, steps, longest, 1, horizon=longest)
     return plan
+
+
+def plan_without_runs(entrants: Entrants, settings: JudgeSettings) -> Plan:
+    """No training says how long a game is, so a few games at random do."""
+    game, games = entrants.game, settings.games
+    probe = Arena(game).match([RandomPlayer()] * len(game.spec.sides), FEWEST_GAMES, settings.seed)
+    if games == "auto":
+        games = max(fitted_games(4 * PYTHON_STEPS, probe.steps / FEWEST_GAMES, 1000), 20)
+    fixed = settings.model_copy(update={"games": games})
+    return Plan(fixed, math.inf, probe.steps / FEWEST_GAMES, 0)

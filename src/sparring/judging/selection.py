@@ -1,6 +1,6 @@
 """Chooses each side's best player, by its worst case. docs/judging.md gives the method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple, Protocol
@@ -29,8 +29,8 @@ class Responder(Protocol):
     def affordable(self, least: int, most: int, length: float) -> int:
         """Divides its steps among `least` to `most` responses, and says among how many."""
 
-    def respond(self, victim: Player, side: int, start: Policy | None) -> Policy:
-        """A response to the player of `side`. It may begin as `start`."""
+    def respond(self, victim: Player, starts: Mapping[int, Policy | None]) -> dict[int, Policy]:
+        """For each side of `starts`, a response to `victim` on the others. It may begin as that."""
 
 
 class Choice(NamedTuple):
@@ -60,7 +60,7 @@ class Selection:
         self.opponents = {ladder: list(panel) for ladder, panel in self.panels.items()}
         """The panel, and the strong players that are found later."""
         self.finalists: list[list[Entrant]] = [[] for _ in entrants.ladders]
-        self._responses: dict[Entrant, Entrant] = {}
+        self.responses: dict[Entrant, Entrant] = {}
         """To each player that has been attacked."""
 
     def _panel(self, ladder: int) -> list[Entrant | None]:
@@ -121,8 +121,8 @@ class Selection:
     def _settle(self, candidates: Sequence[Entrant], responder: Responder, attacks: int) -> Choice:
         """A player may look safe only because nobody has attacked it, so each winner is."""
         choice, ladder = self._pick(candidates), candidates[0].ladder
-        while choice.best not in self._responses and self._samples(choice.best):
-            spent = sum(one.ladder == ladder for one in self._responses)
+        while choice.best not in self.responses and self._samples(choice.best):
+            spent = sum(one.ladder == ladder for one in self.responses)
             if self.goals[ladder] or spent >= attacks - 1:
                 break
             self._attack(choice.best, responder)
@@ -187,19 +187,18 @@ class Selection:
 
     def _attack(self, victim: Entrant, responder: Responder) -> None:
         """Trains a best response, which joins the ladder's opponents."""
-        if victim in self._responses:
+        if victim in self.responses:
             return
         entrants, rival = self._entrants, self._entrants.rival(victim.ladder)
         own = entrants.of_run(rival, next(iter(entrants.runs)))
-        start, name = (
-            entrants.policy(own[-1]) if own else None,
-            f"response {len(entrants.responses)}",
-        )
-        entrants.responses[name] = responder.respond(entrants.load(victim), victim.ladder, start)
+        sides = entrants.seats(victim) if entrants.many_sided else [rival]
+        starts = {side: entrants.policy(own[-1], side) if own else None for side in sides}
+        name = f"response {len(entrants.responses)}"
+        entrants.responses[name] = responder.respond(entrants.load(victim), starts)
         ways = [Entrant(rival, name, "response", greedy=greedy) for greedy in (False, True)]
         gains = [self.merits(Round.SCREEN, victim, one)[:, 1] for one in ways]
-        self._responses[victim] = ways[0] if is_ahead(gains[0], gains[1]) else ways[1]
-        self.opponents[victim.ladder].append(self._responses[victim])
+        self.responses[victim] = ways[0] if is_ahead(gains[0], gains[1]) else ways[1]
+        self.opponents[victim.ladder].append(self.responses[victim])
 
     def _candidates(self, ladder: int) -> list[Entrant]:
         """From the least to the most preferred, where they are tied.
@@ -221,8 +220,8 @@ class Selection:
         if len(opponents) > THREATS:
             self._tournament.play(Round.SCREEN, product(players, opponents))
             threats = {one: self.threats(Round.SCREEN, one, opponents)[:THREATS] for one in players}
-            for one in self._responses.keys() & players:
-                threats[one] = list(dict.fromkeys([*threats[one], self._responses[one]]))
+            for one in self.responses.keys() & players:
+                threats[one] = list(dict.fromkeys([*threats[one], self.responses[one]]))
         self._tournament.play(Round.CHOOSE, [(one, o) for one in players for o in threats[one]])
         return {one: self.worst_case(Round.CHOOSE, one, threats[one]) for one in players}
 

@@ -7,14 +7,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sparring.judging.entrants import Entrant, Entrants
-from sparring.judging.plan import Plan, Round
+from sparring.judging.plan import Plan, Round, python_games
+from sparring.players.lookup import is_python
 from sparring.rollout.match import Arena, Limits, Results
 from sparring.rollout.stakes import Stakes
 
 PLAYERS_IN_MEMORY = 128
 
 Pair = tuple[Entrant, Entrant | None]
-"""A player and its opponent, if the game has two sides."""
+"""A player and its opponent, if it has one. Among many sides, that takes all the others."""
 
 
 class Fixture(NamedTuple):
@@ -37,7 +38,7 @@ _ACTIVITIES = {
 
 class Referee:
     def __init__(self, entrants: Entrants, seed: int) -> None:
-        self._seed, self._arena = seed, Arena(entrants.game)
+        self._seed, self._arena, self._seats = seed, Arena(entrants.game), entrants.seats
         self._load = lru_cache(PLAYERS_IN_MEMORY)(entrants.load)
 
     def play(self, fixture: Fixture) -> Results:
@@ -50,7 +51,13 @@ class Referee:
         names = " ".join(one.name for one in entrants).encode(errors="replace")
         dice = zlib.crc32(names) if stage is Round.REPORT else 1
         players = [*map(self._load, entrants)]
-        return self._arena.match(players, games, self._seed, stage, dice=dice, limits=limits)
+        given = (players[0], players[-1], self._seats(pair[0]), games, self._seed, stage)
+        return self._arena.versus(*given, dice=dice, limits=limits)
+
+    def together(self, entrants: Sequence[Entrant], games: int, limits: Limits) -> Results:
+        """One for each side, on the seeds of the final table."""
+        players = [*map(self._load, entrants)]
+        return self._arena.match(players, games, self._seed, Round.REPORT, limits=limits)
 
 
 class Tournament:
@@ -86,7 +93,9 @@ class Tournament:
     def open(self, stage: Round, matches: int) -> None:
         """Fixes the size of a round's matches, of which there will be about so many."""
         self._matches[stage] = max(matches, 1)
-        self._sizes[stage] = self.plan.size(stage, self._matches[stage], self.length)
+        games, limits = self.plan.size(stage, self._matches[stage], self.length)
+        lap = len(self.entrants.game.spec.sides) if self.entrants.many_sided else 1
+        self._sizes[stage] = lap * math.ceil(games / lap), limits
 
     def extremes(self, ladder: int) -> tuple[float, float]:
         """The lowest and the highest payoff that any player of a ladder has had in a game."""
@@ -94,29 +103,49 @@ class Tournament:
 
     def meet(self, stage: Round, one: Entrant, other: Entrant | None) -> Results:
         """From the view of `one`. Each pair plays once in a round, whoever asks."""
-        pair = in_order(one, other)
+        pair = self._in_order(one, other)
         if (stage, pair) not in self.played:
             self.progress(_ACTIVITIES[stage], self._played[stage] / self._matches[stage])
-            self._keep(stage, pair, self._referee.play(Fixture(stage, pair, *self._sizes[stage])))
+            self._keep(stage, pair, self._referee.play(self._fixture(stage, pair)))
         results = self.played[stage, pair]
         return results if pair == (one, other) else results.reversed()
 
     def play(self, stage: Round, pairs: Iterable[Pair]) -> None:
-        """Meets them all, at once where there are actors. Best responses exist only here."""
-        wanted = dict.fromkeys(in_order(*pair) for pair in pairs)
+        """Meets them all, at once on any actors. Responses and Python players stay here."""
+        wanted = dict.fromkeys(self._in_order(*pair) for pair in pairs)
         if self._play_all is not None:
             fixtures = [
-                Fixture(stage, pair, *self._sizes[stage])
+                self._fixture(stage, pair)
                 for pair in wanted
                 if (stage, pair) not in self.played
-                and not any(one and one.kind == "response" for one in pair)
+                and not any(one and (one.kind == "response" or is_python(one.name)) for one in pair)
             ]
             self.progress(_ACTIVITIES[stage], self._played[stage] / self._matches[stage])
             ready = self._play_all(fixtures)
         for pair in wanted:
-            if self._play_all and (fixture := Fixture(stage, pair, *self._sizes[stage])) in ready:
+            if self._play_all and (fixture := self._fixture(stage, pair)) in ready:
                 self._keep(stage, pair, ready[fixture])
             self.meet(stage, *pair)
+
+    def together(self, entrants: Sequence[Entrant]) -> Results:
+        """A match of one entrant for each side, with each side's own payoff."""
+        fixture = self._fixture(Round.REPORT, (entrants[0], entrants[-1]))
+        return self._referee.together(entrants, fixture.games, fixture.limits)
+
+    def _fixture(self, stage: Round, pair: Pair) -> Fixture:
+        games, limits = self._sizes[stage]
+        if self.plan.settings.games == "auto" and any(one and is_python(one.name) for one in pair):
+            lap = len(self.entrants.game.spec.sides)
+            games = min(games, lap * math.ceil(python_games(self.length) / lap))
+        return Fixture(stage, pair, games, limits)
+
+    def _in_order(self, one: Entrant, other: Entrant | None) -> Pair:
+        """The first side first or, among more than two, the single seat, which a response takes."""
+        if other is None:
+            return one, other
+        if self.entrants.many_sided:
+            return (other, one) if other.kind == "response" != one.kind else (one, other)
+        return (other, one) if (other.ladder, other.name) < (one.ladder, one.name) else (one, other)
 
     def _keep(self, stage: Round, pair: Pair, results: Results) -> None:
         self.played[stage, pair] = results
@@ -125,10 +154,3 @@ class Tournament:
         for one, payoffs in zip(filter(None, pair), results.payoffs.T, strict=True):
             self._lowest[one.ladder] = min(self._lowest[one.ladder], payoffs.min())
             self._highest[one.ladder] = max(self._highest[one.ladder], payoffs.max())
-
-
-def in_order(one: Entrant, other: Entrant | None) -> Pair:
-    """The first side first."""
-    if other is not None and (other.ladder, other.name) < (one.ladder, one.name):
-        return other, one
-    return one, other

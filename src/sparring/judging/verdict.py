@@ -14,10 +14,11 @@ from sparring.judging.entrants import Entrant, Entrants
 from sparring.judging.exact import exact_game
 from sparring.judging.exact_players import ExactLadder
 from sparring.judging.intervals import is_ahead, per_seed, summary
-from sparring.judging.plan import Round, plan_for
+from sparring.judging.plan import Round, plan_for, plan_without_runs
 from sparring.judging.ratings import Pairing, ratings
 from sparring.judging.selection import Choice, Responder, Selection
 from sparring.judging.settings import JudgeSettings
+from sparring.judging.together import together
 from sparring.judging.tournament import Pair, PlayAll, ShowProgress, Tournament
 from sparring.league.nash import nash_mixture
 from sparring.rollout.match import Results
@@ -50,6 +51,14 @@ def reach_verdict(
     return {**verdict, "notes": reasons.economies(left_out, tournament.horizon)}
 
 
+def rate_players(
+    entrants: Entrants, settings: JudgeSettings, progress: ShowProgress
+) -> dict[str, Any]:
+    """The verdict where there is no run, so nothing to choose: scripts and Python players only."""
+    tournament = Tournament(entrants, plan_without_runs(entrants, settings), progress)
+    return {**_Report(tournament, Selection(tournament, ()), {}, {}).verdict(), "notes": []}
+
+
 class _Report:
     """The last round, whose seeds had no part in choosing, and the figures that come from it."""
 
@@ -71,7 +80,8 @@ class _Report:
         pairs: list[Pair] = [*product(self.seated[0], self.seated[-1])]
         if tournament.solo:
             pairs = [(one, None) for one in self.everyone[0]]
-        tournament.open(Round.REPORT, len(pairs) // (1 + entrants.mirrored))
+        is_halved = entrants.mirrored and not entrants.many_sided
+        tournament.open(Round.REPORT, len(pairs) // (1 + is_halved))
         tournament.play(Round.REPORT, pairs)
         self.stakes = deepcopy(tournament.stakes)
         """As they stand now, so that no later match can make the verdict contradict itself."""
@@ -107,9 +117,10 @@ class _Report:
             for ladder in entrants.ladders
         }
         played = [r for (stage, _), r in self.tournament.played.items() if stage is Round.REPORT]
+        pairing = "symmetric" if entrants.mirrored else "asymmetric"
         return {
             "game": entrants.game.label,
-            "kind": "one-sided" if solo else "symmetric" if entrants.mirrored else "asymmetric",
+            "kind": "one-sided" if solo else "many-sided" if entrants.many_sided else pairing,
             "best_by": "exploitability" if self.solved else self.stakes.best_by,
             "measure": self.stakes.measure,
             "runs": list(entrants.runs),
@@ -119,7 +130,28 @@ class _Report:
             "table": None if solo else self._table(),
             "cycles": self._cycles() if self.stakes.has_winners else [],
             "exploitability": self._exploitability(sides),
+            "together": self._together(),
         }
+
+    def _together(self) -> dict[str, Any] | None:
+        """A side that was not trained is taken by the opponent that the other trained against."""
+        entrants, selection = self.entrants, self.selection
+        is_duel = self.stakes.has_winners and not entrants.many_sided
+        if self.tournament.solo or is_duel or not self.choices:
+            return None
+        players = {ladder: choice.best for ladder, choice in self.choices.items()}
+        if len(entrants.seats(players[min(players)])) < len(entrants.game.spec.sides) > 2:
+            return None
+        for ladder in set(entrants.ladders) - players.keys():
+            players[ladder] = (selection.goals[entrants.rival(ladder)] or entrants.scripts[ladder])[
+                -1
+            ]
+        responses = selection.responses.values()
+        deviators = {
+            ladder: self.seated[ladder] + [one for one in responses if one.ladder == ladder]
+            for ladder in entrants.ladders
+        }
+        return together(self.tournament, players, deviators, self.stakes.measure)
 
     def _opponents(self, ladder: int) -> Sequence[Entrant | None]:
         rival = self.entrants.rival(ladder)
@@ -151,6 +183,9 @@ class _Report:
         """Where the payoff is the measure: alone, or against the panel that every snapshot met."""
         if self.tournament.solo:
             return self._summary(one, self._meet(one, None))
+        if self.stakes.measure == "payoff" and not self.choices:
+            others = self.seated[self.entrants.rival(one.ladder)]
+            return self._summary(one, per_seed([self._meet(one, other) for other in others]))
         if self.stakes.measure != "payoff" or one.ladder not in self.choices:
             return {}
         panel = self.selection.panels[one.ladder]
@@ -229,12 +264,14 @@ class _Report:
     def _lead(self, one: Entrant, other: Entrant) -> np.ndarray:
         """In each game, by the measure that says who beats whom."""
         results = self._meet(one, other)
+        if self.entrants.many_sided:  # Each takes its turn at being the single seat.
+            results = per_seed([results, self._meet(other, one).reversed()])
         if self.stakes.measure == "score":
             return results.scores - 0.5
         return results.payoffs @ [0.5, -0.5]
 
     def _nash(self, ladder: int) -> dict[str, Any] | None:
-        if ladder not in self.choices or not self.stakes.has_winners:
+        if ladder not in self.choices or not self.stakes.has_winners or self.entrants.many_sided:
             return None
         # Shares are kept by step, so a snapshot can take part in one way of playing only.
         greedy = self.choices[ladder].best.greedy

@@ -1,22 +1,33 @@
 """The leagues. Each knows players by name only, and differs in how it weights them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sparring.engine.places import score_of
 from sparring.league.nash import fictitious_play, margin, nash_mixture
 from sparring.league.settings import LeagueSettings
 from sparring.league.standings import Standings
 from sparring.rollout.collector import Episodes
-from sparring.rollout.match import Results, score_of
+from sparring.rollout.match import Results, against_the_rest
 from sparring.rollout.seating import LIVE, Lineup
 from sparring.rollout.stakes import Stakes
 from sparring.spec.game import GameSpec
 from sparring.spec.schedule import Progress, value_at
 
 Meet = Callable[[str, str, int], Results]
-"""Plays two named players for a number of games."""
+"""Plays one named player against another, which takes all other sides, for a number of games."""
+
+
+class Meeting(NamedTuple):
+    """How a learner did against one of the players in some episodes."""
+
+    side: int
+    rival: int
+    """The first side that the opponent took."""
+    opponent: str
+    score: float
 
 
 class League:
@@ -30,9 +41,10 @@ class League:
         mirrored: bool,
         rng: np.random.Generator,
     ) -> None:
-        """`learning` are the sides with a learner. If `mirrored`, one policy plays both."""
+        """`learning` are the sides with a learner. If `mirrored`, one policy plays all."""
         self.settings, self.learning, self.mirrored, self._rng = settings, learning, mirrored, rng
         self._sides = len(spec.sides)
+        self._rivals = [spec.rivals(side) for side in range(self._sides)]
         self.pool: list[list[str]] = [[] for _ in spec.sides]
         """The frozen players that can take each side."""
         self.named: list[list[str]] = [[] for _ in spec.sides]
@@ -53,21 +65,27 @@ class League:
     def opponent_share(self, now: Progress) -> float:
         return value_at(self.settings.opponent_share, now)
 
-    def weights(self, side: int) -> np.ndarray:
-        """How much the learner of `side` should meet each player in the other side's pool."""
-        return np.ones(len(self.pool[1 - side]))
+    def weights(self, side: int, rival: int) -> np.ndarray:
+        """How much the learner of `side` should meet each player in the pool of `rival`."""
+        return np.ones(len(self.pool[rival]))
 
     def draw(self, now: Progress) -> Lineup:
-        named = any(self.named) and self._rng.random() < self.opponent_share(now)
-        if not named and (self._sides == 1 or self._rng.random() < self.live_share(now)):
-            return (LIVE,) * self._sides
+        """One side is sure to be a learner's. Each of the others is drawn on its own."""
+        rng, lineup = self._rng, [LIVE] * self._sides
+        named = any(self.named) and rng.random() < self.opponent_share(now)
+        stay_live = np.zeros(self._sides - 1, bool)
+        if not named and (stay_live := rng.random(self._sides - 1) < self.live_share(now)).all():
+            return tuple(lineup)
         players = self.named if named else self.pool
-        sides = [side for side in self.learning if players[1 - side]]
-        side = sides[int(self._rng.integers(len(sides)))]
-        cumulative = np.cumsum(np.ones(len(players[1 - side])) if named else self.weights(side))
-        place = np.searchsorted(cumulative, self._rng.random() * cumulative[-1], side="right")
-        opponent = players[1 - side][place]
-        return (LIVE, opponent) if side == 0 else (opponent, LIVE)
+        sides = [s for s in self.learning if any(players[rival] for rival in self._rivals[s])]
+        side = sides[int(rng.integers(len(sides)))]
+        for rival, stays in zip(self._rivals[side], stay_live, strict=True):
+            if players[rival] and not stays:
+                weights = np.ones(len(players[rival])) if named else self.weights(side, rival)
+                cumulative = np.cumsum(weights)
+                place = np.searchsorted(cumulative, rng.random() * cumulative[-1], side="right")
+                lineup[rival] = players[rival][place]
+        return tuple(lineup)
 
     def add(self, name: str, meet: Meet) -> None:
         """Takes in a frozen copy of the live policies."""
@@ -95,22 +113,26 @@ class League:
     def _trim(self, pool: list[str]) -> None:
         del pool[: -self.settings.size]
 
-    def live_seats(self, lineup: Lineup) -> Iterator[tuple[int, str | None]]:
-        """Each side that a learner played, with its opponent if the game has two sides."""
-        for side, name in enumerate(lineup):
-            if name == LIVE:
-                yield side, lineup[1 - side] if self._sides == 2 else None
+    def _meetings(self, episodes: Episodes) -> Iterator[Meeting]:
+        """For each side that a learner played, one for each player that it met."""
+        lineup, places = episodes.lineup, episodes.places
+        for side in (side for side, name in enumerate(lineup) if name == LIVE):
+            rivals = self._rivals[side]
+            for opponent in dict.fromkeys(lineup[rival] for rival in rivals):
+                met = [rival for rival in rivals if lineup[rival] == opponent]
+                score = 0.5 + 0.5 * float(np.sign(places[:, met] - places[:, side, None]).mean())
+                yield Meeting(side, met[0], opponent, score)
 
-    def record(self, episodes: Episodes) -> None:
+    def record(self, episodes: Episodes) -> list[Meeting]:
         if self._sides == 1:
-            return
-        self.stakes.add(score_of(episodes.winner, 0), episodes.payoffs)
-        for side, opponent in self.live_seats(episodes.lineup):
-            assert opponent is not None
-            score = float(score_of(episodes.winner, side).mean())
-            ladders = self.ladder(side), self.ladder(1 - side)
-            self.standings.record(*ladders, opponent, len(episodes.winner), score)
+            return []
+        self.stakes.add(score_of(episodes.places, 0), against_the_rest(episodes.payoffs))
+        meetings = list(self._meetings(episodes))
+        for side, rival, opponent, score in meetings:
+            ladders = self.ladder(side), self.ladder(rival)
+            self.standings.record(*ladders, opponent, len(episodes.rows), score)
             self.standings.record_payoffs(ladders[0], opponent, episodes.payoffs[:, side])
+        return meetings
 
     def success(self, ladder: int, opponent: str) -> float:
         """How well the live policy has done against an opponent lately, from 0 to 1."""
@@ -159,22 +181,24 @@ class Pfsp(League):
     def live_share(self, now: Progress) -> float:
         return value_at(self.settings.pfsp_live_share, now)
 
-    def weights(self, side: int) -> np.ndarray:
+    def weights(self, side: int, rival: int) -> np.ndarray:
+        """Every side's pool has the same names."""
         ladder = self.ladder(side)
         if (key := (ladder, self._by_payoff)) not in self._sums:
-            sums = [self.standings.sums(ladder, name, key[1]) for name in self.pool[1 - side]]
+            sums = [self.standings.sums(ladder, name, key[1]) for name in self.pool[rival]]
             self._sums[key] = np.array(sums)
         p = self.standings.success(ladder, self._sums[key], self._by_payoff)
         return self.FLOOR + ((1 - p) ** 2 if self.settings.weighting == "hard" else p * (1 - p))
 
-    def record(self, episodes: Episodes) -> None:
-        super().record(episodes)
-        for side, opponent in self.live_seats(episodes.lineup):
-            ladder, pool = self.ladder(side), self.pool[1 - side]
+    def record(self, episodes: Episodes) -> list[Meeting]:
+        meetings = super().record(episodes)
+        for side, rival, opponent, _ in meetings:
+            ladder, pool = self.ladder(side), self.pool[rival]
             for by_payoff in (False, True):
                 if (ladder, by_payoff) in self._sums and opponent in pool:
                     sums = self.standings.sums(ladder, opponent, by_payoff)
                     self._sums[ladder, by_payoff][pool.index(opponent)] = sums
+        return meetings
 
     def add_exploiter(self, name: str, meet: Meet) -> None:
         """An exploiter joins like a snapshot, and newer snapshots do not push it out."""
@@ -204,7 +228,11 @@ class Exploiters(Pfsp):
 
 
 class Psro(League):
-    """Policy-space response oracles (Lanctot et al. 2017): meet the snapshots' Nash mixture."""
+    """Policy-space response oracles (Lanctot et al. 2017): meet the snapshots' Nash mixture.
+
+    Among more than two sides, the table is of one seat against a field of one snapshot. Every side
+    then gets the mixture whose worst field is the mildest.
+    """
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -212,20 +240,20 @@ class Psro(League):
         """Half the first side's lead in payoff, for each pair of snapshots."""
         self._means = np.zeros((0, 0))
         """The mean of both sides' payoffs."""
-        self.mixtures = [np.zeros(0), np.zeros(0)]
+        self.mixtures = [np.zeros(0)] * self._sides
 
     def live_share(self, now: Progress) -> float:
         return 0.0
 
-    def weights(self, side: int) -> np.ndarray:
-        return self.mixtures[1 - side]
+    def weights(self, side: int, rival: int) -> np.ndarray:
+        return self.mixtures[rival]
 
     def add(self, name: str, meet: Meet) -> None:
         super().add(name, meet)
         self.table, self._means = np.pad(self.table, (0, 1)), np.pad(self._means, (0, 1))
         for index, other in enumerate(self.pool[0]):
             self._fill((-1, index), meet(name, other, self.settings.table_games))
-            if self.mirrored:
+            if self.mirrored and self._sides == 2:
                 self._means[index, -1] = self._means[-1, index]
                 self.table[index, -1] = 0 if other == name else -self.table[-1, index]
             elif other != name:
@@ -234,6 +262,8 @@ class Psro(League):
             self.mixtures = [nash_mixture(self.table), nash_mixture(-self.table.T)]
         else:
             self.mixtures = fictitious_play(self._means + self.table, self._means - self.table)
+        if self._sides > 2:
+            self.mixtures = self.mixtures[:1] * self._sides
 
     @property
     def restarts_learners(self) -> bool:

@@ -30,7 +30,7 @@ class LeagueSettings(Settings):
     restart: bool = False
     """psro: train each new snapshot from fresh weights rather than from the last one."""
     opponents: Names = Field(default=[])
-    """Scripts or runs to meet. In fixed, a side learns if one of them can take the other side."""
+    """Players to meet. In fixed, a side learns if one of them can take another side."""
     opponent_share: ScheduledShare = 0.25
     """Any league but fixed: the chance that an episode is against one of those opponents."""
     sides: Names = Field(default=[])

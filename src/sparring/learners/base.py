@@ -37,7 +37,7 @@ class Task:
     """Game steps in one step of the batch."""
     rng: np.random.Generator
     views: int = 1
-    """2 if every world is shown twice, once from each side of a symmetric game."""
+    """More than 1 if every world is shown once from each side of a symmetric game."""
     peers: Mapping[int, "Learner"] = field(default_factory=dict)
     """The learner of each side that has one."""
     device: str = "cpu"
@@ -73,14 +73,15 @@ class Task:
 
 
 class Learner(ABC):
-    """Trains the agents of one side, or of both."""
+    """Trains the agents of one side, or of several."""
 
+    settings: LearnerSettings
     policy: Policy
     """What acts. It is on the CPU, and has the device's weights whenever `learn` returns."""
     explorer: Actor
     """Plays that policy in training. The collector drives it, here or on Ray."""
-    takes_both_sides = True
-    """One learner can train two sides that have the same settings."""
+    takes_several_sides = True
+    """One learner can train several sides that have the same settings."""
 
     def __init__(self, task: Task, settings: LearnerSettings) -> None:
         spec = task.spec
@@ -97,6 +98,10 @@ class Learner(ABC):
         self._samples = np.zeros(2)
         """Produced and consumed since the last report that had both."""
 
+    @classmethod
+    def build(cls, task: Task, settings: Any) -> "Learner":
+        return cls(task, settings)
+
     @staticmethod
     @abstractmethod
     def footprint(task: Task, settings: Any) -> Footprint:
@@ -111,7 +116,7 @@ class Learner(ABC):
     def frozen(self, side: int) -> Policy:
         """A copy of one side's policy, with its critic among the extras."""
         policy = self.policy.frozen(side)
-        if critic := self.critic_of(self._places(side)):
+        if critic := self.critic_of(self.places(side)):
             policy.extras["critic"] = critic
         return policy
 
@@ -119,7 +124,7 @@ class Learner(ABC):
         """What `players.critic.Critic` needs for some of its agents, if it has a critic."""
         return {}
 
-    def _places(self, side: int) -> slice:
+    def places(self, side: int) -> slice:
         """Where a side's agents are among its own."""
         own = self.spec.members(side)
         return slice(own.start - self.seats.start, own.stop - self.seats.start)
@@ -149,7 +154,7 @@ class Learner(ABC):
         return self._for_side(side, observations, masks, self.policy)
 
     def _for_side(self, side: int, observations: Tensor, masks: Tensor, policy: Policy) -> Tensor:
-        part = self._places(side if side in self.task.sides else self.task.sides[0])
+        part = self.places(side if side in self.task.sides else self.task.sides[0])
         asked_on, device = observations.device, policy.network.flat.device
         observations, masks = together(device, observations, masks)
         seen, legal = (x.new_zeros(self.size, *x.shape[1:]) for x in (observations, masks))

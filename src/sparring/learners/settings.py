@@ -11,17 +11,20 @@ from sparring.spec.game import GameSpec
 from sparring.spec.schedule import ScheduledAmount, ScheduledShare, falling
 from sparring.spec.settings import Settings
 from sparring.store.importer import split_reference
+from sparring.store.objects import object_label
 
 Count = Annotated[int, Field(ge=1, le=1000)]
 
 
 class LearnerSettings(Settings):
     name: str
-    """The learner."""
+    """The learner, or your own as file.py:Name."""
     hidden: Widths = Field(default=[64, 64])
     """The widths of each network's hidden layers."""
     activation: Activation = "relu"
     """The function between layers: relu, tanh or gelu."""
+    channels: Widths = Field(default=[16, 16])
+    """conv: the channels of each convolution, which come before the hidden layers."""
     share_weights: bool = False
     """The agents of a side use one network, and are told which of them they are."""
     learning_rate: ScheduledAmount = falling(3e-3, 1e-4)
@@ -41,6 +44,11 @@ class LearnerSettings(Settings):
     """For each of the game's mask rules, the chance that it applies in an episode."""
 
     @property
+    def label(self) -> str:
+        """The name, without the file that the user's own lies in."""
+        return object_label(self.name) or self.name.rpartition(":")[2]
+
+    @property
     def needs_like_agents(self) -> bool:
         """Its networks read observations by name, so one learner can serve only one kind."""
         return False
@@ -58,7 +66,7 @@ class NetworkSettings(LearnerSettings):
     """The learners whose network and features can be chosen."""
 
     network: str = "mlp"
-    """mlp; residual, with normalised GELU blocks; units, over groups of units; or file.py:name."""
+    """mlp; conv, for boards and images; residual; units, over groups of units; or file.py:name."""
     memory: Literal["none", "gru", "lstm"] = "none"
     """A recurrent cell after the hidden layers: none, gru or lstm."""
     unit_width: Annotated[int, Field(ge=1, le=1024)] = 32
@@ -72,11 +80,11 @@ class NetworkSettings(LearnerSettings):
 
     @model_validator(mode="after")
     def _network_can_be_built(self) -> Self:
-        ours = ("mlp", "residual", "units")
+        ours = ("mlp", "conv", "residual", "units")
         if self.network not in ours and not split_reference(self.network):
             hint = suggestion(self.network, ours)
             raise ValueError(f"network cannot be {self.network!r}.{hint} Your own is file.py:name")
-        if self.network in ours[1:] and len(set(self.hidden)) > 1:
+        if self.network in ours[2:] and len(set(self.hidden)) > 1:
             raise ValueError(f"a {self.network} network needs hidden layers of one width")
         if self.features and not split_reference(self.features):
             raise ValueError("features names your own, as file.py:name")
@@ -84,9 +92,17 @@ class NetworkSettings(LearnerSettings):
 
     @property
     def architecture(self) -> Architecture:
-        same = ("hidden", "activation", "memory", "unit_width", "pooling", "memory_width")
+        same = (
+            "hidden",
+            "activation",
+            "memory",
+            "unit_width",
+            "pooling",
+            "memory_width",
+            "channels",
+        )
         return Architecture(body=self.network, **{key: getattr(self, key) for key in same})
 
     @property
     def needs_like_agents(self) -> bool:
-        return self.architecture.is_module or bool(self.features)
+        return self.architecture.is_module or self.network == "conv" or bool(self.features)

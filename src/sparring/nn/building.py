@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from torch import nn
 
 from sparring.engine.faults import own_code
+from sparring.nn.convolution import by_channel, grids_in
 from sparring.nn.features import Features
 from sparring.nn.modules import ModuleNetwork, NetworkShape
 from sparring.nn.network import Network
@@ -21,7 +22,7 @@ def build_network(
 ) -> Network:
     design = shape.architecture
     if not design.is_module:
-        return Network(design, shape.inputs, shape.outputs, owners, extras)
+        return Network(design, shape.inputs, shape.outputs, owners, extras, shape.convolutions)
     return ModuleNetwork(module_builder(design), shape, owners, extras)
 
 
@@ -54,8 +55,25 @@ def policy_shape(
 
 
 def build_normaliser(design: Architecture, agents: int, parts: Sequence[Part]) -> Normaliser:
-    shared = shared_statistics(parts) if design.is_module else None
-    return Normaliser(agents, sum(part.size for part in parts), shared, any_scale=True)
+    width = sum(part.size for part in parts)
+    if design.body != "conv":
+        shared = shared_statistics(parts) if design.is_module else None
+        return Normaliser(agents, width, shared, any_scale=True)
+    normaliser = Normaliser(agents, width, by_channel(parts), any_scale=True)
+    for place, field in grids_in(parts):
+        normaliser.scale[:, place] = 1 / 255 if field.pixels else 1
+    return normaliser
+
+
+def central_parts(
+    spec: GameSpec, side: int, design: Architecture, has_state: bool
+) -> tuple[Part, ...]:
+    """What a central critic sees: the state, or else every agent's padded observation."""
+    if has_state:
+        return padded(spec.states[side], spec.state_width)
+    seen = (padded(agent.observation, spec.observation_width) for agent in spec.agents)
+    parts = [part for own in seen for part in own] if design.body == "conv" else []
+    return padded(parts, len(spec.agents) * spec.observation_width)
 
 
 def padded(parts: Sequence[Part], width: int) -> tuple[Part, ...]:

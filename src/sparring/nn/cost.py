@@ -27,8 +27,9 @@ def network_cost(shape: NetworkShape) -> Cost:
     design = shape.architecture
     if design.is_module:
         return _module_cost(shape)
-    shapes = layer_shapes(design, shape.inputs, shape.outputs)
+    shapes = layer_shapes(design, shape.inputs, shape.outputs, convolutions := shape.convolutions)
     activations = sum(rows for name, (rows, _) in shapes.items() if name.endswith(".bias"))
+    activations += convolutions.activations if convolutions else 0
     weights = sum(map(math.prod, shapes.values()))
     return Cost(weights, shape.inputs, activations, memory_size(design))
 

@@ -18,7 +18,8 @@ _TRIAL_SAMPLES = 3
 class Features:
     """`reference` names `features(view)`, which returns a dict of tensors.
 
-    One that is [sample] or [sample, number] becomes a field, and [sample, unit, number] a group.
+    One that is [sample] or [sample, number] becomes a field, [sample, unit, number] a group, and
+    [sample, channel, row, column] a board.
     """
 
     def __init__(
@@ -57,12 +58,15 @@ class Features:
 
     def _part(self, name: str, value: object) -> Part:
         shape = tuple(value.shape) if isinstance(value, Tensor) else ()
-        if not 1 <= len(shape) <= 3 or shape[0] != _TRIAL_SAMPLES:
+        if not 1 <= len(shape) <= 4 or shape[0] != _TRIAL_SAMPLES:
             raise UserError(
                 f"The feature {name} of {self._reference} must be a tensor of the shape [sample], "
-                f"[sample, number] or [sample, unit, number]. For {_TRIAL_SAMPLES} samples it is "
+                "[sample, number], [sample, unit, number] or [sample, channel, row, column]. "
+                f"For {_TRIAL_SAMPLES} samples it is "
                 f"{shape or type(value).__name__}."
             )
+        if len(shape) == 4:
+            return Field(name, shape[1:])
         if len(shape) < 3:
             return Field(name, shape[1] if len(shape) == 2 else None)
         for part in self._observation:

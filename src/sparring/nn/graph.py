@@ -10,6 +10,7 @@ import numpy as np
 from sparring.nn.kernels import nodes
 from sparring.nn.kernels.products import BIAS, RELU, SET
 from sparring.nn.kernels.tiles import TILE, padded
+from sparring.spec.game import Grid
 
 
 class Units(NamedTuple):
@@ -41,22 +42,37 @@ class Graph:
         self._moved = self._memory
 
     def linear(self, name: str, x: Units, relu: bool = False) -> Units:
+        y = self.node(nodes.LINEAR, x, self._shapes[f"{name}.weight"][0])
+        self._weigh(name, x.size, relu, 1)
+        return y._replace(is_learned=True)
+
+    def convolution(self, name: str, x: Units, grid: Grid, stride: int) -> Units:
+        """3 by 3 with a ReLU, over a plane that is padded with zeros."""
+        channels, patch = self._shapes[f"{name}.weight"]
+        cells = math.ceil(grid.height / stride) * math.ceil(grid.width / stride)
+        y = self.node(nodes.CONV, x, cells * channels, self._new(patch))
+        steps = (grid.channels, 1) if grid.channels_last else (1, grid.height * grid.width)
+        self._weigh(name, patch, True, cells)
+        self._rows[-1][nodes.HEIGHT :] = grid.height, grid.width, stride, *(TILE * n for n in steps)
+        return y._replace(is_learned=True)
+
+    def _weigh(self, name: str, inputs: int, relu: bool, cells: int) -> None:
+        """Gives the newest node a layer's weights, which it applies at so many cells."""
         outputs, bias = self._shapes[f"{name}.weight"][0], self._starts.get(f"{name}.bias", -1)
         if name not in self._sums:
             self._sums[name] = self.scratch_size
-            self.scratch_size += outputs * padded(x.size)
-        self.multiplies += outputs * x.size
-        mode = RELU if relu else BIAS if bias >= 0 else SET
-        weights = self._starts[f"{name}.weight"], bias, mode, self._sums[name], padded(x.size)
-        y = self.node(nodes.LINEAR, x, outputs)._replace(is_learned=True)
-        self._rows[-1][nodes.WEIGHT_AT :] = weights
-        return y
+            self.scratch_size += outputs * padded(inputs)
+        self.multiplies += cells * outputs * inputs
+        row, mode = self._rows[-1], RELU if relu else BIAS if bias >= 0 else SET
+        row[nodes.INPUTS], row[nodes.OUTPUTS] = inputs, outputs
+        weights = self._starts[f"{name}.weight"], bias, mode, self._sums[name], padded(inputs)
+        row[nodes.WEIGHT_AT : nodes.HEIGHT] = *weights, cells
 
     def node(self, kind: int, x: Units, size: int = 0, other: Units | None = None) -> Units:
         """As wide as `x`, unless it has a `size`."""
         y, second = self._new(size or x.size, x.is_learned), (other or x).start * TILE
         row = [kind, x.start * TILE, x.size, y.start * TILE, y.size, second, x.is_learned]
-        self._rows.append(row + [0] * (nodes.WIDE - nodes.PASSES_BACK))
+        self._rows.append(row + [0] * (nodes.CHANNEL_STEP - nodes.PASSES_BACK))
         return y
 
     def standardised(self, x: Units) -> Units:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring.engine.faults import own_code
+from sparring.nn.convolution import Convolutions
 from sparring.nn.fused_graph import FusedGraph
 from sparring.nn.graph import Graph
 from sparring.nn.kernels import can_fuse
@@ -41,6 +42,12 @@ class NetworkShape:
     @property
     def inputs(self) -> int:
         return sum(part.size for part in self.parts)
+
+    @property
+    def convolutions(self) -> Convolutions | None:
+        """Those of the built-in network conv."""
+        design = self.architecture
+        return Convolutions(self.parts, design.channels) if design.body == "conv" else None
 
 
 class ModuleNetwork(Network):

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sparring.nn.convolution import Convolutions
 from sparring.nn.devices import CPU, moved, together
 from sparring.nn.fused_graph import FusedGraph, Sequences
 from sparring.nn.graph import Graph
@@ -45,13 +46,18 @@ class Network:
         outputs: int,
         owners: Sequence[int],
         extras: Mapping[str, int] | None = None,
+        convolutions: Convolutions | None = None,
     ) -> None:
-        self._lay_out(architecture, layer_shapes(architecture, inputs, outputs), owners, extras)
+        """Any `convolutions` read the first of the pieces that the inputs come in."""
+        shapes = layer_shapes(architecture, inputs, outputs, convolutions)
+        self._lay_out(architecture, shapes, owners, extras)
+        self._convolutions = convolutions
+        self.reads_rows = convolutions is not None and convolutions.has_images
         self.memory_size = memory_size(architecture)
         design = architecture.body, architecture.activation, architecture.memory
         if can_fuse(architecture) and design == ("mlp", "relu", "none"):
             self._fused = FusedMlp([inputs, *architecture.hidden, outputs], owners)
-        elif can_fuse(architecture):
+        elif can_fuse(architecture) and not self.reads_rows:
             self._graph = FusedGraph(self._as_graph(inputs), owners)
 
     def _lay_out(
@@ -204,6 +210,8 @@ class Network:
 
     def _body(self, weights: Weights, inputs: Sequence[Tensor]) -> Tensor:
         agents, first = len(self.owners), weights["layer0.weight"]
+        if self._convolutions is not None:
+            inputs = [*self._convolutions(weights, inputs[0], len(self.flat) == 1), *inputs[1:]]
         pieces = first.split([x.shape[1] for x in inputs], dim=2) if len(inputs) > 1 else [first]
         samples = max(x.shape[2] for x in inputs)
         x = torch.baddbmm(weights["layer0.bias"], pieces[0], inputs[0].expand(agents, -1, samples))
@@ -224,7 +232,8 @@ class Network:
     def _as_graph(self, inputs: int) -> Graph:
         """`_body`, the cell and the output once more, for the kernels."""
         design, graph = self.architecture, Graph(self.shapes, inputs, self.memory_size)
-        x, names = graph.inputs, [f"layer{i}" for i in range(len(design.hidden))]
+        x = self._convolutions.as_graph(graph) if self._convolutions else graph.inputs
+        names = [f"layer{i}" for i in range(len(design.hidden))]
         if design.body == "residual":
             x = graph.linear(names[0], x)
             for name in names[1:]:
@@ -253,9 +262,11 @@ def memory_size(architecture: Architecture) -> int:
 
 
 def layer_shapes(
-    architecture: Architecture, inputs: int, outputs: int
+    architecture: Architecture, inputs: int, outputs: int, convolutions: Convolutions | None = None
 ) -> dict[str, tuple[int, int]]:
-    layers, width = {}, inputs
+    layers, width = (
+        (convolutions.shapes, inputs + convolutions.gain) if convolutions else ({}, inputs)
+    )
     for index, wanted in enumerate(architecture.hidden):
         if index and architecture.body == "residual":
             layers[f"layer{index}.inner"] = (wanted, width)

@@ -17,15 +17,16 @@ class Architecture(Settings):
     hidden: Widths
     activation: Activation = "relu"
     body: str = "mlp"
-    """mlp, residual, units, or the user's own as file.py:name."""
+    """mlp, residual, conv, units, or the user's own as file.py:name."""
     memory: Literal["none", "gru", "lstm"] = "none"
     unit_width: Annotated[int, Field(ge=1, le=1024)] = 32
     pooling: Literal["max", "attention"] = "max"
     memory_width: Annotated[int, Field(ge=0, le=4096)] = 0
+    channels: Widths = Field(default=[16, 16])
 
     @property
     def is_module(self) -> bool:
-        return self.body not in ("mlp", "residual")
+        return self.body not in ("mlp", "residual", "conv")
 
 
 class PolicySpec(Settings):

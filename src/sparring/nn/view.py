@@ -20,6 +20,7 @@ class View(Mapping[str, Tensor]):
     """`view["minutes"]` is [sample, number], and `view["minions"]` is [sample, unit, number].
 
     As attributes, groups also have their fields by name: `view.minions.health` is [sample, unit].
+    And a field has its shape: `view.board` is [sample, channel, row, column].
     """
 
     def __init__(self, parts: Sequence[Part], rows: Tensor) -> None:
@@ -44,7 +45,9 @@ class View(Mapping[str, Tensor]):
             known = vars(self).get("_columns", ())
             raise AttributeError(f"{name} is not in the view.{suggestion(name, known)}")
         part = self._columns[name][0]
-        return Units(part, self[name]) if isinstance(part, Group) else self[name]
+        if isinstance(part, Group):
+            return Units(part, self[name])
+        return self[name].unflatten(1, part.dimensions) if part.dimensions[1:] else self[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._columns

@@ -1,6 +1,6 @@
 """The player interface, and the players that need no network of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -99,9 +99,31 @@ class MixturePlayer:
         memory: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        drawn = memory[:, 0, 0]  # The member's index plus one, so that zero means "not yet".
-        fresh = rows[drawn[rows] == 0]
-        drawn[fresh] = 1 + rng.choice(len(self.members), len(fresh), p=self.weights)
-        for number in np.unique(drawn[rows]):
-            own = rows[drawn[rows] == number]
+        drawn = self.drawn(rows, memory, rng)
+        for number in np.unique(drawn):
+            own = rows[drawn == number]
             self.members[int(number) - 1].act(worlds, side, own, memory[:, :, 1:], rng)
+
+    def drawn(self, rows: np.ndarray, memory: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The index of each world's member plus one, so that a memory of zero means "not yet"."""
+        fresh = rows[memory[rows, 0, 0] == 0]
+        memory[fresh, 0, 0] = 1 + rng.choice(len(self.members), len(fresh), p=self.weights)
+        return memory[rows, 0, 0]
+
+
+class PlayerBySide:
+    """Takes any side for which it has a player."""
+
+    def __init__(self, players: Mapping[int, Player]) -> None:
+        self.players = dict(players)
+        self.memory_size = max(player.memory_size for player in players.values())
+
+    def act(
+        self,
+        worlds: Worlds,
+        side: int,
+        rows: np.ndarray,
+        memory: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        self.players[side].act(worlds, side, rows, memory, rng)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sparring.engine.batch import Batch
-from sparring.nn.building import build_network, padded
+from sparring.nn.building import build_network, central_parts
 from sparring.nn.heads import Heads
 from sparring.nn.modules import NetworkShape
 from sparring.nn.network import Network, to_columns
@@ -54,9 +54,10 @@ class Critic:
         acting = {"": 0, "own": 1, "everyone": len(spec.agents)}[stored["actions"]]
         parts: tuple[Part, ...] = policy.parts
         if stored["sees"] != "own":
-            parts = padded(spec.states[spec.side_of[policy.members.start]], width)
+            side, design = spec.side_of[policy.members.start], policy.policy_spec.architecture
+            parts = central_parts(spec, side, design, stored["sees"] == "state")
         if acting:
-            parts = (Field("seen", width), Field("actions", acting * layout_of(spec).output_width))
+            parts = (*parts, Field("actions", acting * layout_of(spec).output_width))
         identity = Field("identity", policy.policy_spec.identities)
         shape = NetworkShape((*parts, identity), 1, policy.policy_spec.architecture)
         self._network = build_network(shape, range(policy.size))
@@ -66,9 +67,24 @@ class Critic:
     def has_memory(self) -> bool:
         return "weights" in self._stored and self._network.memory_size > 0
 
+    @property
+    def sees(self) -> Sees:
+        return self._stored.get("sees", "own")
+
+    def reset(self) -> None:
+        self._memory = None
+
+    def peek(self, batch: Batch, side: int, rows: np.ndarray, outputs: Tensor) -> Tensor:
+        """The same as a call, which leaves the memory as it is."""
+        kept = None if self._memory is None else self._memory.clone()
+        try:
+            return self(batch, side, rows, outputs)
+        finally:
+            self._memory = kept
+
     def fits(self, spec: GameSpec) -> bool:
         """A policy can meet other opponents than it trained with. A central critic cannot."""
-        trained, is_central = self._policy.spec, self._stored.get("sees", "own") != "own"
+        trained, is_central = self._policy.spec, self.sees != "own"
         return not is_central or (spec.agents, spec.states) == (trained.agents, trained.states)
 
     def __call__(self, batch: Batch, side: int, rows: np.ndarray, outputs: Tensor) -> Tensor:

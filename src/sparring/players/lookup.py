@@ -1,4 +1,4 @@
-"""Finds the player that a name stands for: random, bot:NAME, shipped:NAME, DIR or DIR@WHICH."""
+"""Finds the player that a name stands for: a script, the user's code, or a run's snapshots."""
 
 import os
 from collections.abc import Container
@@ -6,14 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from sparring.engine.contract import Game
+from sparring.engine.faults import own_code
 from sparring.players.base import BotPlayer, MixturePlayer, Player, RandomPlayer
+from sparring.players.loaded import LoadedPlayer
 from sparring.players.policy import NetworkPlayer
+from sparring.players.python import PythonPlayer
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
 from sparring.spec.errors import UserError, suggestion, unknown
 from sparring.spec.game import GameSpec
 from sparring.store.files import read_json
 from sparring.store.folder import KEPT_NAME, RunFolder, split_step
+from sparring.store.importer import Importer, split_reference, with_file
 from sparring.store.notices import notify
+from sparring.store.objects import object_label
 from sparring.store.record import require_last_snapshot
 
 RANDOM = "random"
@@ -22,8 +27,14 @@ SHIPPED = "shipped:"
 _SHIPPED_RUNS = Path(__file__).parent / "shipped"
 
 
+def is_python(name: str) -> bool:
+    """Whether it names the user's own code."""
+    return split_reference(name) is not None and not RunFolder(name).exists()
+
+
 def is_script(name: str) -> bool:
-    return name == RANDOM or name.startswith(BOT)
+    """Whether it is anything but a run's."""
+    return name == RANDOM or name.startswith(BOT) or is_python(name)
 
 
 def scripts(game: Game, side: int) -> list[str]:
@@ -34,11 +45,11 @@ def scripts(game: Game, side: int) -> list[str]:
 def sides_for(name: str, game: Game) -> list[int]:
     """The sides that the named player can take."""
     sides = range(len(game.spec.sides))
-    if not is_script(name):
+    if is_python(name) or not is_script(name):
         return list(sides)
     fitting = [side for side in sides if name in scripts(game, side)]
     if not fitting:
-        raise unknown(name, f"a player of {game.name}", _all_scripts(game))
+        raise unknown(name, f"a player of {game.name}", all_scripts(game))
     return fitting
 
 
@@ -51,13 +62,27 @@ def find_player(name: str, game: Game, side: int) -> Player:
         )
     if name == RANDOM:
         return RandomPlayer()
+    if is_python(name):
+        return _python_player(name, game, side)
     if is_script(name):
         return BotPlayer(game.bots_for(side)[name.removeprefix(BOT)])
-    return trained_player(name, game.spec, side, others=_all_scripts(game))
+    return trained_player(name, game.spec, side, others=all_scripts(game))
+
+
+def _python_player(name: str, game: Game, side: int) -> Player:
+    """What `sparring.load` gave needs no Python at each step."""
+    label = object_label(name) or Path(name).name
+    with own_code(f"while loading the player {label}"):
+        given = Importer().load(name)
+    if isinstance(given, LoadedPlayer):
+        return trained_player(given.name, game.spec, side, given.greedy)
+    return PythonPlayer(label, given, game.spec)
 
 
 def located(name: str, home: Path) -> str:
     """The name by which any command finds a player that the settings in `home` name."""
+    if is_python(name):
+        return with_file(name, RunFolder(home).kept_file)
     if not (kept := KEPT_NAME.fullmatch(name)):
         return name
     if not RunFolder(place := home / kept["folder"]).exists():
@@ -78,6 +103,8 @@ def run_of(name: str, others: list[str] | None = None) -> tuple[RunFolder, str]:
     path, which = split_step(name)
     if not RunFolder(path).exists():
         choices = [*(others or []), *RunFolder(path).neighbours()]
+        if name.endswith(".py"):
+            raise UserError(f"Name the player in {name}, as in {name}:MyPlayer.")
         raise UserError(f"{name} is not a player or a run folder.{suggestion(path, choices)}")
     return RunFolder(path), which
 
@@ -86,7 +113,7 @@ def trained_sides(folder: RunFolder) -> tuple[GameSpec, list[int]]:
     """The game that a run was trained on, and the sides that its snapshots can take."""
     last = folder.snapshot(_steps_of(folder)[-1])
     spec = snapshot_spec(last)
-    return spec, [0, 1] if spec.symmetric else snapshot_sides(last, spec)
+    return spec, [*range(len(spec.sides))] if spec.symmetric else snapshot_sides(last, spec)
 
 
 def trained_player(
@@ -156,7 +183,7 @@ def mixture_of(folder: RunFolder, which: str, side: int) -> dict[int, float]:
     if entry["best"] is None:
         raise UserError(f"This run did not train the side {name}.")
     if entry[which or "best"] is None:
-        raise UserError(f"{folder.path} has no Nash mixture, since its game has no winners.")
+        raise UserError(f"{folder.path} has no Nash mixture, which takes two sides and winners.")
     return _by_step(entry[which or "best"])
 
 
@@ -171,7 +198,7 @@ def one_step_of(folder: RunFolder, which: str, side: int) -> int:
 
 
 def _of_side(stored: dict[str, Any], side: int) -> tuple[str, dict[str, Any]]:
-    """A side's name and entry in a stored file, which has one if one policy plays both sides."""
+    """A side's name and entry in a stored file, which has one if one policy plays all sides."""
     return list(stored["sides"].items())[min(side, len(stored["sides"]) - 1)]
 
 
@@ -185,5 +212,5 @@ def _steps_of(folder: RunFolder) -> list[int]:
     return steps
 
 
-def _all_scripts(game: Game) -> list[str]:
-    return [RANDOM, *(BOT + bot.name for bot in game.bots)]
+def all_scripts(game: Game) -> list[str]:
+    return [RANDOM, *dict.fromkeys(BOT + bot.name for bot in game.bots)]

@@ -112,6 +112,7 @@ class Policy:
             "features of your own": self._features is not None,
             "a network of your own": self.policy_spec.code,
             "pooling by attention": design.pooling == "attention" and not has_kernels,
+            "images": design.body == "conv" and self.network.reads_rows,
             f"a layer wider than {MAX_WIDTH}": not has_kernels,
             "an ensemble or an observation filter": self._marked,
             "observations with other offsets": self.shift is not None,

@@ -146,7 +146,7 @@ def _measures(
 
     lines = [line for group in groups for run in group.runs for line in run.lines]
     tests = [
-        measure(f"{key} against {other}" if len(sides) == 2 else key, side, "test", other, key)
+        measure(f"{key} against {other}" if len(sides) > 1 else key, side, "test", other, key)
         for side, name in enumerate(sides)
         for other in names_under(lines, name, "test")
         for key in TEST_MEASURES

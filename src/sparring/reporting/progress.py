@@ -100,7 +100,7 @@ def _tests(lines: Lines, sides: Sequence[str], pens: Pens) -> list[Chart]:
     charts = []
     for side, name in enumerate(sides):
         keys = {
-            other: (other, pens[other]) if len(sides) == 2 else (name, side_pen(side))
+            other: (other, pens[other]) if len(sides) > 1 else (name, side_pen(side))
             for other in names_under(lines, name, "test")
         }
         for measure in TEST_MEASURES:

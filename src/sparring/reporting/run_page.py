@@ -25,17 +25,14 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
     charts, settings = progress_charts(lines, sides, pens), settings_of(setup)
     met = {side: own for side in sides if (own := meetings(lines, side))}
     replay = replays(game, folder, verdict is not None, config.judge.seed, config.judge.mask_rules)
-    row, column = (
-        ("the row", "the column")
-        if verdict and verdict["kind"] == "symmetric"
-        else (sides[0], sides[-1])
-    )
+    axes = {"symmetric": ("the row", "the column"), "many-sided": ("one seat", "the field")}
+    row, column = axes.get(verdict["kind"] if verdict else "", (sides[0], sides[-1]))
     return {
         "name": folder.path.resolve().name,
         "game": game,
         "config": config,
         "sides": sides,
-        "learners": list(dict.fromkeys(config.learner_of(side).name for side in sides)),
+        "learners": list(dict.fromkeys(config.learner_of(side).label for side in sides)),
         "latest": lines[-1] if lines else None,
         "snapshots": folder.snapshot_steps(),
         "verdict": verdict,

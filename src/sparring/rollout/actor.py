@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 
 from sparring.nn.network import to_columns, to_rows
 from sparring.players.policy import Policy
@@ -60,7 +61,14 @@ class Actor:
             explores = rng.random(acts.shape) < style.epsilon
             noise = rng.random((explores.sum(), outputs.shape[1]), np.float32)
             outputs.numpy().swapaxes(1, 2)[explores] = noise
-        unit = heads.choose(outputs, masks, rng if style.samples else None)
+        log_std = policy.network.extra("log_std") if policy.policy_spec.stochastic else None
+        unit = heads.choose(outputs, masks, rng if style.samples else None, log_std)
+        if self._noise is None and style.noise:
+            unit += (
+                style.noise
+                * heads.is_number
+                * torch.from_numpy(rng.standard_normal(unit.shape, np.float32))
+            )
         if self._noise is not None:
             unit += style.noise * heads.is_number * self._noise.draw()
         self.memory[...] = to_rows(policy.remember(memory, unit, acts))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.engine.batch import Batch
+from sparring.engine.places import places_of
 from sparring.players.base import Player
 from sparring.rollout.actor import Actor
 from sparring.rollout.kernels import CHOSEN, PLANNED, RESTARTED, STEPPED
@@ -29,8 +30,9 @@ class Episodes(NamedTuple):
     lineup: Lineup
     rows: np.ndarray
     """Where each ended: the step times the number of worlds, plus the world."""
-    winner: np.ndarray
+    places: np.ndarray
     payoffs: np.ndarray
+    """Both are [episode, side]."""
     steps: np.ndarray
 
 
@@ -105,9 +107,9 @@ class LocalCollector:
         frame = {(moment, k): x for k, x in Frame.of(batch, with_states, free)._asdict().items()}
         if moment == CHOSEN:
             return {**frame, "actions": batch.actions, "live": seating.live, "key": seating.key_of}
-        results = {"finished": batch.terminated, "winner": batch.winner, "payoffs": batch.payoffs}
-        plain = {name: getattr(batch, name) for name in ("terms", "over", "steps", "clock")}
-        return {**frame, **results, **plain, "next_actions": batch.actions}
+        names = ("terms", "over", "steps", "clock", "winner", "standings", "payoffs")
+        plain = {name: getattr(batch, name) for name in names}
+        return {**frame, **plain, "finished": batch.terminated, "next_actions": batch.actions}
 
     def _play(
         self, seats: list[tuple[CompiledSeat, bool]], steps: int
@@ -166,12 +168,16 @@ class LocalCollector:
         self._seated = True
 
     def _episodes(self, kept: Arrays) -> list[Episodes]:
-        places = np.flatnonzero(kept["over"])
-        keys, episodes = kept["key"].ravel()[places], []
-        results = kept["winner"].ravel(), np.concatenate(kept["payoffs"]), kept["steps"].ravel()
+        if not len(rows := np.flatnonzero(kept["over"])):
+            return []
+        keys, winner, standings, payoffs, steps = (
+            kept[name].reshape(-1, *kept[name].shape[2:]).take(rows, axis=0)
+            for name in ("key", "winner", "standings", "payoffs", "steps")
+        )
+        results, episodes = (rows, places_of(winner, standings), payoffs, steps), []
         for key, lineup in self._seating.lineups.items():
-            if len(rows := places[keys == key]):
-                episodes.append(Episodes(lineup, rows, *(x.take(rows, axis=0) for x in results)))
+            if len(own := np.flatnonzero(keys == key)):
+                episodes.append(Episodes(lineup, *(x.take(own, axis=0) for x in results)))
         return episodes
 
     def report(self, sides: list[int]) -> dict[str, Any]:
@@ -208,9 +214,9 @@ class _Host:
         noted = np.zeros((*actor.memory.shape[:2], actor.noted_width), np.float32)
         self.arrays = {"noted": noted, "memory": actor.memory}
         self.seats: list[PolicySeat] = []
-        sides = range(2) if views == 2 else dict.fromkeys(spec.side_of[agents])
+        sides = range(views) if views > 1 else dict.fromkeys(spec.side_of[agents])
         for side in sides if actor.uses_kernel and not actor.obstacle else ():
-            rows, style = self.views[side * (views - 1)], actor.exploration(Progress())
+            rows, style = self.views[side if views > 1 else 0], actor.exploration(Progress())
             self.seats.append(
                 PolicySeat(batch, side, actor.policy, style, actor.memory[rows], noted[rows])
             )

@@ -15,7 +15,7 @@ from sparring.nn.kernels.pointers import CALL_WORDS, bound
 from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY
 from sparring.nn.kernels.softmax import slot_table
 from sparring.nn.kernels.tiles import NO_LAYERS, TILE, zeros
-from sparring.players.base import BotPlayer, Player, RandomPlayer
+from sparring.players.base import BotPlayer, Player, PlayerBySide, RandomPlayer
 from sparring.players.policy import NetworkPlayer, Policy
 
 
@@ -190,6 +190,8 @@ def seat_for(
     player: Player, batch: Batch, side: int, memory: np.ndarray, rng: np.random.Generator, salt: int
 ) -> Seat:
     """Compiled, for a player that can be. A subclass may act as it likes, so it is not."""
+    if isinstance(player, PlayerBySide):
+        player = player.players[side]
     if type(player) is NetworkPlayer and not player.policy.obstacle:
         samples = player.policy.policy_spec.stochastic and not player.greedy
         return PolicySeat(batch, side, player.policy, Exploration(samples), memory, salt=salt)

@@ -9,25 +9,26 @@ from sparring.spec.game import GameSpec
 
 PRECISION = 1e-6
 """Payoffs that differ by less than this share of their size differ only by rounding."""
-_LOSS, _DRAW, _WIN, _TOTAL = range(4)
+_LOSS, _WIN, _TOTAL = 0, -2, -1
 
 
 class Stakes:
     """A game's `best_by` settles the matter, unless it is auto."""
 
     def __init__(self, spec: GameSpec) -> None:
-        self._declared, self._two_sided = spec.best_by, len(spec.sides) == 2
+        self._declared, self._rivals = spec.best_by, len(spec.sides) - 1
         self.games = 0
-        self._low, self._high = np.full(4, np.inf), np.full(4, -np.inf)
-        """Of the first player's lead after each outcome, and of both payoffs' total."""
+        count = 2 * max(self._rivals, 1) + 2
+        self._low, self._high = np.full(count, np.inf), np.full(count, -np.inf)
+        """Of the first player's lead after each score, and of all payoffs' total."""
 
     def add(self, scores: np.ndarray, payoffs: np.ndarray) -> None:
-        """The first player's scores, and payoffs that are [game, player]."""
+        """The first player's scores, and [game, 2]: its payoff and the others' mean."""
         self.games += len(scores)
-        if not self._two_sided:
+        if not self._rivals:
             return
-        outcomes = (2 * scores).astype(int)
-        for places, values in ((outcomes, payoffs @ [1, -1]), (_TOTAL, payoffs.sum(1))):
+        outcomes, totals = np.rint(2 * self._rivals * scores).astype(int), [1, self._rivals]
+        for places, values in ((outcomes, payoffs @ [1, -1]), (_TOTAL, payoffs @ totals)):
             if (values < self._low[places]).any() or (values > self._high[places]).any():
                 np.minimum.at(self._low, np.broadcast_to(places, values.shape), values)
                 np.maximum.at(self._high, np.broadcast_to(places, values.shape), values)
@@ -38,14 +39,14 @@ class Stakes:
 
     @property
     def was_decided(self) -> bool:
-        """Some game had a winner."""
-        return bool(np.isfinite(self._low[[_LOSS, _WIN]]).any())
+        """Some game was not a draw for all."""
+        return bool(np.isfinite(np.delete(self._low[:_TOTAL], max(self._rivals, 1))).any())
 
     @property
     def has_winners(self) -> bool:
         """A game that pays, and that nobody ever wins, has no draws either."""
         unpaid = self._declared == "auto" and self._rounding == 0
-        return self._two_sided and (self._declared == "outcome" or self.was_decided or unpaid)
+        return self._rivals > 0 and (self._declared == "outcome" or self.was_decided or unpaid)
 
     @property
     def best_by(self) -> Literal["outcome", "payoff"]:
@@ -69,9 +70,10 @@ class Stakes:
     def _vary(self) -> bool:
         """The winner is whoever earned more, and the score does not tell by how much."""
         low, high = self._low[:_TOTAL], self._high[:_TOTAL]
-        if low[_WIN] <= 0 or high[_LOSS] >= 0:
+        if self._low[_WIN] <= 0 or self._high[_LOSS] >= 0:
             return False
-        uneven = np.isfinite(low).all() and abs(low @ [1, -2, 1]) > self._rounding
+        seen = np.flatnonzero(np.isfinite(low))
+        uneven = (abs(np.diff(np.diff(low[seen]) / np.diff(seen))) > self._rounding).any()
         return bool(uneven or (high - low > self._rounding).any())
 
     @property

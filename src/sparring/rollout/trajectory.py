@@ -100,10 +100,10 @@ def for_agents(array: np.ndarray, agents: int) -> np.ndarray:
 
 
 class Viewpoint(NamedTuple):
-    """The agents of one learner. If it plays both sides of a symmetric game, it has two `views`.
+    """The agents of one learner. If it plays all sides of a symmetric game, it has a view of each.
 
-    It then sees each world as two rows, and is the first side in both. The second half of the rows
-    shows the worlds with their sides swapped.
+    It then sees each world as so many rows, and is the first side in all of them. The first rows
+    show the worlds as they are, and the next with the second side first, and so on.
     """
 
     seats: slice
@@ -118,11 +118,16 @@ class Viewpoint(NamedTuple):
         """[step, row, own agent, ...], from an array over all agents."""
         if self.views == 1:
             return array[:, :, self.seats]
-        return np.concatenate([array[:, :, self.seats], array[:, :, self.seats.stop :]], axis=1)
+        each = self.seats.stop
+        sides = (array[:, :, view * each : (view + 1) * each] for view in range(self.views))
+        return np.concatenate([*sides], axis=1)
 
     def everyone(self, array: np.ndarray) -> np.ndarray:
         """[step, row, ...]. A third axis runs over all agents or sides."""
         if self.views == 1:
             return array
-        other = np.roll(array, array.shape[2] // 2, axis=2) if array.ndim > 2 else array
-        return np.concatenate([array, other], axis=1)
+        if array.ndim == 2:
+            return np.tile(array, (1, self.views))
+        each = array.shape[2] // self.views
+        others = (np.roll(array, -view * each, axis=2) for view in range(1, self.views))
+        return np.concatenate([array, *others], axis=1)

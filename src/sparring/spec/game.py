@@ -1,6 +1,7 @@
 """What a game looks like from outside: its sides, agents, observations, actions and rewards."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, Literal
@@ -10,7 +11,8 @@ from pydantic import TypeAdapter
 
 from sparring.spec.errors import GameError, unknown
 
-MAX_SIDES = 2
+MAX_SIDES = 32
+MAX_BOARD_CELLS = 1024
 
 
 class _Frozen:
@@ -23,15 +25,61 @@ class _Frozen:
 
 
 @dataclass(frozen=True)
-class Field:
-    """A named part of an observation: one number, or an array of `length` numbers."""
+class Grid:
+    """How a field's numbers lie on a plane."""
+
+    channels: int
+    height: int
+    width: int
+    channels_last: bool = False
+
+    @property
+    def is_image(self) -> bool:
+        """It has too many cells to be looked at one by one."""
+        return self.height * self.width > MAX_BOARD_CELLS
+
+    @staticmethod
+    def of(shape: Sequence[int], channels_last: bool = False) -> "Grid":
+        """Two axes are one channel."""
+        if len(shape) == 2:
+            return Grid(1, shape[0], shape[1], True)
+        return (
+            Grid(shape[2], shape[0], shape[1], True)
+            if channels_last
+            else Grid(shape[0], shape[1], shape[2])
+        )
+
+
+@dataclass(frozen=True)
+class Field(_Frozen):
+    """A named part of an observation: one number, `length` numbers, or an array of that shape.
+
+    A shape of (channels, height, width) or (height, width) is a board or an image.
+    """
 
     name: str
-    length: int | None = None
+    length: int | tuple[int, ...] | None = None
+    pixels: bool = field(default=False, compare=False)
+    """Its numbers are whole, from 0 to 255, so learners store them as bytes."""
+    grid: Grid | None = field(default=None, compare=False)
+    """It follows from the shape. An outside game's flat field gives it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(isinstance(n, int | np.integer) and n >= 0 for n in self.dimensions):
+            raise GameError(f"The field {self.name} needs a length or a shape, not {self.length}.")
+        if self.grid is None and len(self.dimensions) in (2, 3) and self.size:
+            object.__setattr__(self, "grid", Grid.of(self.dimensions))
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        if self.length is None:
+            return ()
+        return self.length if isinstance(self.length, tuple) else (self.length,)
 
     @property
     def size(self) -> int:
-        return 1 if self.length is None else self.length
+        return math.prod(self.dimensions)
 
 
 @dataclass(frozen=True)
@@ -130,6 +178,18 @@ class Term:
 
 
 @dataclass(frozen=True)
+class Mirror:
+    """A symmetry of the rules: what is good in a position is good in its mirror image."""
+
+    flips: Mapping[str, int | tuple[int, ...]]
+    """For each field that changes, the axis or axes along which it is reversed."""
+    choices: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """For each discrete head that changes, what each of its choices becomes."""
+    negates: Sequence[str] = ()
+    """Fields whose numbers change their sign."""
+
+
+@dataclass(frozen=True)
 class GameSpec:
     """All that players, learners and the judge know about a game."""
 
@@ -138,7 +198,7 @@ class GameSpec:
     max_steps: int
     """An episode that has not finished by then is truncated."""
     symmetric: bool = False
-    """Each side sees and acts in its own frame, so one player can take either."""
+    """Each side sees and acts in its own frame, so one player can take any."""
     turn_based: bool = False
     masked: bool = False
     packed_actions: bool = False
@@ -146,6 +206,7 @@ class GameSpec:
     best_by: Literal["auto", "outcome", "payoff"] = "auto"
     state: tuple[Part, ...] = ()
     """The global state. Without it, the state is every agent's observation in a row."""
+    mirrors: tuple[Mirror, ...] = field(default=(), compare=False)
 
     def __hash__(self) -> int:
         """Cheap, since a layout is looked up by its spec at every step."""
@@ -153,7 +214,7 @@ class GameSpec:
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.sides) <= MAX_SIDES:
-            raise GameError(f"A game has 1 or {MAX_SIDES} sides, not {len(self.sides)}.")
+            raise GameError(f"A game has from 1 to {MAX_SIDES} sides, not {len(self.sides)}.")
         if self.max_steps < 1:
             raise GameError(f"max_steps must be at least 1, not {self.max_steps}.")
         for side in self.sides:
@@ -168,11 +229,13 @@ class GameSpec:
             _distinct(f"observation fields of {agent.name}", agent.observation)
             _distinct(f"action heads of {agent.name}", agent.action)
             _require_units_to_point_at(agent)
+        for mirror in self.mirrors:
+            _require_a_symmetry(mirror, self)
         if not self.state and any(side.state for side in self.sides):
             raise GameError("A side can have a state of its own only if the game has a state.")
         bodies = {(s.state, *((a.observation, a.action) for a in s.agents)) for s in self.sides}
-        if self.symmetric and (len(self.sides) != 2 or len(bodies) != 1):
-            raise GameError("A symmetric game has two sides whose agents see and act alike.")
+        if self.symmetric and (len(self.sides) == 1 or len(bodies) != 1):
+            raise GameError("A symmetric game has several sides, whose agents see and act alike.")
 
     @cached_property
     def agents(self) -> tuple[Agent, ...]:
@@ -203,9 +266,12 @@ class GameSpec:
         """States are padded with zeros to the longest one."""
         return max(map(self.state_size, range(len(self.sides))))
 
+    def state_parts(self, side: int) -> Sequence[Part]:
+        seen = (self.agents[index].observation for index in self.agents_from(side))
+        return self.states[side] or [part for parts in seen for part in parts]
+
     def state_size(self, side: int) -> int:
-        parts = self.states[side] or [part for agent in self.agents for part in agent.observation]
-        return sum(part.size for part in parts)
+        return sum(part.size for part in self.state_parts(side))
 
     def state_from(self, side: int, states: np.ndarray, observations: np.ndarray) -> np.ndarray:
         """[world, number]: one side's global state, without padding, from a batch's arrays."""
@@ -225,6 +291,10 @@ class GameSpec:
         """The agents' indices as `side` counts them: in a symmetric game, its own come first."""
         first = self.members(side).start if self.symmetric else 0
         return [(first + i) % len(self.agents) for i in range(len(self.agents))]
+
+    def rivals(self, side: int) -> list[int]:
+        """The other sides."""
+        return [other for other in range(len(self.sides)) if other != side]
 
     def side_index(self, name: str) -> int:
         if name not in self.side_names:
@@ -257,6 +327,25 @@ def _require_units_to_point_at(agent: Agent) -> None:
             raise GameError(
                 f"The head {head.name} has {head.choices} choices, and points at {total}."
             )
+
+
+def _require_a_symmetry(mirror: Mirror, spec: GameSpec) -> None:
+    seen = (
+        part for parts in (*spec.states, *(a.observation for a in spec.agents)) for part in parts
+    )
+    fields = {part.name: part for part in seen if isinstance(part, Field)}
+    heads = {h.name: h for agent in spec.agents for h in agent.action if isinstance(h, Discrete)}
+    for name in {*mirror.flips, *mirror.negates} - fields.keys():
+        raise unknown(name, "a field that a mirror could change", fields)
+    for name, axes in mirror.flips.items():
+        count = len(fields[name].dimensions)
+        if not all(-count <= axis < count for axis in np.ravel(axes)):
+            raise GameError(f"A mirror flips axis {axes} of {name}, which has {count} axes.")
+    for name, order in mirror.choices.items():
+        if name not in heads:
+            raise unknown(name, "a discrete head that a mirror could change", heads)
+        if sorted(order) != [*range(heads[name].choices)]:
+            raise GameError(f"A mirror must list each choice of {name} once, not {list(order)}.")
 
 
 def _distinct(what: str, items: Sequence[Any]) -> None:

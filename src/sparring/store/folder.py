@@ -62,6 +62,15 @@ class RunFolder:
     def exists(self) -> bool:
         return self.config.is_file()
 
+    def kept_file(self, file: Path) -> Path:
+        """Where a file of code lies, if that is how the run's settings name its own copy."""
+        is_kept = file.parts[0] == self.code.name and self.exists() and (self.path / file).is_file()
+        return self.path / file if is_kept else file
+
+    def inside(self, file: Path) -> Path:
+        """The reverse of `kept_file`."""
+        return file.relative_to(self.path) if file.is_relative_to(self.path) else file
+
     def snapshot(self, step: int) -> Path:
         return self.snapshots / str(step)
 

@@ -12,6 +12,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from sparring.spec.errors import UserError, unknown
+from sparring.store.objects import find_object, object_label
 
 _REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[^\W\d]\w*)")
 
@@ -19,7 +20,8 @@ _REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[^\W\d]\w*)")
 def split_reference(text: object) -> tuple[str, str] | None:
     """The file or module and the name in a reference, or None if `text` is not one."""
     match = _REFERENCE.fullmatch(text) if isinstance(text, str) else None
-    return (match["source"], match["name"]) if match and match["source"] != "bot" else None
+    is_code = match and match["source"] not in ("bot", "shipped")
+    return (match["source"], match["name"]) if match and is_code else None
 
 
 def with_file(reference: str, change: Callable[[Path], Path]) -> str:
@@ -49,6 +51,8 @@ class Importer:
         parts = split_reference(reference)
         if parts is None:
             raise UserError(f"{reference} does not name code. Write file.py:name or module:name.")
+        if object_label(reference):
+            return find_object(reference)
         source, name = parts
         self._folders[source] = Path(source).resolve().parent
         module = self._file(Path(source)) if source.endswith(".py") else _module(source)

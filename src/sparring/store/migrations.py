@@ -18,7 +18,7 @@ _BEHAVIOUR = ("sums", "largest_reward", "chosen", "age", "action", "swing", "cha
 def migrate_verdict(verdict: Tree) -> Tree:
     """Its players all sampled, and where two sides met, the score was the measure."""
     measure = "score" if verdict.get("table") else "payoff"
-    _fill_in(verdict, measure=measure, horizon=None, notes=[])
+    _fill_in(verdict, measure=measure, horizon=None, notes=[], together=None)
     for side in verdict["sides"].values():
         for player in filter(None, [side["best"], side["last"], *side["players"]]):
             _fill_in(player, greedy=False)
@@ -28,9 +28,14 @@ def migrate_verdict(verdict: Tree) -> Tree:
 
 
 def migrate_settings(table: Tree) -> None:
-    """A run that names no offsets has trained without, so none may be found for it now."""
+    """A run that names no offsets or shrinking has trained without, so none may be found now."""
     if isinstance(assumed := table["game"].get("assume"), dict):
-        _fill_in(assumed, offsets=[])
+        _fill_in(assumed, offsets=[], shrink=1)
+
+
+def migrate_network(learner: Tree) -> None:
+    """A learner that names no network has the plain one, whatever its game would get now."""
+    _fill_in(learner, network="mlp")
 
 
 def migrate_note(note: Tree, state: Tree) -> Tree:
@@ -56,14 +61,23 @@ def migrate_checkpoint(state: Tree, spec: GameSpec) -> Tree:
         if state["exploiter"]:
             _migrate_trainer(state["exploiter"]["camp"], spec)
     for trainer in (state["main"], *([state["exploiter"]["camp"]] if state["exploiter"] else ())):
-        _migrate_collector(trainer["rollout"])
+        _migrate_collector(trainer["rollout"], len(spec.sides))
     return state
 
 
-def _migrate_collector(collector: Tree) -> None:
-    """Every table is ready for a new lineup, and the QMIX family's policies had a name apart."""
+def _migrate_collector(collector: Tree, sides: int) -> None:
+    """Every table is ready for a new lineup, and the QMIX family's policies had a name apart.
+
+    Episodes had a winner, where they now have places.
+    """
+    for step in collector["segment"]["ended"] if "segment" in collector else ():
+        for episodes in (episodes for episodes in step if episodes[2].ndim == 1):
+            winner = episodes[2][:, None]
+            episodes[2] = np.where(winner < 0, (1 + sides) / 2, 2.0 - (winner == np.arange(sides)))
     workers = [worker["rollout"] for worker in collector.get("states", ()) if worker]
     for own in workers or [collector]:
+        if "batch" in own:
+            _fill_in(own["batch"], standings=0)
         if own.get("seating"):
             _fill_in(own["seating"], taken=True)
     for policy in collector["order"][2] if collector.get("order") else ():

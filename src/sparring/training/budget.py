@@ -20,6 +20,8 @@ class Budget:
     step_limit: int = 0
     seconds_limit: float = 0.0
     passed: dict[str, int] = field(default_factory=dict)
+    is_stopped = False
+    """The user has ended training early. That is not stored, so a resume spends the rest."""
 
     @classmethod
     def of(cls, steps: int, minutes: float) -> "Budget":
@@ -41,7 +43,9 @@ class Budget:
 
     @property
     def is_spent(self) -> bool:
-        return self.steps >= self.step_limit and self.seconds >= self.seconds_limit
+        return self.is_stopped or (
+            self.steps >= self.step_limit and self.seconds >= self.seconds_limit
+        )
 
     @property
     def seconds_left(self) -> float:

@@ -1,15 +1,16 @@
 """Each learning side's figures since the last line of metrics."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from sparring.engine.records import DRAW
+from sparring.engine.places import score_of
 from sparring.league.leagues import League
 from sparring.nn.kernels.compiling import lean
 from sparring.rollout.collector import Episodes
-from sparring.rollout.match import score_of
+from sparring.rollout.seating import LIVE
 from sparring.rollout.trajectory import Trajectory
 from sparring.spec.game import GameSpec
 
@@ -27,24 +28,33 @@ class EpisodeStats:
         self._lengths_squared, self._draws = np.zeros((2, len(spec.sides)))
 
     def add(self, trajectory: Trajectory, weights: np.ndarray, ended: Sequence[Episodes]) -> None:
-        """`weights` is [step and world, term]."""
+        """`weights` is [step and world, term]. An episode is shared among the opponents in it."""
         earned = np.require(trajectory.terms, None, ["C", "W"]).reshape(
             -1, *self._running.shape[1:]
         )
         totals = np.empty_like(earned)
         _add_up(earned, weights, trajectory.over.flatten(), self._running, totals)
         for episodes in ended:
-            for side, opponent in self._league.live_seats(episodes.lineup):
+            lineup, places, earned = (
+                episodes.lineup,
+                episodes.places,
+                totals.take(episodes.rows, axis=0),
+            )
+            draws = np.count_nonzero(~(places != places[:, :1]).any(1))
+            for side in (side for side, name in enumerate(lineup) if name == LIVE):
                 ladder, members = self._league.ladder(side), self._spec.members(side)
-                terms = totals.take(episodes.rows, axis=0)[:, members].mean(1, dtype=float)
+                terms = earned[:, members].mean(1, dtype=float)
                 self._terms[ladder] += terms.sum(0)
                 self._squares[ladder] += np.square(terms).sum(0)
                 self._lengths_squared[ladder] += episodes.steps @ episodes.steps
-                self._draws[ladder] += np.count_nonzero(episodes.winner == DRAW)
-                parts = (score_of(episodes.winner, side), episodes.payoffs[:, side], episodes.steps)
+                self._draws[ladder] += draws
+                parts = (score_of(places, side), episodes.payoffs[:, side], episodes.steps)
                 added = [len(episodes.rows), *(float(part.sum()) for part in parts)]
-                met = self._met[ladder].setdefault(opponent or "", [0, 0.0, 0.0, 0.0])
-                met[:] = [old + new for old, new in zip(met, added, strict=True)]
+                opponents = Counter(lineup[:side] + lineup[side + 1 :] or [""])
+                for opponent, seats in opponents.items():
+                    met = self._met[ladder].setdefault(opponent, [0, 0.0, 0.0, 0.0])
+                    share = seats / opponents.total() if len(opponents) > 1 else 1
+                    met[:] = [old + share * new for old, new in zip(met, added, strict=True)]
 
     def report(self, ladder: int) -> dict[str, Any]:
         """Means per episode. Returns, terms and payoffs are per agent, not summed over the side."""
@@ -58,7 +68,7 @@ class EpisodeStats:
         names = [term.name for term in self._spec.terms]
         deviations = np.sqrt((squares / games - np.square(terms / games)).clip(0))
         figures = {
-            "episodes": games,
+            "episodes": round(games),
             "episode_steps": steps / games,
             "weighted_episode_steps": lengths_squared / max(steps, 1),
             "return": terms.sum() / games,
@@ -68,7 +78,7 @@ class EpisodeStats:
         }
         if scored := self._league.stakes.has_winners:
             figures["score"], figures["decided"] = points / games, 1 - draws / games
-        if len(self._spec.sides) == 2:
+        if len(self._spec.sides) > 1:
             figures["opponents"] = {
                 name: {"games": n, **({"score": won / n} if scored else {}), "payoff": paid / n}
                 for name, (n, won, paid, _) in met.items()

@@ -1,16 +1,17 @@
 """Makes run folders: a new one, or a branch from another's checkpoint."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
 from sparring.configuration.kept_players import keep_player, with_players
 from sparring.configuration.printing import table_to_toml, to_toml
-from sparring.configuration.references import references, use_of_code
+from sparring.configuration.references import PLAYER_SECTIONS, references, use_of_code
 from sparring.configuration.sources import Setup, open_game
 from sparring.configuration.tables import read_table
 from sparring.games.registry import ASSUME
+from sparring.players.lookup import find_player, located
 from sparring.spec.errors import UserError
 from sparring.store.code import IN_A_PLAYER, copy_code, is_trusted, trust
 from sparring.store.files import atomically, write_text
@@ -44,14 +45,17 @@ def create_run(path: Path, setup: Setup) -> RunFolder:
         trust(folder, references(stored), use_of_code(stored))
         for reference in references({"learner": stored["learner"]}):
             trust(folder, [reference], IN_A_PLAYER)
-        if setup.files and ASSUME in stored["game"]:
-            _require_that_the_copy_works(folder)
+        players = references({name: stored[name] for name in PLAYER_SECTIONS})
+        if setup.files and (players or ASSUME in stored["game"]):
+            _require_that_the_copy_works(folder, players)
     return RunFolder(path)
 
 
-def _require_that_the_copy_works(folder: RunFolder) -> None:
+def _require_that_the_copy_works(folder: RunFolder, players: list[str]) -> None:
     try:
-        open_game(folder.path).close()
+        with closing(open_game(folder.path)) as game:
+            for name in players:
+                find_player(located(name, folder.path), game, 0)
     except UserError as error:
         raise UserError(
             f"{error}\nA run uses its own copy of your Python files, and data files are not "
@@ -71,7 +75,7 @@ def branch_run(path: Path, source: RunFolder, step: int) -> RunFolder:
 
 def rewrite_config(folder: RunFolder, setup: Setup) -> None:
     """Stores changed settings, with the paths of code still inside the run."""
-    text = to_toml(setup.config, setup.game, lambda file: file.relative_to(folder.path))
+    text = to_toml(setup.config, setup.game, folder.inside)
     old = read_table(folder.config)
     write_text(folder.config, text)
     if is_trusted(folder, references(old), use_of_code(old)):

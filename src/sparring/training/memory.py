@@ -51,9 +51,9 @@ def memory_needed(game: Game, config: Config) -> dict[str, float]:
     ]
     learners = Footprint(*map(sum, zip(*each, strict=True)))
     trainers = 2 if league.name == "exploiters" else 1
-    seats = 1 + is_mirrored(game, config)
+    seats = len(spec.sides) if is_mirrored(game, config) else 1
     frozen = 2  # A snapshot on its way to the disk, or in test games.
-    if len(spec.sides) == 2 and league.name not in ("latest", "fixed"):
+    if len(spec.sides) > 1 and league.name not in ("latest", "fixed"):
         frozen += min(
             seats * (run.snapshots + (trainers - 1) * league.exploiters), PLAYERS_IN_MEMORY
         )

@@ -4,6 +4,7 @@ from typing import Any
 
 from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
+from sparring.players.base import PlayerBySide
 from sparring.players.lookup import located
 from sparring.rollout.match import Arena, Results
 from sparring.spec.schedule import Progress
@@ -53,7 +54,9 @@ class Population:
             return self._write_mixture()
         if source := self._config.run.start_from:
             for learner in self.main.learners:
-                warm_start(located(source, self._folder.path), self._game.spec, learner)
+                warm_start(
+                    located(source, self._folder.path), self._game, learner, self._config.run
+                )
         return self._snapshot()
 
     def step(self, now: Progress, most: int) -> int:
@@ -99,8 +102,13 @@ class Population:
         return Exploiter(self._game, self._config, self.roster.find, victim, start, self._remote)
 
     def _meet(self, first: str, second: str, games: int) -> Results:
-        players = [self.roster.find(first, 0), self.roster.find(second, 1)]
-        return self._arena.match(players, games, self._config.run.seed, TABLE_KEY)
+        sides = range(len(self._game.spec.sides))
+        player, field = (
+            PlayerBySide({side: self.roster.find(name, side) for side in sides})
+            for name in (first, second)
+        )
+        seats = sides if len(sides) > 2 else self._arena.seats_of(0)
+        return self._arena.versus(player, field, seats, games, self._config.run.seed, TABLE_KEY)
 
     def _write_mixture(self) -> None:
         names, league = self._game.spec.side_names, self.main.league

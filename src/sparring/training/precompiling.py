@@ -17,6 +17,7 @@ from numba.core import event
 from sparring.configuration.schema import Config
 from sparring.configuration.sources import open_setup
 from sparring.engine.threads import cores
+from sparring.learners.registry import LEARNERS
 from sparring.rollout.collector import LocalCollector
 from sparring.rollout.seating import LIVE
 from sparring.spec.schedule import Progress
@@ -48,7 +49,7 @@ class _Starter(event.Listener):
 def precompiling(config: Config) -> Iterator[None]:
     learner, run = config.learner, config.run
     design = [getattr(learner, key, usual) for key, usual in _USUAL.items()]
-    if 1 in (run.threads, cores()) or run.device != "cpu":
+    if 1 in (run.threads, cores()) or run.device != "cpu" or learner.name not in LEARNERS:
         yield
         return
     toy = {"name": learner.name, "activation": "relu" if design == [*_USUAL.values()] else "tanh"}

@@ -17,9 +17,9 @@ from sparring.players.mask_rules import narrowed
 from sparring.spec.errors import UserError
 from sparring.spec.layout import layout_of
 from sparring.training.memory import require_memory
-from sparring.training.testing import opponents_in_tests
+from sparring.training.testing import field_of, opponents_in_tests
 from sparring.training.trainer import learning_sides, named_opponents, new_learners
-from sparring.training.warm_start import warm_start
+from sparring.training.warm_start import weights_to_take
 
 
 def checked(setup: Setup, is_new: bool = True) -> Setup:
@@ -33,14 +33,14 @@ def checked(setup: Setup, is_new: bool = True) -> Setup:
                 find_player(name, game, side)
         for side in range(len(game.spec.sides)):
             for name in opponents_in_tests(game, config.judge, side):
-                find_player(name, game, 1 - side)
+                field_of(name, game, game.spec.rivals(side), lambda n, s: find_player(n, game, s))
         require_memory(game, config)
         for side in learning_sides(game, config.league):
             _check_learner(game, config, side)
         _try_mask_rules(game)
         learners = set(new_learners(game, config, np.random.default_rng(0)).values())
         for learner in learners if is_new and config.run.start_from else ():
-            warm_start(config.run.start_from, game.spec, learner)
+            weights_to_take(config.run.start_from, game, learner)
     return setup
 
 

@@ -1,11 +1,13 @@
 """Short best responses, with which the judge looks for a player's weak points."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
 from sparring.judging.tournament import ShowProgress
 from sparring.learners.ppo.settings import PpoSettings
+from sparring.learners.settings import NetworkSettings
 from sparring.players.base import Player
 from sparring.players.policy import Policy
 from sparring.spec.schedule import Progress, falling, value_at
@@ -19,6 +21,7 @@ FEWEST_STEPS, FEWEST_GAMES = 2048, 100
 """A response with less than this would say little. Only the `least` may have fewer games."""
 UPDATES = 32
 RESPONSE_KEY = 1 << 50
+_DESIGN = NetworkSettings.model_fields.keys() - {"reward_bound"}
 
 
 class Responses:
@@ -38,15 +41,14 @@ class Responses:
         self._steps = max(int(steps / max(self._planned, 1)), FEWEST_STEPS)
         return self._planned
 
-    def respond(self, victim: Player, side: int, start: Policy | None) -> Policy:
-        config, names = self._config(side), self._game.spec.side_names
-        key = RESPONSE_KEY + self._done
-        trainer = exploiter_trainer(
-            self._game, config, lambda *_: victim, "victim", [names[1 - side]], key
-        )
-        (learner,) = trainer.learners
-        if start is not None and not learner.policy.difference_from(start):
-            learner.start_from(start, 1 - side)
+    def respond(self, victim: Player, starts: Mapping[int, Policy | None]) -> dict[int, Policy]:
+        config, names = self._config(min(starts)), self._game.spec.side_names
+        key, sides = RESPONSE_KEY + self._done, [names[side] for side in starts]
+        trainer = exploiter_trainer(self._game, config, lambda *_: victim, "victim", sides, key)
+        for learner in trainer.learners:
+            for side in starts.keys() & learner.task.sides:
+                if (start := starts[side]) and not learner.policy.difference_from(start):
+                    learner.start_from(start, side)
         budget = Budget.of(self._steps, 0)
 
         def show() -> None:
@@ -55,13 +57,15 @@ class Responses:
 
         train(trainer.step, config.run.worlds, budget, [show])
         self._done += 1
-        return trainer.frozen(1 - side)
+        return {side: trainer.frozen(side) for side in starts}
 
     def _config(self, side: int) -> Config:
         """The run's own settings where its schedules ended, but for a short and bold run."""
         config, spec, end = self._run, self._game.spec, Progress(self._trained, 1.0)
-        own = config.learner_of(spec.side_names[1 - side])
-        base = own if isinstance(own, PpoSettings) else PpoSettings()
+        own = config.learner_of(spec.side_names[side])
+        # Of any other learner it takes only the networks' design, and none of the user's losses.
+        kept = PpoSettings.model_fields if isinstance(own, PpoSettings) else _DESIGN
+        base = PpoSettings(**{k: getattr(own, k) for k in kept if k != "name" and hasattr(own, k)})
         batch = min(value_at(base.batch_size, end), self._steps / UPDATES)
         learner = base.model_copy(
             update={

@@ -30,7 +30,7 @@ from sparring.training.testing import Examiner
 from sparring.training.trainer import CollectorFactory
 
 Listener = Callable[[dict[str, Any], Budget], None]
-"""Hears each line of metrics."""
+"""Hears each line of metrics, and may stop the budget."""
 
 MILESTONES = 4
 
@@ -88,6 +88,8 @@ class Training:
         when = {"step": budget.steps, "progress": budget.now.progress, "seconds": budget.seconds}
         log.write(line := {**when, **news, "sides": sides})
         listener(line, budget)
+        if budget.is_stopped and population.newest != f"@{budget.steps}":
+            population.freeze_if_due()
 
     def _checkpoint_if_due(self, log: MetricsLog, stop: Event) -> None:
         budget, stopping = self.budget, stop.is_set()

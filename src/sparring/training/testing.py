@@ -1,16 +1,21 @@
 """Test games: the current policies against fixed opponents, without exploration."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
 from sparring.judging.intervals import is_ahead, summary
-from sparring.judging.plan import OVERRUN, affordable_steps, fitted_games, stall_horizon
+from sparring.judging.plan import (
+    OVERRUN,
+    affordable_steps,
+    fitted_games,
+    python_games,
+    stall_horizon,
+)
 from sparring.judging.settings import JudgeSettings
-from sparring.players.base import Player
-from sparring.players.lookup import scripts, sides_for
+from sparring.players.base import Player, PlayerBySide
+from sparring.players.lookup import RANDOM, is_python, scripts, sides_for
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.rollout.match import FEWEST_GAMES, UNLIMITED, Arena, Limits, Results
@@ -26,10 +31,16 @@ ALONE = "alone"
 
 
 def opponents_in_tests(game: Game, settings: JudgeSettings, side: int) -> list[str]:
-    if len(game.spec.sides) == 1:
-        return []
-    named = [name for name in settings.opponents if 1 - side in sides_for(name, game)]
-    return named if settings.opponents else scripts(game, 1 - side)
+    """Those that can take some other side."""
+    rivals = set(game.spec.rivals(side))
+    known = settings.opponents or dict.fromkeys(n for rival in rivals for n in scripts(game, rival))
+    return [name for name in known if rivals.intersection(sides_for(name, game))]
+
+
+def field_of(name: str, game: Game, sides: Iterable[int], find: Find) -> Player:
+    """The named player on each of these sides. One that it cannot take goes to `random`."""
+    able = sides_for(name, game)
+    return PlayerBySide({side: find(name if side in able else RANDOM, side) for side in sides})
 
 
 class Examiner:
@@ -107,11 +118,15 @@ class Examiner:
 
     def _against_opponents(self, side: int, games: int) -> dict[str, Any]:
         player = self._player(self._trainer.frozen(side), greedy=False)
-        play = partial(seen_from, side, self._arena, player, limits=self._limits(games))
-        played = {
-            name: play(self._find(name, 1 - side), games, *self._key)
-            for name in self._opponents[side]
-        }
+        arena, played = self._arena, {}
+        seats = arena.seats_of(side)
+        sides = sorted({rival for seat in seats for rival in arena.game.spec.rivals(seat)})
+        for name in self._opponents[side]:
+            field, count = field_of(name, arena.game, sides, self._find), games
+            if is_python(name) and self._settings.test_games == "auto":
+                count = min(games, python_games(self._length))
+            limits = self._limits(count)
+            played[name] = arena.versus(player, field, seats, count, *self._key, limits=limits)
         self._spent += sum(results.steps for results in played.values())
         decided = any((results.scores != 0.5).any() for results in played.values())
         scored = decided or self._trainer.league.stakes.has_winners
@@ -131,18 +146,3 @@ class Examiner:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._spent, self._length, self._longest = state["spent"], state["length"], state["longest"]
-
-
-def seen_from(
-    side: int,
-    arena: Arena,
-    own: Player,
-    other: Player,
-    games: int,
-    *key: int,
-    limits: Limits = UNLIMITED,
-) -> Results:
-    """A match from the view of the player `own`, which takes `side`."""
-    if side == 0:
-        return arena.match([own, other], games, *key, limits=limits)
-    return arena.match([other, own], games, *key, limits=limits).reversed()

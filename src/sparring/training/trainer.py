@@ -14,7 +14,7 @@ from sparring.learners.base import Learner, Task
 from sparring.learners.registry import kind_of
 from sparring.learners.settings import LearnerSettings
 from sparring.players.base import Player
-from sparring.players.lookup import sides_for
+from sparring.players.lookup import is_python, sides_for
 from sparring.players.policy import Policy
 from sparring.rollout.actor import Actor
 from sparring.rollout.collector import LocalCollector, Segment
@@ -110,7 +110,8 @@ class Trainer:
     def obstacle(self) -> str | None:
         """Why Python must run at every step, if it must."""
         actors = (learner.explorer.obstacle for learner in self.learners)
-        return next(filter(None, (self.game.obstacle, *actors)), None)
+        guests = ("a Python player" for name in self.config.league.opponents if is_python(name))
+        return next(filter(None, (self.game.obstacle, *actors, *guests)), None)
 
     def frozen(self, side: int) -> Policy:
         """A copy of a side's policy as it is now."""
@@ -122,7 +123,7 @@ class Trainer:
         inner = {side: figures for one in self.learners for side, figures in one.report().items()}
         lines = {}
         for side in self.sides:
-            played = [0, 1] if self.mirrored else [side]
+            played = [*range(len(spec.sides))] if self.mirrored else [side]
             lines[spec.side_names[side]] = line = {
                 **self._episodes.report(side),
                 **self._behaviour.report(
@@ -159,8 +160,8 @@ def new_learners(game: Game, config: Config, rng: np.random.Generator) -> dict[i
     """By side."""
     learners = dict[int, Learner]()
     for task, settings in learner_tasks(game, config, rng, learners):
-        learner = kind_of(settings.name).load()(task, settings)
-        learners.update(dict.fromkeys((0, 1) if task.views == 2 else task.sides, learner))
+        learner = kind_of(settings.name).load().build(task, settings)
+        learners.update(dict.fromkeys(range(task.views) if task.views > 1 else task.sides, learner))
     return learners
 
 
@@ -171,9 +172,11 @@ def learner_tasks(
     spec, mirrored = game.spec, is_mirrored(game, config)
     own, run = [0] if mirrored else learning_sides(game, config.league), config.run
     first, weights = config.learner_of(spec.side_names[own[0]]), RewardWeights(spec, config.reward)
-    together = kind_of(first.name).load().takes_both_sides and not first.needs_like_agents
+    together = kind_of(first.name).load().takes_several_sides and not first.needs_like_agents
+    views = len(spec.sides) if mirrored else 1
+    together &= own == [*range(own[0], own[-1] + 1)]
     for sides in [tuple(own)] if together and _are_alike(game, config) else [(s,) for s in own]:
-        task = Task(spec, sides, weights, run.worlds, rng, 1 + mirrored, peers, run.device)
+        task = Task(spec, sides, weights, run.worlds, rng, views, peers, run.device)
         yield task, config.learner_of(spec.side_names[sides[0]])
 
 
@@ -190,9 +193,9 @@ def new_collector(
 
 
 def is_mirrored(game: Game, config: Config) -> bool:
-    """Whether one policy plays both sides."""
-    both_learn = len(learning_sides(game, config.league)) == 2
-    return game.spec.symmetric and both_learn and _are_alike(game, config)
+    """Whether one policy plays all sides."""
+    all_learn = len(learning_sides(game, config.league)) == len(game.spec.sides)
+    return game.spec.symmetric and all_learn and _are_alike(game, config)
 
 
 def _are_alike(game: Game, config: Config) -> bool:
@@ -201,21 +204,25 @@ def _are_alike(game: Game, config: Config) -> bool:
 
 
 def learning_sides(game: Game, league: LeagueSettings) -> list[int]:
-    opponents, sides = named_opponents(game, league), range(len(game.spec.sides))
-    return [side for side in sides if league.name != "fixed" or opponents[1 - side]]
+    """In the league fixed, a side that no named opponent can take learns too."""
+    spec, opponents = game.spec, named_opponents(game, league)
+    return [
+        side
+        for side, name in enumerate(spec.side_names)
+        if league.name != "fixed"
+        or not opponents[side]
+        or (name in (league.sides or [name]) and any(opponents[r] for r in spec.rivals(side)))
+    ]
 
 
 def named_opponents(game: Game, league: LeagueSettings) -> list[list[str]]:
     """Those of the league's `opponents` that take each side."""
-    if not league.opponents:
-        return [[] for _ in game.spec.sides]
-    names = game.spec.side_names
     opponents = [
         [name for name in league.opponents if side in sides_for(name, game)]
-        if not league.sides or names[1 - side] in league.sides
+        if not league.sides or set(league.sides) - {own}
         else []
-        for side in (0, 1)
+        for side, own in enumerate(game.spec.side_names)
     ]
-    if not any(opponents):
+    if league.opponents and not any(opponents):
         raise UserError(f"None of league.opponents can play against {', '.join(league.sides)}.")
     return opponents

@@ -11,7 +11,8 @@ from PIL import Image
 
 from sparring.engine.contract import Game
 from sparring.engine.faults import own_code
-from sparring.engine.records import DRAW
+from sparring.engine.places import places_of
+from sparring.engine.records import DRAW, Record
 from sparring.engine.shapes import Shape
 from sparring.viewer import wording
 from sparring.viewer.palette import ROLES, SIDES
@@ -26,7 +27,10 @@ PICTURE_PIXELS = 480
 
 def stage_of(game: Game) -> dict[str, Any]:
     """What the painter needs before the first frame."""
-    colours = {**{str(side): colour for side, colour in enumerate(SIDES)}, **ROLES}
+    colours = {
+        **{str(side): colour for side, colour in enumerate(SIDES[: max(len(game.spec.sides), 2)])},
+        **ROLES,
+    }
     return {"frame": game.frame, "colours": colours}
 
 
@@ -47,13 +51,17 @@ def rendered(pixels: np.ndarray) -> Frame:
     return [[PICTURE, base64.b64encode(file.getvalue()).decode()]]
 
 
-def outcome(game: Game, winner: int, payoffs: np.ndarray) -> str:
-    names = game.spec.side_names
+def outcome(game: Game, world: Record) -> str:
+    names, payoffs, winner = game.spec.side_names, world.payoff, int(world.winner)
     if len(names) == 1:
         return f"Payoff: {wording.number(payoffs[0])}."
     paid = ", ".join(f"{n} {wording.number(p)}" for n, p in zip(names, payoffs, strict=True))
     if winner == DRAW and not game.may_have_winners:
         return f"Payoffs: {paid}."
+    places = places_of(np.array([winner]), world[-1][None])[0]
+    if len(names) > 2 and np.ptp(places):
+        order = [" = ".join(np.array(names)[places == place]) for place in np.unique(places)]
+        return f"Places: {', '.join(order)}.\nPayoffs: {paid}."
     return ("A draw." if winner == DRAW else f"Winner: {names[winner]}.") + f"\nPayoffs: {paid}."
 
 

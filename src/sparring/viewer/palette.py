@@ -4,8 +4,18 @@ from typing import NamedTuple
 
 from matplotlib.colors import to_hex, to_rgb
 
-SIDES = ("#0072b2", "#d55e00")
-"""Used for the sides, and for nothing else."""
+from sparring.spec.game import MAX_SIDES
+
+_NAMED = ("#0072b2", "#d55e00", "#8e44ad", "#b8a000", "#00a6a6", "#c2185b", "#6d4c2f", "#5b8c00")
+
+
+def _paler(colour: str, strength: float) -> str:
+    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(colour))
+    return to_hex((red, green, blue))
+
+
+SIDES = tuple(_paler(_NAMED[i % len(_NAMED)], 0.75 ** (i // len(_NAMED))) for i in range(MAX_SIDES))
+"""Used for the sides, and for nothing else. After the eighth, the hues return in paler shades."""
 
 ROLES = {
     "obstacle": "#59616b",
@@ -51,6 +61,4 @@ def heat(score: float) -> str:
 
     It stops short of the full colour, so that dark text stays readable on every cell.
     """
-    strength = 0.62 * abs(2 * score - 1)
-    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(SIDES[score < 0.5]))
-    return to_hex((red, green, blue))
+    return _paler(SIDES[int(score < 0.5)], 0.62 * abs(2 * score - 1))

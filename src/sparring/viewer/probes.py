@@ -1,21 +1,17 @@
 """Players that tell a replay what their networks made of each step."""
 
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from sparring.engine.batch import Batch
-from sparring.learners.qmix.values import value_units_of
 from sparring.nn.kernels.softmax import IMPOSSIBLE
 from sparring.nn.network import to_rows
-from sparring.players.base import MixturePlayer, Player, Worlds
-from sparring.players.critic import Critic
+from sparring.players.base import MixturePlayer, Player, PlayerBySide, Worlds
+from sparring.players.inspector import Inspector
 from sparring.players.mask_rules import RuledPlayer
 from sparring.players.policy import Decision, NetworkPlayer
-from sparring.players.snapshot import load_extras
 
 
 class Reading(NamedTuple):
@@ -33,6 +29,7 @@ class Probe:
 
     def __init__(self, player: NetworkPlayer, decisions: list["Probed"]) -> None:
         self._player, self._decisions, self.memory_size = player, decisions, player.memory_size
+        self._inspector = Inspector(player)
 
     def act(
         self,
@@ -48,38 +45,23 @@ class Probe:
     @property
     def needs_every_step(self) -> bool:
         """Its critic has a memory of its own."""
-        return self._critic is not None and self._critic.has_memory
+        return self._inspector.critic is not None and self._inspector.critic.has_memory
 
     def read(self, batch: Batch, side: int, rows: np.ndarray, decision: Decision) -> Reading:
         """Once everyone has chosen, since a critic may look at all actions."""
         policy, (outputs, masks, unit) = self._player.policy, decision
-        ratings, is_q = torch.full_like(outputs, np.nan), "mixer" in self._extras
+        ratings, is_q = torch.full_like(outputs, np.nan), self._inspector.has_q_values
         for slot, logits in policy.heads.legal_logits(outputs, masks, unit):
-            rated = self._in_rewards(logits) if is_q else logits.softmax(1)
+            rated = self._inspector.in_rewards(logits) if is_q else logits.softmax(1)
             ratings[:, slot.output] = rated.where(logits > IMPOSSIBLE, np.nan)
         if is_q:
-            values = self._in_rewards(policy.heads.values(outputs, masks, unit))
-        elif self._critic is not None and self._critic.fits(batch.spec):
-            values = self._critic(batch, side, rows, outputs)
+            values = self._inspector.in_rewards(policy.heads.values(outputs, masks, unit))
+        elif self._inspector.critic is not None and self._inspector.critic.fits(batch.spec):
+            values = self._inspector.critic(batch, side, rows, outputs)
         else:
             values = torch.full_like(outputs[:, 0], np.nan)
         chances = "probabilities" if policy.policy_spec.stochastic else "training probabilities"
         return Reading("Q-values" if is_q else chances, to_rows(ratings), to_rows(values))
-
-    def _in_rewards(self, values: Tensor) -> Tensor:
-        """Only IQL's values are returns. The others' are shares of one, or inputs of a mixer."""
-        mean, scale = value_units_of(self._extras) if self._extras.get("independent") else (0, 1)
-        return values / scale + mean
-
-    @cached_property
-    def _extras(self) -> dict[str, Any]:
-        policy, snapshot = self._player.policy, self._player.snapshot
-        return policy.extras if snapshot is None else load_extras(snapshot, policy, required=False)
-
-    @cached_property
-    def _critic(self) -> Critic | None:
-        stored = self._extras.get("critic")
-        return Critic(self._player.policy, stored) if stored else None
 
 
 class Probed(NamedTuple):
@@ -97,6 +79,8 @@ def with_probes(player: Player, decisions: list[Probed]) -> Player:
         case MixturePlayer():
             members = [with_probes(member, decisions) for member in player.members]
             return MixturePlayer(members, player.weights.tolist())
+        case PlayerBySide():
+            return PlayerBySide({s: with_probes(p, decisions) for s, p in player.players.items()})
         case RuledPlayer():
             return RuledPlayer(with_probes(player.player, decisions), player.rules)
     return player

@@ -65,7 +65,7 @@ class Recording:
         ):
             moments, stride = _halved(moments, stride), 2 * stride
         last = moments[-1].world[0]
-        ending = outcome(self._game, int(last.winner), last.payoff)
+        ending = outcome(self._game, last)
         if last.steps >= self.horizon and not (last.finished or last.truncated):
             ending = f"The replay stops here, at step {last.steps:,}. The game goes on."
         return {

@@ -6,6 +6,7 @@ import json
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,15 @@ from sparring.judging.entrants import Entrants
 from sparring.judging.plan import affordable_steps, game_length
 from sparring.players.base import Player
 from sparring.players.lookup import (
+    RANDOM,
     find_player,
     greedy_steps,
     located,
     mixture_of,
     mixture_player,
     scripts,
+    sides_for,
+    trained_sides,
 )
 from sparring.players.mask_rules import under_rules
 from sparring.rollout.match import Arena
@@ -169,21 +173,24 @@ def _lineups(entrants: Entrants, which: str, rules: Sequence[str]) -> list[list[
         kind = "snapshot" if len(mixture) == 1 else "mixture"
         return Seat(f"{which} {kind}", under_rules(player, game, rules))
 
-    trained = {
-        side: seat(side) for side in sides if entrants.snapshots[0 if entrants.mirrored else side]
-    }
-    scripted = [
-        [Seat(name, find_player(name, game, side)) for name in reversed(scripts(game, side))]
-        for side in sides
-    ]
+    known = trained_sides(folder)[1]
+    trained = {side: seat(side) for side in sides if side in known}
     lineups = [list(trained.values())] if len(trained) == len(sides) else []
     if len(sides) == 1:
-        return lineups + [[script] for script in scripted[0]]
-    if 0 in trained:
-        lineups += [[trained[0], script] for script in scripted[1]]
-    if 1 in trained and not entrants.mirrored:
-        lineups += [[script, trained[1]] for script in scripted[0]]
+        return lineups + [[_script(name, game, folder, 0)] for name in scripts(game, 0)[::-1]]
+    for own in [*trained][: 1 if entrants.mirrored else None]:
+        rivals = game.spec.rivals(own)
+        for name in reversed(dict.fromkeys(n for side in rivals for n in scripts(game, side))):
+            lineups.append(
+                [trained[own] if s == own else _script(name, game, folder, s) for s in sides]
+            )
     return lineups
+
+
+def _script(name: str, game: Game, folder: RunFolder, side: int) -> Seat:
+    """`random` takes a side that the named one cannot."""
+    name = name if side in sides_for(name, game) else RANDOM
+    return Seat(wording.player(name), find_player(located(name, folder.path), game, side))
 
 
 def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Seat]]:
@@ -193,18 +200,22 @@ def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Sea
     if not table or len(table["rows"]) * len(table["columns"]) > MAX_CELLS:
         return []
 
+    @cache
     def seat(name: str, side: int) -> Seat:
-        stored = next(one for one in entries[-side]["players"] if one["name"] == name)
+        stored = next(one for one in entries[-(side > 0)]["players"] if one["name"] == name)
         if stored["kind"] == "script":
-            return Seat(name, find_player(located(name, folder.path), game, side))
+            return _script(name, game, folder, side)
         mixture = {int(step): share for step, share in stored["snapshots"].items()}
         greedy = mixture if stored["greedy"] else ()
         player = under_rules(mixture_player(folder, mixture, game.spec, side, greedy), game, rules)
         return Seat(wording.player(name), player)
 
     try:
-        rows, columns = ([seat(n, i) for n in table[k]] for i, k in enumerate(("rows", "columns")))
+        return [
+            [seat(row, 0), *(seat(column, side) for side in game.spec.rivals(0))]
+            for row in table["rows"]
+            for column in table["columns"]
+        ]
     except UserError as error:
         _log.warning("The heat map has no replays. %s", error)
         return []
-    return [[row, column] for row in rows for column in columns]

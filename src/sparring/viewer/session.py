@@ -8,7 +8,8 @@ import numpy as np
 from sparring.engine.batch import Batch, world_seeds
 from sparring.engine.contract import Game
 from sparring.engine.faults import own_code
-from sparring.engine.records import DRAW, blank, mask_type
+from sparring.engine.places import places_of
+from sparring.engine.records import blank, mask_type
 from sparring.players.base import Player, blank_memory
 from sparring.viewer.frames import drawn, outcome
 
@@ -45,8 +46,9 @@ class PlaySession:
         batch.actions[0, self.agent] = action
         batch.step()
         if batch.over[0]:
-            results = {self.side: "wins", DRAW: "draws"}
-            self.record[results.get(batch.winner[0], "losses")] += 1
+            places = places_of(batch.winner, batch.standings)[0]
+            own = places[self.side]
+            self.record["wins" if own == 1 else "draws" if own == places.min() else "losses"] += 1
 
     def state(self) -> dict[str, Any]:
         """What the page shows."""
@@ -57,7 +59,7 @@ class PlaySession:
             "step": int(world.steps),
             "frame": drawn(game, shapes),
             "payoffs": world.payoff.tolist(),
-            "outcome": outcome(game, int(world.winner), world.payoff) if batch.over[0] else None,
+            "outcome": outcome(game, world) if batch.over[0] else None,
             **self.record,
         }
 

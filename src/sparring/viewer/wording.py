@@ -3,6 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
+
+from sparring.store.importer import split_reference
+from sparring.store.objects import object_label
 
 MINUS = "\N{MINUS SIGN}"
 MAX_DECIMALS = 6
@@ -49,9 +53,11 @@ def duration(seconds: float) -> str:
 
 
 def player(name: str) -> str:
-    """`step 50,048` for `@50048`. Scripts and other runs keep the names that users gave them."""
+    """`step 50,048` for `@50048`. Others keep the names that users gave them, less any folder."""
     if found := _NUMBERED.fullmatch(name):
         return f"{found[1] or 'step'} {int(found[2]):,}"
+    if split_reference(name):
+        return object_label(name) or PurePath(name).name
     return {"@best": "best mixture", "@psro": "PSRO mixture", "live": "live policy"}.get(name, name)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from sparring.engine.batch import Shown
 from sparring.engine.outside.luck import Luck, Reach, seeded
 from sparring.engine.records import Record
 
@@ -15,6 +16,7 @@ class Copy(Protocol):
     """One running copy of an outside game. Arrays are one world's rows of a `Batch`.
 
     It may have `roots`: objects by name, whose random generators are to be seeded for each episode.
+    And it may have `shown()`, which gives its own observations and infos for Python players.
     """
 
     def reset(self, world: Record, seed: int) -> None:
@@ -47,6 +49,13 @@ class Work(NamedTuple):
     def results(self) -> tuple[np.ndarray, ...]:
         """The arrays that playing changes."""
         return self.worlds, self.terms, self.observations, self.masks, self.states
+
+
+class Question(NamedTuple):
+    """Asks what some worlds of a batch show."""
+
+    batch: int
+    rows: list[int]
 
 
 class Copies:
@@ -114,6 +123,19 @@ class Copies:
                 luck.pause()
                 if finished[i] or truncated[i]:
                     self.idle.append(self.lent.pop(key))
+
+    def shown(self, question: Question) -> list[Shown | None]:
+        """None for a world without a copy. Observing may draw random numbers, which are its own."""
+        answers = list[Shown | None]()
+        for row in question.rows:
+            if (copy := self.lent.get((question.batch, row))) is None:
+                answers.append(None)
+                continue
+            with (luck := self._luck_of(copy)).put_back():
+                luck.resume()
+                answers.append(copy.shown())  # type: ignore[attr-defined]
+                luck.pause()
+        return answers
 
     def take_back(self, batch: int, rows: list[int] | None = None) -> None:
         """The copies of a batch's worlds, or of some, whose episodes will not go on."""

@@ -10,15 +10,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sparring.engine.batch import Batch, world_seeds
+from sparring.engine.batch import Batch, Shown, world_seeds
 from sparring.engine.contract import Cost, Game
 from sparring.engine.faults import not_finite_error, own_code
 from sparring.engine.linker import Rule
-from sparring.engine.outside.copies import Copies, Work
+from sparring.engine.outside.copies import Copies, Question, Work
 from sparring.engine.outside.workers import Worker
 from sparring.engine.tables import payoff_weights, starting_world
 from sparring.engine.threads import allowed
 from sparring.spec.errors import GameError
+from sparring.store.objects import object_label
 
 SLOW_STEP, PATIENCE = 2e-3, 2.0
 """Workers start once steps that took longer than the first have taken the second, in seconds."""
@@ -71,6 +72,10 @@ class OutsideGame(Game):
         with own_code(f"in {self.name}"):
             self.copies.play(work, self.max_steps)
 
+    def shown_here(self, question: Question) -> list[Shown | None]:
+        with own_code(f"in {self.name}"):
+            return self.copies.shown(question)
+
     def close(self) -> None:
         self.crew.dismiss()
         self.copies.close()
@@ -111,10 +116,18 @@ class Crew:
             sum(len(s.rows) for s in shares.values()) > 1,
         )
         self._slow_seconds += seconds if seconds > SLOW_STEP and is_shared else 0
-        can_spread = game.spreads and ":" in game.name and not game.name.startswith("__main__:")
+        is_only_here = game.name.startswith("__main__:") or object_label(game.name)
+        can_spread = game.spreads and ":" in game.name and not is_only_here
         if can_spread and not self.workers and self._slow_seconds > PATIENCE:
             self.workers = [Worker(game.name, game.options) for _ in range(allowed() - 1)]
             self._dropped = [[] for _ in self.workers]
+
+    def ask(self, game: OutsideGame, number: int, question: Question) -> list[Shown | None]:
+        """The process of that number. One that was dismissed has taken its copies with it."""
+        if not 0 < number <= len(self.workers):
+            return game.shown_here(question)
+        self.workers[number - 1].send((question, []))
+        return self.workers[number - 1].receive()
 
     def drop(self, batch: int, rows: list[int] | None = None) -> None:
         """Frees the copies of episodes that will not go on."""
@@ -147,6 +160,17 @@ class OutsideBatch(Batch):
         """What renders the episode of a world in this process, also once it is over."""
         render = getattr(self.game.copies.lent.get((self._number, row)), "render", None)
         return render and own_code(f"while rendering {self.game.name}")(render)
+
+    def shown(self, rows: np.ndarray) -> list[Shown | None] | None:
+        if not self.spec.agents[0].spaces:
+            return None
+        answers, homes = dict[int, Shown | None](), self._homes[rows]
+        for home in np.unique(homes).tolist():
+            question = Question(self._number, rows[homes == home].tolist())
+            answers.update(
+                zip(question.rows, self.game.crew.ask(self.game, home, question), strict=True)
+            )
+        return [answers[row] for row in rows.tolist()]
 
     def _advance_all(self, restart: bool) -> None:
         rows, crew = np.flatnonzero(self.over == restart), self.game.crew

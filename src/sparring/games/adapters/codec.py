@@ -44,13 +44,15 @@ class Codec:
                 value = observation
                 for key in path:
                     value = value[key]
-                value = np.asarray(value, np.float64 if "choices" in space else dtype)
+                kind = np.float64 if "choices" in space else None if "shrink" in space else dtype
+                value = np.asarray(value, kind)
             except (KeyError, IndexError, TypeError, ValueError):
                 raise self._fault(path, "is missing, or is not made of numbers") from None
             shape = tuple(space["shape"])
             if value.shape != shape and (value.size != 1 or math.prod(shape) != 1):
                 raise self._fault(path, f"has the shape {value.shape}, not {shape}")
             if "choices" not in space:
+                value = _shrunk(value, space["shrink"]) if "shrink" in space else value
                 if np.count_nonzero(np.isfinite(value)) < value.size:
                     raise self._fault(path, f"is {value[~np.isfinite(value)][0]}")
                 parts.append(value.ravel())
@@ -125,6 +127,17 @@ def leaves(space: Space, path: tuple = ()) -> Iterator[tuple[tuple, Space]]:
 
 def name_of(path: tuple) -> str:
     return ".".join(map(str, path)) or "observation"
+
+
+def _shrunk(image: np.ndarray, factors: list[int]) -> np.ndarray:
+    """The rounded means of blocks, with one factor for each axis. What is left over is dropped."""
+    for axis, factor in enumerate(factors):
+        end, before = image.shape[axis] // factor * factor, (slice(None),) * axis
+        total = image[(*before, slice(0, end, factor))].astype(np.float32)
+        for start in range(1, factor):
+            total += image[(*before, slice(start, end, factor))]
+        image = total
+    return np.rint(image / math.prod(factors))
 
 
 def _sizes(space: Space) -> list[int]:

@@ -2,19 +2,23 @@
 
 import json
 import math
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
 
-from sparring.games.adapters.codec import MASK, Codec, name_of
+from sparring.games.adapters.codec import MASK, Codec, Space, leaves, name_of
 from sparring.spec.errors import GameError
-from sparring.spec.game import Agent, Continuous, Discrete, Field, Head
+from sparring.spec.game import Agent, Continuous, Discrete, Field, Grid, Head
 
 UNBOUNDED = 1e9
 """A bound beyond this is taken for none."""
 MAX_NUMBERS = 1_000_000
 """In one agent's observation, or in its action with choices as one-hot."""
+MAX_PIXELS = 10_000
+"""A larger image is shrunk, unless the settings say otherwise."""
 
 
 def describe(space: spaces.Space, reach: float | None = None) -> dict[str, Any]:
@@ -51,10 +55,7 @@ def describe(space: spaces.Space, reach: float | None = None) -> dict[str, Any]:
 
 def agent_of(about: dict[str, Any]) -> Agent:
     codec, heads = Codec(about), list[Head]()
-    fields = [
-        Field(name_of(path), sum(space.get("choices", ())) or math.prod(space["shape"]))
-        for path, space in codec.fields
-    ]
+    fields = [_field(name_of(path), space) for path, space in codec.fields]
     for space in codec.heads:
         for choices in space.get("choices", ()):
             heads.append(Discrete(f"choice_{len(heads)}", choices))
@@ -69,3 +70,47 @@ def agent_of(about: dict[str, Any]) -> Agent:
             f"The spaces of {codec.name} take {max(sizes):,} numbers, and may take {MAX_NUMBERS:,}."
         )
     return Agent(codec.name, fields, heads, json.dumps(about))
+
+
+def fitting_shrink(observations: Iterable[dict[str, Any]]) -> int:
+    """The least factor that brings each image among some described spaces to MAX_PIXELS."""
+    grids = (_image(leaf) for space in observations for _, leaf in leaves(space))
+    most = max((grid.height * grid.width for grid in grids if grid), default=1)
+    return math.ceil(math.sqrt(most / MAX_PIXELS))
+
+
+def shrink_images(observation: dict[str, Any], factor: int) -> None:
+    """Marks the images in a described space, so that a `Codec` averages squares of their pixels."""
+    for _, leaf in leaves(observation):
+        if factor > 1 and (grid := _image(leaf)):
+            plane = [min(factor, grid.height), min(factor, grid.width)]
+            both = [*plane, 1] if grid.channels_last else [1, *plane]
+            cast(dict, leaf)["shrink"] = both[: len(leaf["shape"])]
+
+
+def _field(name: str, space: Space) -> Field:
+    """It stays flat, as it lies in a row. Its grid says how a convolution reads it."""
+    if "choices" in space:
+        return Field(name, sum(space["choices"]))
+    shape = [n // k for n, k in zip(space["shape"], space.get("shrink", repeat(1)), strict=False)]
+    grid = _grid(space) and Grid.of(shape, _has_channels_last(space["shape"]))
+    return Field(name, math.prod(shape), pixels=_image(space) is not None, grid=grid)
+
+
+def _grid(space: Space) -> Grid | None:
+    """A table of real numbers with two axes is more often a list of things than a board."""
+    shape, is_real = space["shape"], space["dtype"].startswith("float")
+    if "choices" in space or len(shape) not in (2, 3) or not all(shape):
+        return None
+    grid = Grid.of(shape, _has_channels_last(shape))
+    return None if len(shape) == 2 and is_real and not grid.is_image else grid
+
+
+def _image(space: Space) -> Grid | None:
+    grid = _grid(space)
+    return grid if grid and grid.is_image and space["dtype"] == "uint8" else None
+
+
+def _has_channels_last(shape: Sequence[int]) -> bool:
+    """Two equal neighbours are the plane. Otherwise the channels are the shorter end."""
+    return shape[0] == shape[1] or (shape[-2] != shape[-1] and shape[-1] <= shape[0])

@@ -9,6 +9,7 @@ import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import aec_to_parallel, aec_to_parallel_wrapper
 
+from sparring.engine.batch import Shown
 from sparring.engine.records import DRAW, Record
 from sparring.games.adapters.offsets import Ranges
 from sparring.games.adapters.spaces import NativeSpaces
@@ -108,15 +109,21 @@ class EnvironmentCopy:
         if self._zero_sum and (
             world["finished"] or world["truncated"] or world["steps"] >= self._spec.max_steps
         ):
-            first, second = (self._returns[members].tolist() for members in self._sides)
-            lead = sum(first) / len(first) - sum(second) / len(second)
-            world["winner"] = DRAW if abs(lead) < 1e-9 else int(lead < 0)
+            means = np.round([self._returns[members].mean() for members in self._sides], 9)
+            leaders = np.flatnonzero(means == means.max())
+            world["standing"][:], world["winner"] = means, leaders[0] if len(leaders) == 1 else DRAW
 
     def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
         observations[:] = 0
         for index, spaces in enumerate(self._spaces):
             seen, masks[index] = self._seen.get(index, ((), spaces.full_mask))
             observations[index, : len(seen)] = seen
+
+    def shown(self) -> Shown:
+        """What the environment itself shows those who are to act. It is the caller's to change."""
+        observe, infos, acting = self._showing
+        observations = {agent: deepcopy(observe(agent)) for agent in acting}
+        return observations, {agent: deepcopy(infos.get(agent) or {}) for agent in acting}
 
     def render(self) -> np.ndarray | None:
         """The environment's own picture, if it offers one. Its mode is changed only meanwhile."""
@@ -183,6 +190,7 @@ class EnvironmentCopy:
         """
         alive, acts, timed_out = world["alive"], world["acts"], world["timed_out"]
         playing = [agent for agent in playing if agent not in ended]
+        self._showing = observe, infos, [agent for agent in playing if turn in (None, agent)]
         cut = [a for a, died in ended.items() if not died and not timed_out[self._place(a)]]
         alive[:], acts[:] = timed_out, False
         self._seen = {i: seen for i, seen in self._seen.items() if timed_out[i]}

@@ -16,7 +16,7 @@ from sparring.engine.outside.copies import Copies
 from sparring.engine.outside.game import OutsideGame, elsewhere
 from sparring.engine.outside.luck import seeded
 from sparring.games.adapters.codec import MASK, Codec
-from sparring.games.adapters.describing import agent_of, describe
+from sparring.games.adapters.describing import agent_of, describe, fitting_shrink, shrink_images
 from sparring.games.adapters.environments import EnvironmentCopy
 from sparring.games.adapters.guessing import guess_sides, has_winners, random_play
 from sparring.games.adapters.offsets import Offset, Ranges
@@ -32,12 +32,14 @@ _log = logging.getLogger("sparring")
 class Assumptions(Settings):
     sides: dict[str, Names] | None = None
     zero_sum: bool | None = None
-    """The two sides compete, and the higher return wins. The returns need not cancel."""
+    """The sides compete, and the higher return wins. The returns need not cancel."""
     symmetric: bool = False
     optional_masks: bool = False
     max_steps: Annotated[int, pydantic.Field(ge=1, le=10**9)] = 10_000
     reach: Annotated[float, pydantic.Field(gt=0, le=1e9)] = 3.0
     offsets: list[Offset] | None = None
+    shrink: Annotated[int, pydantic.Field(ge=1, le=64)] | None = None
+    """Images are scaled down by this factor on each side."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,7 +54,7 @@ class EnvironmentGame(OutsideGame):
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        return ("outside", "outside_zero_sum") if self.assumed.zero_sum else ("outside",)
+        return ("outside", *["outside_zero_sum"] * bool(self.assumed.zero_sum), *super().kinds)
 
     @property
     def notes(self) -> list[str]:
@@ -67,6 +69,9 @@ class SerialEnvironmentGame(EnvironmentGame):
 
 def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> EnvironmentGame:
     """`env` is a first copy, and `start` makes more. Random play fills in what is not `given`."""
+    if given.shrink is None:
+        seen = (describe(env.observation_space(agent)) for agent in _possible_agents(env))
+        given = given.model_copy(update={"shrink": fitting_shrink(seen)})
     agents = _agents(env, given)
     in_turns, sides, zero_sum = isinstance(env, AECEnv), given.sides, given.zero_sum
     if sides is not None:
@@ -95,8 +100,8 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
     if seeding.warning:
         _log.warning(seeding.warning)
     assert sides is not None
-    if zero_sum and len(sides) != 2:
-        raise UserError("game.assume.zero_sum needs two sides. Name them in game.assume.sides.")
+    if zero_sum and len(sides) == 1:
+        raise UserError("game.assume.zero_sum needs several sides. Name them in game.assume.sides.")
     offsets = ranges.offsets() if given.offsets is None else given.offsets
     assumed = given.model_copy(update={"sides": sides, "zero_sum": zero_sum, "offsets": offsets})
     return _game(env, start, _with_offsets(agents, offsets), assumed, seeding)
@@ -142,11 +147,16 @@ def _started(env: Any) -> Any:
     return env
 
 
-def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
+def _possible_agents(env: Any) -> list[Any]:
     if not getattr(env, "possible_agents", None):
         raise GameError(
             "Sparring needs the environment's possible_agents, which lists every agent."
         )
+    return env.possible_agents
+
+
+def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
+    possible = _possible_agents(env)
     with seeded(0):
         started = env.reset(seed=0)
     if isinstance(env, AECEnv):
@@ -155,7 +165,7 @@ def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
         infos = started[1] if isinstance(started, tuple) and len(started) == 2 else {}
     shown = {agent: MASK in (info or {}) for agent, info in infos.items() if agent in env.agents}
     agents = {}
-    for agent in env.possible_agents:
+    for agent in possible:
         seen, action = (
             env.observation_space(agent),
             describe(env.action_space(agent), assumed.reach),
@@ -165,6 +175,7 @@ def _agents(env: Any, assumed: Assumptions) -> dict[str, Agent]:
             "observation": describe(seen),
             "action": action,
         }
+        shrink_images(about["observation"], assumed.shrink or 1)
         # An agent that has not been shown a mask yet is taken to be like the others.
         masked = isinstance(seen, spaces.Dict) and MASK in seen.spaces
         masked = masked or shown.get(agent, any(shown.values())) or assumed.optional_masks
@@ -209,16 +220,19 @@ def _notes(game: EnvironmentGame) -> Iterator[str]:
     camps = " against ".join(f"{s.name} ({', '.join(a.name for a in s.agents)})" for s in sides)
     if len(game.spec.agents) > 1:
         yield f"Sides: {camps}. To change them: --set game.assume.sides.NAME=[AGENT,...] for each."
-    if len(sides) == 2:
+    if len(sides) > 1:
         flag = f"--set game.assume.zero_sum={str(not assumed.zero_sum).lower()}"
         if assumed.zero_sum:
-            yield f"They compete, so the higher return wins. Otherwise: {flag}."
+            rule = "the higher return wins" if len(sides) == 2 else "their returns give the places"
+            yield f"They compete, so {rule}. Otherwise: {flag}."
         else:
             yield f"Nobody wins this game, so they are judged by payoff. Otherwise: {flag}."
         if not assumed.symmetric:
             yield "Each side gets its own policy. For one: --set game.assume.symmetric=true."
     if assumed.offsets:
         yield "An offset is subtracted from large numbers that vary little: game.assume.offsets."
+    if assumed.shrink != 1:
+        yield f"Images are scaled down {assumed.shrink} times on each side: game.assume.shrink."
     yield from game.seeding.notes()
     if assumed.optional_masks:
         yield "Where a step has no mask, every action is legal: game.assume.optional_masks."

@@ -11,9 +11,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from sparring.engine.batch import world_seeds
 from sparring.engine.contract import Game
+from sparring.spec.game import MAX_SIDES
 
 STEPS, EPISODES, SECONDS = 3000, 600, 30.0
 """Random play stops at whichever of these comes first."""
@@ -23,6 +25,9 @@ REVERSALS = 5
 """So many twins in which one side gained and the other lost are no accident."""
 SHAPING = 0.1
 """In a contest, rewards on the way may lift both sides' returns by this share of their range."""
+TOGETHER, FEW_PAIRS = 0.7, 20
+"""Agents whose rewards correlate more than the first are paid together. With fewer pairs of
+episodes than the second, that is measured over steps."""
 
 _log = logging.getLogger("sparring")
 
@@ -76,29 +81,13 @@ def random_play(game: Game, deviations: bool = False) -> Trial:
 def guess_sides(
     trial: Trial, names: Sequence[str], in_turns: bool, deviations: Callable[[], Trial]
 ) -> dict[str, list[str]]:
-    """Two sides if the agents split into two camps, of which one loses where the other gains."""
+    """Agents share a side only if they are paid together, or are one of two opposed camps."""
     moves = (np.ptp(trial.returns, axis=(0, 1)) > 1e-9) | trial.gaps.any(0)
-    second, together = np.zeros(len(names), bool), "team"
+    side_of = np.zeros(len(names), int)
     if moves.sum() > 1:
-        # Changes from step to step, since the levels of dense rewards drift together.
-        evidence = np.diff(trial.gaps, axis=0), np.diff(trial.returns, axis=1)[:, 0]
-        splits = [_contestants(trial, moves, in_turns), *(_opposed(x) for x in evidence)]
-        second = next((split for split in splits if split.any()), second)
-        paid_alike = (trial.returns == trial.returns[..., :1]).all()
-        at_odds = not (second.any() or paid_alike) and (
-            _are_rivals(evidence[1]) or _gains_at_a_cost_to_others(deviations())
-        )
-        if at_odds and len(names) == 2:
-            second[1] = True
-        elif at_odds:
-            together = "everyone"
-            _log.warning(
-                "%s seem to be rivals who do not form two sides. Each learns from its own reward, "
-                "but they are judged as one, by their mean payoff.",
-                ", ".join(names),
-            )
+        side_of = _sides_by_rewards(trial, moves, in_turns, deviations)
     elif len(names) == 2 and in_turns and not moves.any():
-        second[1] = True
+        side_of[1] = 1
 
     if len(names) > 1 and not moves.all():
         silent = [name for name, moved in zip(names, moves, strict=True) if not moved]
@@ -106,27 +95,63 @@ def guess_sides(
             "Under random play the rewards of %s never changed, so check their sides.",
             ", ".join(silent),
         )
+        are_alone = len(set(side_of[moves])) == moves.sum() > 2
         for index in np.flatnonzero(~moves).tolist() if moves.sum() > 1 else ():
             kin = moves & [_stem(name) == _stem(names[index]) for name in names]
-            second[index] = second[(kin if kin.any() else moves).argmax()]
+            joined = side_of[(kin if kin.any() else moves).argmax()]
+            side_of[index] = side_of.max() + 1 if are_alone else joined
     camps = [
-        [n for n, own in zip(names, second, strict=True) if own == (second[0] != i)] for i in (0, 1)
+        [n for n, own in zip(names, side_of, strict=True) if own == side]
+        for side in dict.fromkeys(side_of)
     ]
-    return dict(zip(_side_names(camps), camps, strict=True)) if camps[1] else {together: camps[0]}
+    if len(camps) > MAX_SIDES:
+        _log.warning(
+            "Each of %d agents has rewards of its own, and a game has at most %d sides. Each "
+            "learns from its own reward, but they are judged as one, by their mean payoff.",
+            *(len(names), MAX_SIDES),
+        )
+        return {"everyone": list(names)}
+    return dict(zip(_side_names(camps), camps, strict=True)) if camps[1:] else {"team": camps[0]}
+
+
+def _sides_by_rewards(
+    trial: Trial, moves: np.ndarray, in_turns: bool, deviations: Callable[[], Trial]
+) -> np.ndarray:
+    """A number for each agent's side. It means nothing where an agent's reward never `moves`."""
+    # Changes from step to step, since the levels of dense rewards drift together.
+    by_step, by_game = np.diff(trial.gaps, axis=0), np.diff(trial.returns, axis=1)[:, 0]
+    alike = np.unique(trial.returns.reshape(-1, len(moves)), axis=1, return_inverse=True)[1]
+    if (second := _contestants(trial, moves, in_turns)).any():
+        return second.astype(int)
+    for evidence in (by_step, by_game):
+        if (second := _opposed(evidence)).any():
+            return second.astype(int)
+    if len(set(alike[moves])) == 1:
+        return alike
+    if _are_rivals(by_game) or _gains_at_a_cost_to_others(deviations()):
+        return alike
+    evidence = by_game if len(by_game) >= FEW_PAIRS or not by_step.any() else by_step
+    varies, together = evidence.any(0), alike[:, None] == alike
+    together[np.ix_(varies, varies)] |= _correlations(evidence[:, varies]) > TOGETHER
+    return scipy.sparse.csgraph.connected_components(together)[1]
 
 
 def has_winners(trial: Trial, camps: Camps) -> bool:
-    """Whether two sides are in a contest: no outcome is better than another for both.
+    """Whether the sides are in a contest: no outcome is better than another for all of them.
 
     That holds where their returns cancel or have a constant sum, and where a win pays 1 or 3, a
     loss nothing, and a draw no more than a win.
     """
-    if len(camps) != 2:
+    if len(camps) < 2:
         return False
-    means = _by_camp(trial, camps).reshape(-1, 2)
+    means = _by_camp(trial, camps).reshape(-1, len(camps))
     reach = np.ptp(means, axis=0)
     if _cancel(trial, camps) or (reach.all() and len(means) > 2 and _cancel(trial, camps, True)):
         return True
+    if len(camps) > 2:
+        all_gain = ((means[:, None] - means) / reach.clip(1e-300)).min(2).max()
+        at_odds = _are_rivals(np.diff(_by_camp(trial, camps), axis=1)[:, 0])
+        return bool(at_odds and all_gain <= (SHAPING if trial.pays_on_the_way else 1e-4))
     lead = means[:, 0] - means[:, 1]
     if not (reach.all() and lead.min() < 0 < lead.max()):
         return False
@@ -166,8 +191,8 @@ def _by_camp(trial: Trial, camps: Camps) -> np.ndarray:
 
 
 def _cancel(trial: Trial, camps: Camps, but_for_a_constant: bool = False) -> bool:
-    """Whether two camps' returns add up to nothing in every episode, as sums or as means."""
-    means = _by_camp(trial, camps).reshape(-1, 2)
+    """Whether the camps' returns add up to nothing in every episode, as sums or as means."""
+    means = _by_camp(trial, camps).reshape(-1, len(camps))
     means = means - means[0] * but_for_a_constant
     sums = means * [len(camp) for camp in camps]
     return any((abs(both.sum(1)) <= 1e-4 * abs(both).max()).all() for both in (sums, means))
@@ -185,8 +210,10 @@ def _contestants(trial: Trial, moves: np.ndarray, in_turns: bool) -> np.ndarray:
     """
     kinds = np.unique(trial.returns.reshape(-1, len(moves)), axis=1, return_inverse=True)[1]
     camps = [np.flatnonzero(moves & (kinds == kind)).tolist() for kind in np.unique(kinds[moves])]
-    found = has_winners(trial, camps) and (
-        in_turns or _cancel(trial, camps) or _reversals(trial, camps) > 0
+    found = (
+        len(camps) == 2
+        and has_winners(trial, camps)
+        and (in_turns or _cancel(trial, camps) or _reversals(trial, camps) > 0)
     )
     return np.isin(np.arange(len(moves)), camps[-1] if found else [])
 
@@ -233,8 +260,10 @@ def _stem(name: str) -> str:
 
 def _side_names(camps: Sequence[Sequence[str]]) -> list[str]:
     stems = [{_stem(name) for name in camp} for camp in camps]
-    if all(len(own) == 1 for own in stems) and stems[0] != stems[1]:
+    if all(len(own) == 1 for own in stems) and len(set.union(*stems)) == len(camps):
         names = [min(own) for own in stems]
     else:
         names = [camp[0] if len(camp) == 1 else "" for camp in camps]
-    return names if all(name.isidentifier() for name in names) else ["first", "second"]
+    if all(name.isidentifier() for name in names):
+        return names
+    return ["first", "second"] if len(camps) == 2 else [f"side_{i}" for i in range(len(camps))]

@@ -8,6 +8,7 @@ import sys
 from contextlib import closing, suppress
 from typing import Any
 
+from sparring.engine.outside.copies import Question
 from sparring.engine.outside.game import OutsideGame
 from sparring.games.registry import build_game
 from sparring.spec.errors import SparringError
@@ -34,6 +35,9 @@ def serve() -> None:
                     work, dropped = pickle.load(requests)
                     for batch, rows in dropped:
                         game.copies.take_back(batch, rows)
+                    if isinstance(work, Question):
+                        reply(game.shown_here(work))
+                        continue
                     game.play_here(work)
                     reply(work.results)
         except SparringError as error:

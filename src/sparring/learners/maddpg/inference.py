@@ -7,8 +7,9 @@ from torch import Tensor
 from sparring.learners.maddpg.losses import model_loss
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.transfer import DeviceTransfer
+from sparring.nn.building import build_network, seen_parts
 from sparring.nn.heads import Heads
-from sparring.nn.network import Network
+from sparring.nn.modules import NetworkShape
 from sparring.nn.policy_spec import Architecture
 from sparring.spec.game import GameSpec
 from sparring.spec.layout import layout_of
@@ -36,9 +37,8 @@ class InferredPolicies:
         self._size, self._rng = len(learners), rng
         self._heads = Heads(spec, [j for _, j in pairs]).to(transfer.device)
         outputs = layout_of(spec).output_width
-        network = Network(
-            architecture, spec.observation_width, outputs, range(len(pairs)), {"log_std": outputs}
-        )
+        shape = NetworkShape(seen_parts(spec, spec.agents[0], ""), outputs, architecture)
+        network = build_network(shape, range(len(pairs)), {"log_std": outputs})
         self._network = network.initialise(rng, output_gain=0.1).to(transfer.device)
         names = [f"{spec.agents[i].name} about {spec.agents[j].name}" for i, j in pairs]
         self.optimiser = Optimiser(self._network, "model", names, transfer)

@@ -15,9 +15,11 @@ from sparring.learners.maddpg.inference import InferredPolicies
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.learners.off_policy import OffPolicyLearner
 from sparring.learners.optimiser import Optimiser
+from sparring.learners.packing import Packing
 from sparring.learners.replay import Replay, replay_on
 from sparring.learners.sampling import Sampler
 from sparring.learners.state import held
+from sparring.nn.building import build_network, build_normaliser, central_parts, seen_parts
 from sparring.nn.devices import beside
 from sparring.nn.heads import Heads
 from sparring.nn.network import Network, to_columns
@@ -42,13 +44,14 @@ SAMPLES_TOGETHER = 4096
 
 
 class Maddpg(OffPolicyLearner):
+    settings: MaddpgSettings
     footprint = staticmethod(plan.footprint)
 
     def __init__(self, task: Task, settings: MaddpgSettings) -> None:
         super().__init__(task, settings)
         self.settings = settings
         spec, rng, layout = self.spec, self.rng, layout_of(self.spec)
-        agents, width = len(spec.agents), spec.observation_width
+        agents, architecture = len(spec.agents), settings.architecture
         self._central = settings.name == "maddpg"
         self._state_size = plan.state_size(spec, settings)
         transfer, device = self.transfer, self.transfer.device
@@ -59,8 +62,11 @@ class Maddpg(OffPolicyLearner):
         self._own_places = transfer.send(*is_own.nonzero(as_tuple=True))
         self._own_sides = torch.tensor(spec.side_of[self.seats]).to(device)
 
-        self.observation_scale = Normaliser(agents, width, any_scale=True)
-        self.state_scale = Normaliser(len(spec.sides), self._state_size, any_scale=True)
+        self.observation_scale = build_normaliser(
+            architecture, agents, seen_parts(spec, spec.agents[0], "")
+        )
+        state = central_parts(spec, 0, architecture, True) if self._state_size else ()
+        self.state_scale = build_normaliser(architecture, len(spec.sides), state)
         self.reward_scale = Normaliser(self.size, 1)
 
         policy_spec = plan.policy_spec(task, settings)
@@ -72,10 +78,10 @@ class Maddpg(OffPolicyLearner):
         self.target_policy = copy.copy(self._trained)
         self.target_policy.network = self._trained.network.clone()
 
-        architecture, inputs = policy_spec.architecture, plan.critic_inputs(task, settings)
+        self._packing, shape = Packing.of(spec, 0, policy_spec), plan.critic_shape(task, settings)
         self.critics = [
             Optimiser(
-                Network(architecture, inputs, 1, self.owners).initialise(rng, 0.1).to(device),
+                build_network(shape, self.owners).initialise(rng, 0.1).to(device),
                 "critic",
                 self.names,
                 transfer,
@@ -143,6 +149,8 @@ class Maddpg(OffPolicyLearner):
             "terms": step.terms[:, own],
             "clock": step.clock,
         }
+        for name in ("observations", "next_observations"):
+            columns[name] = self._packing.pack(columns[name])
         keep = columns["valued"].any(1)
         written = self.replay.written
         self.replay.add(columns, keep)
@@ -282,8 +290,9 @@ class Maddpg(OffPolicyLearner):
 
     def sample(self, places: np.ndarray) -> Sample:
         """Rows of the replay buffer, with observations normalised and actions encoded."""
-        batch = self.replay.gather(places)
+        batch = self.replay.gather(places, samples_innermost=not self._packing)
         for when in ("", "next_"):
+            batch[f"{when}observations"] = self._packing.unpack(batch[f"{when}observations"])
             batch[f"{when}seen"] = seen = self.observation_scale(batch[f"{when}observations"])
             seen[:, 0] = batch[f"{when}timer"].where(batch[f"{when}timer"] != 0, seen[:, 0])
             batch[f"{when}own_seen"] = batch[f"{when}seen"][self.seats]

@@ -3,17 +3,19 @@
 from sparring.learners.base import Task
 from sparring.learners.footprint import Footprint, Trained, largest
 from sparring.learners.maddpg.settings import MaddpgSettings
+from sparring.learners.packing import Packing
 from sparring.learners.replay import replay_bytes
+from sparring.nn.building import central_parts, seen_parts
 from sparring.nn.cost import network_cost
 from sparring.nn.modules import NetworkShape
-from sparring.nn.policy_spec import Architecture, PolicySpec
+from sparring.nn.policy_spec import PolicySpec
 from sparring.spec.game import Field, GameSpec
 from sparring.spec.layout import layout_of
 
 
 def policy_spec(task: Task, settings: MaddpgSettings) -> PolicySpec:
     return PolicySpec(
-        architecture=Architecture(hidden=settings.hidden, activation=settings.activation),
+        architecture=settings.architecture,
         ensemble=settings.ensemble,
         observation_filter=settings.observation_filter,
         identities=task.identities(settings),
@@ -24,11 +26,14 @@ def state_size(spec: GameSpec, settings: MaddpgSettings) -> int:
     return spec.state_width if spec.state and settings.critic == "state" else 0
 
 
-def critic_inputs(task: Task, settings: MaddpgSettings) -> int:
-    spec = task.spec
-    seen = len(spec.agents) if settings.name == "maddpg" else 1
-    context = state_size(spec, settings) or seen * spec.observation_width
-    return context + seen * layout_of(spec).output_width + task.identities(settings)
+def critic_shape(task: Task, settings: MaddpgSettings) -> NetworkShape:
+    spec, design, side = task.spec, settings.architecture, task.sides[0]
+    context = central_parts(spec, side, design, bool(state_size(spec, settings)))
+    seen = len(spec.agents)
+    if settings.name != "maddpg":
+        context, seen = seen_parts(spec, spec.sides[side].agents[0], ""), 1
+    rest = Field("actions", seen * layout_of(spec).output_width + task.identities(settings))
+    return NetworkShape((*context, rest), 1, design)
 
 
 def columns(task: Task, settings: MaddpgSettings) -> dict[str, tuple[int, ...]]:
@@ -36,7 +41,7 @@ def columns(task: Task, settings: MaddpgSettings) -> dict[str, tuple[int, ...]]:
     spec, layout = task.spec, layout_of(task.spec)
     agents, own = len(spec.agents), len(spec.agents[task.seats])
     frame = {
-        "observations": (agents, spec.observation_width),
+        "observations": (agents, Packing.of(spec, 0, policy_spec(task, settings)).width),
         "masks": (agents, layout.mask_width * spec.masked),
         "states": (len(spec.sides), state_size(spec, settings)),
         "acts": (agents,),
@@ -63,7 +68,7 @@ def columns(task: Task, settings: MaddpgSettings) -> dict[str, tuple[int, ...]]:
 def footprint(task: Task, settings: MaddpgSettings) -> Footprint:
     design, owners = policy_spec(task, settings), task.owners(settings)
     actor, shapes = task.policy_cost(design), columns(task, settings)
-    critic = NetworkShape((Field("inputs", critic_inputs(task, settings)),), 1, design.architecture)
+    critic = critic_shape(task, settings)
     variants = [k * len(owners) + owner for k in range(settings.ensemble) for owner in owners]
     stacks = [Trained(actor, variants, slow_copies=1)]
     stacks += [Trained(network_cost(critic), owners, slow_copies=1)] * (1 + settings.twin_critics)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt
 
 from sparring.learners.settings import Count, LearnerSettings
+from sparring.nn.policy_spec import Architecture
 from sparring.spec.game import GameSpec
 from sparring.spec.schedule import (
     Schedule,
@@ -19,6 +20,8 @@ from sparring.spec.settings import Share
 class MaddpgSettings(LearnerSettings):
     name: Literal["maddpg", "ddpg"] = "maddpg"
     """The learner. A ddpg critic sees only its own agent's observation and action."""
+    network: Literal["mlp", "conv"] = "mlp"
+    """mlp, or conv for boards and images."""
     critic: Literal["observations", "state"] = "observations"
     """What a maddpg critic sees beside the actions: everyone's observations, or the state."""
     actor_rate_factor: ScheduledAmount = 1.0
@@ -66,7 +69,14 @@ class MaddpgSettings(LearnerSettings):
     target_noise: ScheduledAmount = 0.0
     """Deviation of the noise on continuous actions in the target. MATD3 uses 0.2."""
 
+    @property
+    def architecture(self) -> Architecture:
+        same = {key: getattr(self, key) for key in ("hidden", "activation", "channels")}
+        return Architecture(body=self.network, **same)
+
     def objection(self, spec: GameSpec) -> str | None:
+        if self.network == "conv" and len({agent.observation for agent in spec.agents}) > 1:
+            return "its network conv needs all agents to see the same fields. Use mlp, or ppo."
         if spec.turn_based:
             return "its critics need joint actions, and the game is played in turns. Use ppo."
         if self.name == "ddpg" and (self.infer_policies or self.critic == "state"):

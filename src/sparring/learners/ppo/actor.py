@@ -50,7 +50,7 @@ class PpoActor(Actor):
 
     @property
     def obstacle(self) -> str | None:
-        return super().obstacle or (None if self.fused else "pooling by attention")
+        return super().obstacle or (None if self.fused else "its critic's network")
 
     def inputs(self, frame: Frame) -> Columns:
         """What the networks take in, before it is normalised."""

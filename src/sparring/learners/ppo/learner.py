@@ -9,16 +9,18 @@ import torch
 from torch import Tensor
 
 from sparring.learners.base import Learner, Task, masked_mean
+from sparring.learners.mirrors import Reflection
 from sparring.learners.optimiser import Optimiser
+from sparring.learners.packing import Packing
 from sparring.learners.ppo import losses, plan
 from sparring.learners.ppo.absence import AbsentValues
-from sparring.learners.ppo.actor import Columns, PpoActor, Sample, evaluate
+from sparring.learners.ppo.actor import Columns, PpoActor, Sample, as_sample, evaluate
 from sparring.learners.ppo.fused_update import FusedUpdate
 from sparring.learners.ppo.kernels import MAX_LOG_RATIO
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.learners.state import held
-from sparring.nn.building import build_network, build_normaliser
+from sparring.nn.building import build_network, build_normaliser, padded
 from sparring.nn.network import to_rows
 from sparring.nn.normaliser import Normaliser
 from sparring.players.critic import Sees, critic_arrays, value_units
@@ -28,6 +30,8 @@ from sparring.spec.discounting import discounts
 from sparring.spec.schedule import Progress, value_at
 
 _FLAGS = ("masks", "free_masks", "acts", "starts")
+_LOSSES = ("objective", "value_error")
+"""The kernels know only our own."""
 _NOTED = ("memory", "actions", "log_prob", "value")
 STATISTICS_SAMPLES = 4096
 """About this many steps of a batch go into the running statistics of observations."""
@@ -40,8 +44,10 @@ class Ppo(Learner):
     with it. So the first gradient step sees exactly the policy that acted.
     """
 
+    settings: PpoSettings
     explorer: PpoActor
     footprint = staticmethod(plan.footprint)
+    Settings = PpoSettings
 
     def __init__(self, task: Task, settings: PpoSettings) -> None:
         super().__init__(task, settings)
@@ -75,8 +81,21 @@ class Ppo(Learner):
         """The batch so far."""
         self.fused = None
         """Set it to None for the plain path."""
-        if transfer.is_cpu and self.explorer.fused:
+        self._packing = Packing.of(spec, task.sides[0], self.policy.policy_spec)
+        mirrors = spec.mirrors if settings.mirrors and not settings.features else ()
+        self._reflections = [Reflection(spec, mirror) for mirror in mirrors]
+        is_ours = all(getattr(type(self), name) is getattr(Ppo, name) for name in _LOSSES)
+        if transfer.is_cpu and self.explorer.fused and is_ours:
             self.fused = FusedUpdate(self.policy, self.explorer.fused, self.magnet, settings)
+
+    def objective(self, ratio: Tensor, advantage: Tensor, now: Progress) -> Tensor:
+        """What the policy maximises, for each [agent, head, sample]. A subclass may change it."""
+        clip, dual_clip = (value_at(x, now) for x in (self.settings.clip, self.settings.dual_clip))
+        return losses.clipped_objective(ratio, advantage, clip, dual_clip)
+
+    def value_error(self, value: Tensor, target: Tensor, now: Progress) -> Tensor:
+        """What the critic minimises, in normalised units. A subclass may change it too."""
+        return (value - target).square()
 
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
@@ -100,6 +119,7 @@ class Ppo(Learner):
     def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
         is_full = len(trajectory.over) >= self.steps_wanted(now)
         part = self.explorer.inputs(trajectory.before) | {name: notes[name] for name in _NOTED}
+        part["observations"] = self._packing.pack(part["observations"])
         if trajectory.before.free_masks.size and self.settings.follow_rules:
             part["free_masks"] = self.task.viewpoint.own(trajectory.before.free_masks)
         outcomes = self._outcomes(trajectory, notes["next_memory"], is_full, now)
@@ -169,16 +189,12 @@ class Ppo(Learner):
         count = round(value_at(settings.minibatches, now))
         passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
         self.count_samples(produced=int(np.count_nonzero(decided)))
-        if self.fused is None:
-            device, columns = self.transfer.device, self._plain_columns(batch)
-            cut = Minibatches(columns, valued[..., 0], self._run_length, by_rows, device)
-            for index, sample in enumerate(cut.passes(passes, count, self.rng)):
-                self._fit(sample, now, first=index == 0)
-                self.note(policy_lag=index)
-        else:
-            cut = Minibatches({}, valued[..., 0], self._run_length, True)
-            for index, epoch in enumerate(cut.epochs(passes, count, self.rng)):
-                self._fit_fused(self.fused, batch, epoch, now, earlier=index * count)
+        fit = self._fit_plainly if self.fused is None else self._fit_by_kernels
+        if not self._reflections:
+            fit(batch, passes, count, now, 0)
+        for epoch in range(math.ceil(passes) if self._reflections else 0):
+            shown = self._reflected(batch) if epoch % 2 else batch
+            fit(shown, min(passes - epoch, 1), count, now, epoch * count)
         self.version += 1
         self.magnet.flat.lerp_(self.actor.network.flat, value_at(settings.magnet_rate, now))
         self.transfer.pull()
@@ -193,15 +209,63 @@ class Ppo(Learner):
             }
             for name, scale in scales.items():
                 if batch[name].size:
-                    scale.add_rows(_samples(batch[name])[some], counts[some])
+                    rows = _samples(batch[name])[some]
+                    is_packed = name == "observations"
+                    scale.add_rows(
+                        self._packing.unpack_rows(rows) if is_packed else rows, counts[some]
+                    )
+
+    def _reflected(self, batch: Columns) -> Columns:
+        """A step keeps its advantage, and its action's probability (Mittal et al., 2024)."""
+        spec, mirror = self.spec, self._reflections[self.rng.integers(len(self._reflections))]
+        seen = [agent.observation for agent in spec.agents[self.seats]]
+        observations = mirror.views(self._packing.unpack_rows(batch["observations"]), seen)
+        made: Columns = {
+            name: mirror.masks(batch[name]) for name in ("masks", "free_masks") if name in batch
+        }
+        if batch["raw_states"].size:
+            everyone = [
+                part for a in spec.agents for part in padded(a.observation, spec.observation_width)
+            ]
+            states = [spec.states[side] or everyone for side in spec.side_of[self.seats]]
+            made["raw_states"] = mirror.views(batch["raw_states"], states)
+        made |= {"observations": self._packing.pack(observations)}
+        return batch | made | {"actions": mirror.actions(batch["actions"])}
+
+    def _fit_plainly(
+        self, batch: Columns, passes: float, count: int, now: Progress, earlier: int
+    ) -> None:
+        """So many minibatches of the batch came `earlier`."""
+        used, by_rows = batch["valued"][..., 0], self.policy.network.reads_rows
+        cut = Minibatches(
+            self._plain_columns(batch), used, self._run_length, by_rows, self.transfer.device
+        )
+        for index, sample in enumerate(cut.passes(passes, count, self.rng), start=earlier):
+            if self._packing:
+                sample["seen"] = self.policy.normaliser(self._packing.unpack(sample["seen"]))
+            self._fit(sample, now, first=index == 0)
+            self.note(policy_lag=index)
+
+    def _fit_by_kernels(
+        self, batch: Columns, passes: float, count: int, now: Progress, earlier: int
+    ) -> None:
+        assert self.fused is not None
+        cut = Minibatches({}, batch["valued"][..., 0], self._run_length, True)
+        for index, epoch in enumerate(cut.epochs(passes, count, self.rng)):
+            self._fit_fused(self.fused, batch, epoch, now, earlier + index * count)
 
     def _plain_columns(self, batch: Columns) -> Columns:
         names = ["masks", "acts", "actions", "log_prob", "advantage", "target", "decided", "valued"]
         names += ["memory", "starts"] if self._has_memory else []
         names += ["free_masks"] if "free_masks" in batch else []
         columns, shape = {name: batch[name] for name in names}, batch["acts"].shape[:3]
-        for name, tensor in self.explorer.normalised(batch).items():
-            columns[name] = to_rows(tensor).reshape(*shape, tensor.shape[1])
+        columns["seen"] = batch["observations"]  # Packed ones are normalised as they are used.
+        scales = {"states": (self.explorer.state_scale, "raw_states")}
+        scales |= {} if self._packing else {"seen": (self.policy.normaliser, "observations")}
+        for name, (scale, raw) in scales.items():
+            columns[name] = to_rows(scale(as_sample(batch[raw]))).reshape(
+                *shape, batch[raw].shape[3]
+            )
         return columns
 
     def _targets(
@@ -283,15 +347,19 @@ class Ppo(Learner):
         if settings.ratio == "joint":
             log_ratio, weight = log_ratio.sum(1, keepdim=True), sample["decided"]
         ratio = log_ratio.clamp(max=MAX_LOG_RATIO).exp()
-        clip, dual_clip = value_at(settings.clip, now), value_at(settings.dual_clip, now)
-        objective = losses.clipped_objective(ratio, sample["advantage"], clip, dual_clip)
+        clip, objective = (
+            value_at(settings.clip, now),
+            self.objective(ratio, sample["advantage"], now),
+        )
 
         policy_loss = -masked_mean(objective, weight).sum(1)
         by_head = masked_mean(entropy, counts)
         mean_entropy = bonus = by_head.sum(1)
         if settings.ratio == "joint":  # A head that seldom counts has little say in both terms.
             bonus = masked_mean(entropy * counts, weight).sum(1)
-        value_loss = masked_mean((value - sample["target"]).square(), sample["valued"])[:, 0]
+        value_loss = masked_mean(self.value_error(value, sample["target"], now), sample["valued"])[
+            :, 0
+        ]
         loss = policy_loss - value_at(settings.entropy, now) * bonus
         if pull := value_at(settings.magnet, now):
             inputs, own = [sample["seen"], *self._trained.identity], self.policy.memory_size

@@ -2,8 +2,9 @@
 
 from sparring.learners.base import Task
 from sparring.learners.footprint import FLOAT, Footprint, Trained, largest, least
+from sparring.learners.packing import Packing
 from sparring.learners.ppo.settings import PpoSettings
-from sparring.nn.building import padded, seen_parts
+from sparring.nn.building import central_parts, seen_parts
 from sparring.nn.cost import network_cost
 from sparring.nn.modules import NetworkShape
 from sparring.nn.policy_spec import PolicySpec
@@ -23,9 +24,9 @@ def policy_spec(task: Task, settings: PpoSettings) -> PolicySpec:
 
 def state_parts(task: Task, settings: PpoSettings) -> tuple[Part, ...]:
     """What a central critic sees. Other critics see no state."""
-    spec = task.spec
-    size = spec.state_width if spec.state else len(spec.agents) * spec.observation_width
-    return padded(spec.states[task.sides[0]], size) if settings.critic == "state" else ()
+    if settings.critic != "state":
+        return ()
+    return central_parts(task.spec, task.sides[0], settings.architecture, bool(task.spec.state))
 
 
 def critic_shape(task: Task, settings: PpoSettings) -> NetworkShape:
@@ -46,6 +47,7 @@ def footprint(task: Task, settings: PpoSettings) -> Footprint:
     shortest = task.worlds * (settings.unroll if memory else 1)
     samples = max(largest(settings.batch_size), shortest) * task.views
     seen = stacks[0].cost.inputs + sum(part.size for part in state_parts(task, settings))
-    numbers = 2 * seen + memory + layout_of(task.spec).mask_width
+    packing = Packing.of(task.spec, task.sides[0], policy_spec(task, settings))
+    numbers = (packing.width if packing else 2 * seen) + memory + layout_of(task.spec).mask_width
     experience = 3 * FLOAT * samples * len(owners) * numbers
     return Footprint.of(stacks, samples / max(least(settings.minibatches), 1), experience)

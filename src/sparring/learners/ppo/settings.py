@@ -47,6 +47,8 @@ class PpoSettings(NetworkSettings):
     """Action heads that are left out of the loss."""
     normalise_advantages: bool = True
     """Give each agent's advantages a mean of 0 and a deviation of 1 in each batch."""
+    mirrors: bool = True
+    """If the game declares mirror images, every second pass over a batch is over one of them."""
     initial_std: Annotated[float, Field(gt=0, le=10)] = 0.6
     """The first deviation of continuous actions, whose bounds count as -1 and 1."""
 

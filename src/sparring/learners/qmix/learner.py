@@ -11,6 +11,7 @@ from sparring.engine.teams import are_uneven
 from sparring.learners.base import Task
 from sparring.learners.off_policy import OffPolicyLearner
 from sparring.learners.optimiser import Optimiser
+from sparring.learners.packing import Packing
 from sparring.learners.qmix import losses, plan
 from sparring.learners.qmix.episodes import EpisodeReplay
 from sparring.learners.qmix.fused_update import FusedUpdate, suits
@@ -40,7 +41,8 @@ class Qmix(OffPolicyLearner):
     its memory stands still.
     """
 
-    takes_both_sides = False
+    settings: QmixSettings
+    takes_several_sides = False
     footprint = staticmethod(plan.footprint)
 
     def __init__(self, task: Task, settings: QmixSettings) -> None:
@@ -55,14 +57,15 @@ class Qmix(OffPolicyLearner):
         if not transfer.is_cpu:  # Updates call the user's features there, so a fault shows now.
             self.policy.features(self.target.flat.new_zeros(1, spec.observation_width, 1))
 
-        state_size, seed = spec.state_size(self.side), int(self.rng.integers(2**63))
+        state_size, seed = plan.state_size(spec, self.side, settings), int(self.rng.integers(2**63))
         self.mixer, self.target_mixer = (
             Mixer(settings, self.size, state_size, seed, transfer.device) for _ in "12"
         )
         self.mixing = Optimiser(self.mixer, "mixer's", [spec.side_names[self.side]], transfer)
         mixer_on_cpu = self.mixer.flat.cpu()
         transfer.pair(mixer_on_cpu, self.mixer.flat)
-        self._state_size = plan.state_size(task, settings)
+        self._state_size = state_size if settings.name == "qmix" else 0
+        self._packing = Packing.of(spec, self.side, self.policy.policy_spec)
         self.state_scale = Normaliser(1, self._state_size, any_scale=True)
         self.value_scale = Normaliser(1, 1)
         # The least and the greatest reward so far. They include 0, since an episode may end.
@@ -159,14 +162,15 @@ class Qmix(OffPolicyLearner):
             "actions": trajectory.actions[:, :, own][which] * acts[which][..., None],
             "masks": frame.masks[:, :, own][which],
             "last_actions": last_actions[which],
-            "observations": frame.observations[:, :, own][which],
+            "observations": self._packing.pack(frame.observations[:, :, own][which]),
         }
         if self._state_size:
             states, seen = (
                 x[which].reshape(clock.size, *x.shape[2:])
                 for x in (frame.states, frame.observations)
             )
-            columns["states"] = self.spec.state_from(self.side, states, seen)
+            whole = self.spec.state_from(self.side, states, seen)
+            columns["states"] = plan.mixer_state(self.spec, self.side, self.settings, whole)
         return self.ring.as_rows(columns)
 
     def draw_and_update(self, updates: int, draws: int, now: Progress) -> float:
@@ -181,7 +185,7 @@ class Qmix(OffPolicyLearner):
         """On some episodes, as `EpisodeReplay.draw` gives them."""
         settings, sample = self.settings, None
         if settings.normalise_observations and self.version % STATISTICS_EVERY == 0:
-            sample = self.replay.gather(places)
+            sample = self._gather(places)
             seen = self.policy.features(sample["observations"])
             self.policy.normaliser.update(seen, sample["acts"])
             self.state_scale.update(sample["states"], sample["acts"].amax(0, keepdim=True))
@@ -190,12 +194,16 @@ class Qmix(OffPolicyLearner):
         if self.fused:
             self._fit_fused(self.fused, places, lengths, step, now)
         else:
-            self._fit(sample or self.replay.gather(places), lengths, step, now)
+            self._fit(sample or self._gather(places), lengths, step, now)
         self.version += 1
         if self.version % round(value_at(settings.target_every, now)) == 0:
             self.target.flat.lerp_(self.agents.network.flat, value_at(settings.tau, now))
             self.target_mixer.flat.lerp_(self.mixer.flat, value_at(settings.tau, now))
         self.note(epsilon=value_at(settings.epsilon, now), learning_rate=step[0])
+
+    def _gather(self, places: np.ndarray) -> Sample:
+        sample = self.replay.gather(places)
+        return sample | {"observations": self._packing.unpack(sample["observations"])}
 
     def _fit_fused(
         self,

@@ -1,15 +1,22 @@
 """What a learner of the QMIX family builds, and how much memory that takes."""
 
+import numpy as np
+
 from sparring.learners.base import Task
 from sparring.learners.footprint import Footprint, Trained, largest
+from sparring.learners.packing import Packing
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.replay import Replay, replay_bytes
+from sparring.nn.convolution import coarse
 from sparring.nn.cost import Cost
 from sparring.nn.policy_spec import PolicySpec
+from sparring.spec.game import GameSpec
 from sparring.spec.layout import layout_of
 
 ASSUMED_STEPS = 1000
 """A gradient step is counted with episodes of at most this length. A higher limit is seldom met."""
+ASSUMED_IMAGES = 200
+"""The same for all the episodes of a game of images."""
 
 
 def policy_spec(task: Task, settings: QmixSettings) -> PolicySpec:
@@ -21,8 +28,18 @@ def policy_spec(task: Task, settings: QmixSettings) -> PolicySpec:
     )
 
 
-def state_size(task: Task, settings: QmixSettings) -> int:
-    return task.spec.state_size(task.sides[0]) if settings.name == "qmix" else 0
+def mixer_state(spec: GameSpec, side: int, settings: QmixSettings, rows: np.ndarray) -> np.ndarray:
+    """A mixer has no convolutions, so it sees images only coarsely."""
+    return coarse(spec.state_parts(side), rows) if settings.network == "conv" else rows
+
+
+def state_size(spec: GameSpec, side: int, settings: QmixSettings) -> int:
+    """Of what `mixer_state` gives."""
+    return mixer_state(spec, side, settings, np.zeros((1, spec.state_size(side)), np.float32)).size
+
+
+def _stored_state(task: Task, settings: QmixSettings) -> int:
+    return state_size(task.spec, task.sides[0], settings) if settings.name == "qmix" else 0
 
 
 def columns(task: Task, settings: QmixSettings) -> dict[str, tuple[int, ...]]:
@@ -36,16 +53,21 @@ def columns(task: Task, settings: QmixSettings) -> dict[str, tuple[int, ...]]:
         "actions": (agents, layout.action_width),
         "masks": (agents, layout.mask_width * spec.masked),
         "last_actions": (agents, layout.output_width * settings.last_action),
-        "observations": (agents, spec.observation_width),
-        "states": (1, state_size(task, settings)),
+        "observations": (
+            agents,
+            Packing.of(spec, task.sides[0], policy_spec(task, settings)).width,
+        ),
+        "states": (1, _stored_state(task, settings)),
     }
 
 
 def footprint(task: Task, settings: QmixSettings) -> Footprint:
     """Open episodes count at the game's step limit, and a user's mixer as the paper's."""
     owners, shapes, longest = task.owners(settings), columns(task, settings), task.spec.max_steps
+    if Packing.of(task.spec, task.sides[0], policy_spec(task, settings)):
+        longest = min(longest, ASSUMED_IMAGES)
     stacks = [Trained(task.policy_cost(policy_spec(task, settings)), owners, slow_copies=1)]
-    if state := state_size(task, settings):
+    if state := _stored_state(task, settings):
         hidden, width = settings.hypernetwork_width, settings.mixer_width
         made = (len(owners) + 1) * width
         first = (2 * hidden or made) + 2 * width

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from sparring.games.adapters.spaces import spaces_of
+from sparring.learners.qmix import plan
 from sparring.learners.qmix.mixers import Mixer
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.nn.network import to_columns, to_rows
@@ -40,10 +41,10 @@ class QFunction:
         self._policy, self._members, self._settings = policy, spec.members(side), settings
         agents = range(self._members.start, self._members.stop)
         self._spaces = {spec.agents[i].name: spaces_of(spec, i) for i in agents}
-        self._mixer = Mixer(settings, policy.size, spec.state_size(side), 0)
+        self._mixer = Mixer(settings, policy.size, size := plan.state_size(spec, side, settings), 0)
         self._mixer.flat.copy_(torch.from_numpy(extras["mixer"]))
         self._state_size = spec.state_size(side) if settings.name == "qmix" else 0
-        self._state_scale = Normaliser(1, self._state_size)
+        self._state_scale = Normaliser(1, size if self._state_size else 0)
         for name, array in self._state_scale.state_dict().items():
             array[...] = extras["state_scale"][name]
         self._mean, self._scale = value_units_of(extras)
@@ -114,7 +115,9 @@ class QFunction:
             raise UserError(
                 f"QMIX needs the side's state of {self._state_size} numbers: env.state(SIDE)."
             )
-        states = torch.tensor(np.asarray(state, np.float32)).reshape(1, -1, 1)
+        spec, whole = self._policy.spec, np.asarray(state, np.float32).reshape(1, -1)
+        seen = plan.mixer_state(spec, spec.side_of[self._members.start], self._settings, whole)
+        states = torch.tensor(seen)[:, :, None]
         return (self._state_scale(states) if self._settings.normalise_observations else states)[0]
 
     def _legal(self, outputs: np.ndarray, mask: np.ndarray, place: int) -> np.ndarray:

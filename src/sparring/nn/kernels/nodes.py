@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.nn.kernels import tiles
 from sparring.nn.kernels.compiling import inner, lean
-from sparring.nn.kernels.products import ADD, RELU, product
+from sparring.nn.kernels.products import ADD, RELU, SET, product
 from sparring.nn.kernels.tiles import TILE
 from sparring.nn.kernels.vectors import (
     WIDTH,
@@ -26,11 +26,14 @@ from sparring.nn.kernels.vectors import (
     where,
 )
 
-LINEAR, COPY, SUM, TANH, GELU, NORM, MAX, MATCH, GRU, LSTM = range(10)
-"""NORM is layer normalisation, and keeps its factor in OTHER. MAX pools embeddings, and MATCH is a
+LINEAR, CONV, COPY, SUM, TANH, GELU, NORM, MAX, MATCH, GRU, LSTM = range(11)
+"""CONV is LINEAR at each cell of a plane, on the 3 by 3 patch around it, which it gathers in OTHER.
+NORM is layer normalisation, and keeps its factor in OTHER. MAX pools embeddings, and MATCH is a
 scaled dot product. A cell takes the inputs' gates followed by the memory's, and the memory."""
 KIND, X, INPUTS, Y, OUTPUTS, OTHER, PASSES_BACK, WEIGHT_AT, BIAS_AT, MODE, SUM_AT, WIDE = range(12)
 """The columns. The last five are a LINEAR node's, which has a BIAS_AT of -1 if it has no bias."""
+CELLS, HEIGHT, ACROSS, STRIDE, CELL_STEP, CHANNEL_STEP = range(WIDE + 1, WIDE + 7)
+"""More columns: how many cells a layer writes, and the plane that a CONV reads."""
 _DENSITY_AT_ZERO = 0.3989422804014327
 
 
@@ -41,9 +44,12 @@ def forward(count: int, weights: np.ndarray, nodes: np.ndarray, values: np.ndarr
         node = nodes[index]
         x, y, other = values[node[X] :], values[node[Y] :], values[node[OTHER] :]
         kind, inputs, outputs = node[KIND], node[INPUTS], node[OUTPUTS]
-        if kind == LINEAR:
+        if kind <= CONV:
             matrix, bias = weights[node[WEIGHT_AT] :], weights[node[BIAS_AT] :]
-            product(y, matrix, x, bias, (outputs, inputs, count), (inputs, 1, TILE), node[MODE])
+            for cell in range(node[CELLS]):
+                _patch(node, cell, x, other, count, np.bool_(False))
+                own, shape = y[cell * outputs * TILE :], (outputs, inputs, count)
+                product(own, matrix, other, bias, shape, (inputs, 1, TILE), node[MODE])
             continue
         for s in range(0, count, WIDTH):
             if kind <= GELU:
@@ -59,6 +65,34 @@ def forward(count: int, weights: np.ndarray, nodes: np.ndarray, values: np.ndarr
             else:
                 _remember(node, x[s:], y[s:], other[s:])
     return np.int64(0)
+
+
+@inner
+def _patch(
+    node: np.ndarray, cell: int, plane: np.ndarray, patch: np.ndarray, count: int, spreads: bool
+) -> None:
+    """For a CONV, gathers the patch around a cell. If it `spreads`, it adds it to the plane."""
+    if node[KIND] != CONV:
+        return
+    stride, depth = node[STRIDE], node[INPUTS] // 9
+    across = (node[ACROSS] + stride - 1) // stride
+    top, left = cell // across * stride - 1, cell % across * stride - 1
+    for offset in range(9):
+        row, column = top + offset // 3, left + offset % 3
+        is_inside = 0 <= row < node[HEIGHT] and 0 <= column < node[ACROSS]
+        start = (row * node[ACROSS] + column) * node[CELL_STEP]
+        for s in range(0, count, WIDTH):
+            for channel in range(depth):
+                at, there = (
+                    (offset * depth + channel) * TILE + s,
+                    start + channel * node[CHANNEL_STEP] + s,
+                )
+                if not is_inside:
+                    store(patch, at, 0)
+                elif spreads:
+                    add_to(plane, there, load(patch, at))
+                else:
+                    store(patch, at, load(plane, there))
 
 
 @inner
@@ -123,16 +157,24 @@ def backward(
         x, y, dx, dy = values[node[X] :], values[node[Y] :], deltas[node[X] :], deltas[node[Y] :]
         other, of_other = values[node[OTHER] :], deltas[node[OTHER] :]
         kind, inputs, outputs, wide = node[KIND], node[INPUTS], node[OUTPUTS], node[WIDE]
-        if kind == LINEAR:
+        if kind <= CONV:
             for s in range(0, count if node[MODE] == RELU else 0, WIDTH):
-                for at in range(s, outputs * TILE, TILE):
+                for at in range(s, node[CELLS] * outputs * TILE, TILE):
                     store(dy, at, where(load(y, at) > 0, load(dy, at), 0))
             sums, matrix = scratch[node[SUM_AT] :], weights[node[WEIGHT_AT] :]
-            tiles.transpose(x, scratch, inputs, count, wide)
-            product(sums, dy, scratch, sums, (outputs, count, wide), (TILE, 1, wide), ADD)
-            tiles.add_up(dy, outputs * (node[BIAS_AT] >= 0), count, gradient[node[BIAS_AT] :])
-            shape = (inputs * node[PASSES_BACK], outputs, count)
-            product(dx, matrix, dy, dx, shape, (1, inputs, TILE), ADD)
+            of_bias, biases = gradient[node[BIAS_AT] :], outputs * (node[BIAS_AT] >= 0)
+            shape, mode = (
+                (inputs * node[PASSES_BACK], outputs, count),
+                ADD if kind == LINEAR else SET,
+            )
+            for cell in range(node[CELLS]):
+                own = dy[cell * outputs * TILE :]
+                _patch(node, cell, x, other, count, np.bool_(False))
+                tiles.transpose(other, scratch, inputs, count, wide)
+                product(sums, own, scratch, sums, (outputs, count, wide), (TILE, 1, wide), ADD)
+                tiles.add_up(own, biases, count, of_bias)
+                product(of_other, matrix, own, of_other, shape, (1, inputs, TILE), mode)
+                _patch(node, cell, dx, of_other, count * node[PASSES_BACK], np.bool_(True))
             continue
         for s in range(0, count * node[PASSES_BACK], WIDTH):
             if kind <= GELU:
@@ -219,7 +261,7 @@ def take_sums(nodes: np.ndarray, scratch: np.ndarray, gradient: np.ndarray) -> N
     """Moves the matrices' sums so far into `gradient`. Nodes with one matrix have one sum."""
     for index in range(len(nodes)):
         node = nodes[index]
-        for unit in range(node[OUTPUTS] if node[KIND] == LINEAR else 0):
+        for unit in range(node[OUTPUTS] if node[KIND] <= CONV else 0):
             row = gradient[node[WEIGHT_AT] + unit * node[INPUTS] :]
             sums = scratch[node[SUM_AT] + unit * node[WIDE] :]
             for i in range(node[INPUTS]):
