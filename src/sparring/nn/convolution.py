@@ -34,7 +34,8 @@ class Convolutions:
     """ReLU layers over each grid. Grids of one name and shape share their weights.
 
     A layer's matrix is [channel, row of the kernel, column, channel before], and its output has
-    the channels last. They give each grid's last plane, and then the inputs that are in no grid.
+    the channels last. They give each grid's last plane, and then all inputs but the images. So the
+    hidden layers also see a board itself, and learn at once what depends on a single cell.
     """
 
     def __init__(self, parts: Sequence[Part], channels: Sequence[int]) -> None:
@@ -45,10 +46,9 @@ class Convolutions:
             kind = kinds.setdefault((field.name, field.grid), len(kinds))
             self._towers.append((place, _layers(f"conv{kind}", field.grid, channels)))
         self.layers = [layer for _, tower in self._towers for layer in tower]
-        self.has_images = any(layer.before.is_image for layer in self.layers)
-        self.gain = sum(
-            _size(tower[-1].after) - _size(tower[0].before) for _, tower in self._towers
-        )
+        self._images = [place for place, tower in self._towers if tower[0].before.is_image]
+        self.gain = sum(_size(tower[-1].after) for _, tower in self._towers)
+        self.gain -= sum(place.stop - place.start for place in self._images)
         """How many more numbers they give than they take."""
 
     @property
@@ -57,6 +57,10 @@ class Convolutions:
             one.name: (one.after.channels, one.kernel**2 * one.before.channels)
             for one in self.layers
         }
+
+    @property
+    def has_images(self) -> bool:
+        return bool(self._images)
 
     @property
     def activations(self) -> int:
@@ -80,13 +84,10 @@ class Convolutions:
             for layer in tower:
                 x = graph.convolution(layer.name, x, layer.before, layer.stride)
             planes.append(x)
-        others = (
-            graph.inputs.part(s.start, s.stop - s.start) for s in self._others(graph.inputs.size)
-        )
-        return graph.joined(*planes, *others)
+        return graph.joined(*planes, graph.inputs)
 
     def _others(self, width: int) -> list[slice]:
-        edges = [0, *(end for place, _ in self._towers for end in (place.start, place.stop)), width]
+        edges = [0, *(end for place in self._images for end in (place.start, place.stop)), width]
         return [slice(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
 
 
