@@ -65,7 +65,7 @@ class Twice(Tiny):
     [
         ("ppo", {"memory": "gru", "batch_size": 64, "unroll": 2}),
         ("iql", {"warmup_steps": 16, "update_every": 16}),
-        ("ddpg", {"warmup_steps": 16, "update_every": 16}),
+        ("ddpg", {"warmup_steps": 16, "update_every": 16, "normalise_rewards": False}),
     ],
 )
 def test_values_are_the_discounted_returns_and_looking_moves_no_memory(tmp_path, learner, own):

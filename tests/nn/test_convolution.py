@@ -81,9 +81,9 @@ def spot(size, is_always_left=False, **more):
 @pytest.mark.parametrize("size", [6, 36])
 @pytest.mark.parametrize("learner", ["ppo", "qmix", "maddpg"])
 def test_every_learner_reads_a_board_and_an_image(learner, size):
-    own = {"batch_size": 64} | (
-        {} if learner == "ppo" else {"warmup_steps": 64, "update_every": 32}
-    )
+    paced = {"warmup_steps": 64, "update_every": 32, "learning_rate": 5e-3}
+    own = {"ppo": {}, "qmix": paced | {"memory": "none"}, "maddpg": paced | {"logit_penalty": 0.03}}
+    own = own[learner] | {"batch_size": 64}
     trainer = make_trainer(spot(size), learner, worlds=32, network="conv", channels=[4, 4], **own)
     assert payoff(train(trainer, 2560), games=100) >= 0.9
     assert (trainer.obstacle is None) == (size == 6)

@@ -17,6 +17,8 @@ PATCHES = 22
 """An image is first cut into about this many patches along each side."""
 FEW_CELLS = 64
 """Each layer after the first halves a plane that has more than these."""
+REACH = 10.0
+"""Keypoints lie within plus and minus this, so that they weigh as much as the plane beside them."""
 COARSE = 6
 """The cells along each side of an image that a mixer sees."""
 
@@ -48,6 +50,9 @@ class Convolutions:
         self.layers = [layer for _, tower in self._towers for layer in tower]
         self._images = [place for place, tower in self._towers if tower[0].before.is_image]
         self.gain = sum(_size(tower[-1].after) for _, tower in self._towers)
+        self.gain += sum(
+            2 * tower[0].after.channels for place, tower in self._towers if place in self._images
+        )
         self.gain -= sum(place.stop - place.start for place in self._images)
         """How many more numbers they give than they take."""
 
@@ -143,12 +148,23 @@ def _layers(name: str, grid: Grid, channels: Sequence[int]) -> list[Layer]:
 def _through(
     tower: Sequence[Layer], weights: Mapping[str, Tensor], agent: int, rows: Tensor
 ) -> Tensor:
-    x = _planes(rows, tower[0].before)
-    for name, before, _, kernel, stride, padding in tower:
+    x, points = _planes(rows, tower[0].before), []
+    for index, (name, before, _, kernel, stride, padding) in enumerate(tower):
         matrix = weights[f"{name}.weight"][agent].unflatten(1, (kernel, kernel, before.channels))
         bias = weights[f"{name}.bias"][agent, :, 0]
         x = functional.conv2d(x, matrix.permute(0, 3, 1, 2), bias, stride, padding).relu_()
-    return x.permute(0, 2, 3, 1).flatten(1)
+        points += [_keypoints(x)] if before.is_image and not index else []
+    return torch.cat([x.permute(0, 2, 3, 1).flatten(1), *points], dim=1)
+
+
+def _keypoints(planes: Tensor) -> Tensor:
+    """Where each channel is most active, by a spatial softmax (Levine et al., 2016).
+
+    Without these, a hidden layer has to learn each pair of places at which two things can be.
+    """
+    axes = (torch.linspace(-REACH, REACH, n, device=planes.device) for n in planes.shape[2:])
+    shares = planes.permute(0, 2, 3, 1).flatten(1, 2).softmax(1)
+    return (torch.cartesian_prod(*axes).T @ shares).flatten(1)
 
 
 def _planes(rows: Tensor, grid: Grid) -> Tensor:

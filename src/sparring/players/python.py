@@ -126,7 +126,7 @@ def runs_python(player: Player) -> bool:
 def _maker(name: str, given: Any) -> Callable[[], Any]:
     if hasattr(given, "act") and not isinstance(given, type):
         return lambda: _copy_of(name, given)
-    if not callable(given):
+    if not callable(given) or (isinstance(given, type) and not hasattr(given, "act")):
         raise UserError(f"The player {name} has no method act(observations, infos).")
     parameters = inspect.signature(given).parameters.values()
     needed = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
