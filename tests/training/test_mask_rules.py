@@ -11,6 +11,9 @@ from pytest import approx
 import sparring
 from sparring.configuration.sources import open_setup
 from sparring.engine.batch import Batch, world_seeds
+from sparring.games import load_game
+from sparring.players.mask_rules import apply_rule
+from sparring.rollout.mask_rules import MaskRuleSchedule
 from sparring.rollout.rewards import RewardWeights
 from sparring.spec.errors import UserError
 from sparring.spec.schedule import Progress
@@ -58,6 +61,36 @@ def test_a_policy_learns_what_a_rule_makes_it_do_only_if_it_is_to_follow():
         return (batch.actions == 1).mean()
 
     assert share(0) < 0.6 and share(1) > 0.95
+
+
+def test_the_duels_rules_are_compiled_and_narrow_as_pytorch_does():
+    game = load_game("duel")
+    batch, rng = game.batch(world_seeds(64, 0)), np.random.default_rng(0)
+    batch.observations[:] = rng.choice(
+        [-5, -2, -0.6, 0, 0, 0.1, 0.5, 0.95, 2], batch.observations.shape
+    )
+    batch.masks[:] = rng.random(batch.masks.shape) < 0.7
+    free, live = batch.masks.copy(), np.ones_like(batch.acts)
+    fired = [apply_rule(rule, batch, live).sum() for rule in game.mask_rules]
+    expected, batch.masks[:] = batch.masks.copy(), free
+    schedule = MaskRuleSchedule(batch, [{rule.name: 1.0 for rule in game.mask_rules}] * 2, live)
+    schedule.follow(Progress())
+    schedule.narrow(np.ones(64, bool))
+    schedule.count()
+    assert not schedule.needs_python and np.array_equal(batch.masks, expected)
+    assert schedule.counts.fired.sum(0).tolist() == fired and min(fired) > 0
+
+
+def test_a_rule_that_needs_pytorch_trains_to_the_same_bits():
+    def by_a_function(view, choice):
+        return {"door": (view.x.sign() == 0) & (choice.door == 0)}
+
+    traced, plain = (
+        ruled(rule, mask_rules={"mine": 0.5}, batch_size=256)
+        for rule in (no_first_door, by_a_function)
+    )
+    assert traced.obstacle is None and "needs PyTorch" in plain.obstacle
+    assert same_tree(*(train(one, 512).learners[0].arrays() for one in (traced, plain)))
 
 
 def test_a_rule_never_leaves_no_choice():

@@ -19,6 +19,7 @@ from sparring.store.objects import object_label
 if TYPE_CHECKING:
     from sparring.engine.batch import Batch
 
+MANY_AGENTS = 8
 SMALLEST_BOARD = 4
 """On a narrower one, a convolution sees nearly all of it at once, and has nothing to share."""
 
@@ -153,7 +154,9 @@ class Game:
         grids = [part.grid for part in views.pop() if isinstance(part, Field) and part.grid]
         if views or not any(min(grid.height, grid.width) >= SMALLEST_BOARD for grid in grids):
             return ()
-        return ("image",) if any(grid.is_image for grid in grids) else ("board",)
+        if not any(grid.is_image for grid in grids):
+            return ("board",)
+        return ("image", "many_images") if len(self.spec.agents) >= MANY_AGENTS else ("image",)
 
     @property
     def notes(self) -> list[str]:
@@ -181,7 +184,7 @@ class Game:
     @property
     def obstacle(self) -> str | None:
         """What keeps it from training in compiled segments, if anything does."""
-        return "mask rules" if self.mask_rules else None
+        return None
 
     def check(self) -> None:
         """Raises a GameError at the first fault that a little play shows."""

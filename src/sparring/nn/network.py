@@ -96,6 +96,12 @@ class Network:
                 weight /= math.sqrt(weight.shape[2])
         return self
 
+    def scale_outputs(self, factors: Tensor) -> None:
+        """By one factor for each row of the layer `output`."""
+        for name in ("output.weight", "output.bias"):
+            view = self._views[name]
+            view *= factors.view(-1, *[1] * (view.ndim - 2))
+
     def clone(self) -> "Network":
         twin = copy.copy(self)
         twin._hold(self.flat.clone())

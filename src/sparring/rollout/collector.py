@@ -10,9 +10,9 @@ from sparring.engine.batch import Batch
 from sparring.engine.places import places_of
 from sparring.players.base import Player
 from sparring.rollout.actor import Actor
-from sparring.rollout.kernels import CHOSEN, PLANNED, RESTARTED, STEPPED
+from sparring.rollout.kernels import ACTS, CHOSEN, NARROWS, PLANNED, PLANS, RESTARTED, STEPPED
 from sparring.rollout.mask_rules import Chances, MaskRuleSchedule
-from sparring.rollout.runner import Runner, copying, require_finite_actions
+from sparring.rollout.runner import Callee, Runner, copying, require_finite_actions
 from sparring.rollout.seating import TABLES, Lineup, Seating, zeros_of
 from sparring.rollout.seats import CompiledSeat, PolicySeat
 from sparring.rollout.trajectory import Frame, Notes, Trajectory
@@ -62,8 +62,8 @@ class LocalCollector:
         """`mask_rules` has each side's chances."""
         self.batch = batch
         chances = mask_rules or [{} for _ in batch.spec.sides]
-        self.mask_schedule = MaskRuleSchedule(batch, chances, rng)
         self._seating = Seating(batch, draw, find, rng, tables)
+        self.mask_schedule = MaskRuleSchedule(batch, chances, self._seating.live)
         self._seated = False
         self._hosts: list[_Host] = []
 
@@ -72,14 +72,16 @@ class LocalCollector:
         batch, seating = self.batch, self._seating
         if [host.actor for host in self._hosts] != list(actors):
             self._hosts = [_Host(batch, actor) for actor in actors]
+        self.mask_schedule.follow(now)
         if not self._seated:
             seating.offer()
-            self._start(np.ones(batch.size, bool), now)
+            self._start(np.ones(batch.size, bool))
         seating.offer()
         for host in self._hosts:
             host.explore(now)
         seats, memories = self._compiled_seats(), [actor.memory.copy() for actor in actors]
         kept, notes = self._play(seats, min(steps, LONGEST_SEGMENT)) if seats else self._step(now)
+        self.mask_schedule.count()
 
         trajectory = Trajectory.of(batch.spec, _frame(kept, CHOSEN), _frame(kept, STEPPED), kept)
         for index, host in enumerate(self._hosts):
@@ -88,16 +90,19 @@ class LocalCollector:
                 notes[index] = host.actor.annotate(trajectory, memories[index], *own)
         return Segment(trajectory, notes, self._episodes(kept))
 
-    def _compiled_seats(self) -> list[tuple[CompiledSeat, bool]]:
+    def _compiled_seats(self) -> list[tuple[Callee, int]]:
         """In the order of `Seating.playing`, or none if anything needs Python at each step."""
         guests = [seat for seat in self._seating.guests if isinstance(seat, CompiledSeat)]
-        is_possible = len(guests) == len(self._seating.guests) and not self.batch.game.obstacle
+        is_possible = (
+            len(guests) == len(self._seating.guests) and not self.mask_schedule.needs_python
+        )
         if not (is_possible and self.batch.is_compiled and all(host.seats for host in self._hosts)):
             return []
         own = {seat.side: seat for host in self._hosts for seat in host.seats}
         spare = next(iter(own.values()))  # No world names the seat of a side that does not learn.
-        hosts = [(own.get(side, spare), False) for side in range(len(self.batch.spec.sides))]
-        return [*hosts, *((seat, True) for seat in guests)]
+        hosts = [(own.get(side, spare), ACTS) for side in range(len(self.batch.spec.sides))]
+        rules = [(self.mask_schedule, NARROWS)] if self.mask_schedule.rules else []
+        return [*hosts, *((seat, PLANS) for seat in guests), *rules]
 
     def _watched(self, moment: int) -> Arrays:
         """The arrays that a segment keeps of that moment of each step."""
@@ -111,9 +116,7 @@ class LocalCollector:
         plain = {name: getattr(batch, name) for name in names}
         return {**frame, **plain, "finished": batch.terminated, "next_actions": batch.actions}
 
-    def _play(
-        self, seats: list[tuple[CompiledSeat, bool]], steps: int
-    ) -> tuple[Arrays, list[Notes]]:
+    def _play(self, seats: list[tuple[Callee, int]], steps: int) -> tuple[Arrays, list[Notes]]:
         kept: Arrays = {}
         copies = [copying(RESTARTED, *pair) for pair in self._seating.at_restart]
         for moment in (CHOSEN, STEPPED):
@@ -150,20 +153,19 @@ class LocalCollector:
         }
 
         batch.step()
-        self.mask_schedule.narrow(~batch.terminated, seating.live)
+        self.mask_schedule.narrow(~batch.terminated)
         seating.plan(~batch.terminated)
         kept |= {name: x[None].copy() for name, x in self._watched(STEPPED).items()}
         if (over := kept["over"][0]).any():
             batch.restart()
-            self._start(over, now)
+            self._start(over)
             for host in self._hosts:
                 host.restart(over)
         return kept, notes
 
-    def _start(self, worlds: np.ndarray, now: Progress) -> None:
+    def _start(self, worlds: np.ndarray) -> None:
         self._seating.seat(worlds)
-        self.mask_schedule.draw(worlds, now)
-        self.mask_schedule.narrow(worlds, self._seating.live)
+        self.mask_schedule.narrow(worlds)
         self._seating.plan(worlds)
         self._seated = True
 

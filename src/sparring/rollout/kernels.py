@@ -18,8 +18,10 @@ STATUS, WORLD, CAUSE = range(3)
 """The numbers of `failure`."""
 RULES, MASK, PLAYER = range(1, 4)
 """The causes."""
-SIDE, PLANS = range(2)
-"""The columns of `seats`. One that plans chooses after a step, and any other before the next."""
+SIDE, ROLE = range(2)
+"""The columns of `seats`. One whose side is -1 is in every world."""
+ACTS, PLANS, NARROWS = range(3)
+"""The roles: to choose before a step, or after the last, or to apply mask rules before either."""
 
 
 @lean
@@ -39,7 +41,7 @@ def play(
     """
     steps, block, restarts, finished_at, acts_at = sizes
     over, ended, flags, masks, needs, terms, weights, turnover = worlds
-    players_now, planners = np.int64(0), np.int64(1)
+    players_now, planners, rules = np.int64(ACTS), np.int64(PLANS), np.int64(NARROWS)
     while True:
         first = claim(ticket) * block
         last = min(first + block, len(over))
@@ -63,6 +65,9 @@ def play(
                 for i in range(0 if ended[w] else len(weights)):
                     turnover[w] += abs(terms[w, i]) * weights[i]
             if restarts:
+                for w in range(first, last):
+                    ended[w] = flags[w, finished_at]
+                _ask(players, rules, ended, first, last, failure)
                 for w in range(first, last):  # At a time limit, a critic asks what would come next.
                     ended[w] = flags[w, finished_at] or not over[w]
                 if not _ask(players, planners, ended, first, last, failure):
@@ -74,6 +79,11 @@ def play(
                 advance[3] = True
                 if not _call(advance, np.int64(RULES), failure):
                     return
+                for w in range(first, last):
+                    ended[w] = not ended[w]
+                _ask(players, rules, ended, first, last, failure)
+                for w in range(first, last):
+                    ended[w] = not ended[w]
             for w in range(first, last if len(needs) else 0):
                 for agent in range(0 if over[w] else masks.shape[1]):
                     if flags[w, acts_at + agent] and _is_stuck(masks[w, agent], needs):
@@ -95,15 +105,16 @@ def _call(words: np.ndarray, cause: int, failure: np.ndarray) -> bool:
 
 @inner
 def _ask(
-    players: tuple, plans: int, skipped: np.ndarray, first: int, last: int, failure: np.ndarray
+    players: tuple, role: int, skipped: np.ndarray, first: int, last: int, failure: np.ndarray
 ) -> bool:
-    """Lets the players that plan choose, or the others. Returns whether all went well."""
+    """Calls the seats of one role. Returns whether all went well."""
     calls, seats, playing, rows = players
     for seat in range(len(seats)):
         count = 0
-        for w in range(first, last if seats[seat, PLANS] == plans else 0):
+        for w in range(first, last if seats[seat, ROLE] == role else 0):
             rows[count] = w
-            count += playing[w, seats[seat, SIDE]] == seat and not skipped[w]
+            side = seats[seat, SIDE]
+            count += (side < 0 or playing[w, side] == seat) and not skipped[w]
         calls[seat, 1] = count
         if count and not _call(calls[seat], np.int64(PLAYER), failure):
             return False

@@ -12,6 +12,7 @@ from sparring.engine.places import places_of, score_of
 from sparring.engine.tables import payoff_weights
 from sparring.players.base import MixturePlayer, Player, PlayerBySide, blank_memory
 from sparring.players.python import runs_python
+from sparring.rollout.kernels import ACTS
 from sparring.rollout.runner import Runner
 from sparring.rollout.seats import CompiledSeat, Seat, seat_for
 
@@ -169,7 +170,7 @@ class Arena:
         batch, turnover, left = self._batches[size], np.zeros(size), horizon or self.game.max_steps
         batch.reseed(seeds)
         seats, playing = _seated(players, side_of, batch, rng)
-        compiled = [(seat, False) for seat in seats if isinstance(seat, CompiledSeat)]
+        compiled = [(seat, ACTS) for seat in seats if isinstance(seat, CompiledSeat)]
         is_compiled = batch.is_compiled and len(compiled) == len(seats)
         if is_compiled and size not in self._runners:
             self._runners[size] = Runner(batch)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -13,11 +14,18 @@ from sparring.engine.threads import Ticket, allowed, share_out
 from sparring.nn.kernels.pointers import bound
 from sparring.nn.kernels.tiles import TILE
 from sparring.rollout import kernels
-from sparring.rollout.seats import CompiledSeat
 from sparring.spec.errors import DivergedError
 
 LARGEST_BLOCK = 4 * TILE
 _NO_COPIES, _NO_TURNOVER = np.zeros((0, kernels.BYTES + 1), np.int64), np.zeros(0)
+
+
+class Callee(Protocol):
+    """What the loop calls for some of a block's worlds."""
+
+    side: int
+
+    def call(self, thread: int) -> np.ndarray: ...
 
 
 def copying(moment: int, source: np.ndarray, target: np.ndarray) -> list[int]:
@@ -55,17 +63,17 @@ class Runner:
     def play(
         self,
         steps: int,
-        seats: Sequence[tuple[CompiledSeat, bool]],
+        seats: Sequence[tuple[Callee, int]],
         playing: np.ndarray,
         copies: np.ndarray = _NO_COPIES,
         turnover: np.ndarray = _NO_TURNOVER,
     ) -> None:
-        """With each seat goes whether it plans. Worlds restart if there are `copies` to make."""
+        """With each seat goes its role. Worlds restart if there are `copies` to make."""
         batch = self._batch
         threads = min(len(batch.rows), allowed(), -(-batch.size // TILE))
         block = min(max(batch.size // (2 * threads) // TILE, 1) * TILE, LARGEST_BLOCK)
         sizes = (steps, block, int(len(copies) > 0), *self._places)
-        table = np.array([(seat.side, plans) for seat, plans in seats], np.int64)
+        table = np.array([(seat.side, role) for seat, role in seats], np.int64)
         calls = [np.array([seat.call(thread) for seat, _ in seats]) for thread in range(threads)]
         failures, spent = np.zeros((threads, 16), np.int64), np.zeros(threads)
 

@@ -18,6 +18,7 @@ from sparring.players.lookup import is_python, sides_for
 from sparring.players.policy import Policy
 from sparring.rollout.actor import Actor
 from sparring.rollout.collector import LocalCollector, Segment
+from sparring.rollout.mask_rules import programs_of
 from sparring.rollout.rewards import RewardWeights
 from sparring.rollout.seating import LIVE, Lineup
 from sparring.spec.errors import UserError
@@ -110,8 +111,9 @@ class Trainer:
     def obstacle(self) -> str | None:
         """Why Python must run at every step, if it must."""
         actors = (learner.explorer.obstacle for learner in self.learners)
+        rules = "a mask rule that needs PyTorch" if programs_of(self.game) is None else None
         guests = ("a Python player" for name in self.config.league.opponents if is_python(name))
-        return next(filter(None, (self.game.obstacle, *actors, *guests)), None)
+        return next(filter(None, (self.game.obstacle, rules, *actors, *guests)), None)
 
     def frozen(self, side: int) -> Policy:
         """A copy of a side's policy as it is now."""

@@ -131,13 +131,14 @@ def name_of(path: tuple) -> str:
 
 def _shrunk(image: np.ndarray, factors: list[int]) -> np.ndarray:
     """The rounded means of blocks, with one factor for each axis. What is left over is dropped."""
+    sums = np.uint16 if image.dtype == np.uint8 and math.prod(factors) <= 256 else np.float32
     for axis, factor in enumerate(factors):
         end, before = image.shape[axis] // factor * factor, (slice(None),) * axis
-        total = image[(*before, slice(0, end, factor))].astype(np.float32)
+        total = image[(*before, slice(0, end, factor))].astype(sums)
         for start in range(1, factor):
             total += image[(*before, slice(start, end, factor))]
         image = total
-    return np.rint(image / math.prod(factors))
+    return np.rint(image / np.float32(math.prod(factors)))
 
 
 def _sizes(space: Space) -> list[int]:
