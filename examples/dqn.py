@@ -9,6 +9,8 @@ from sparring.learners import CustomLearner, Exploration, ReplayBuffer, Schedule
 
 
 class DQN(CustomLearner):
+    q_values = True
+
     class Settings(CustomLearner.Settings):
         epsilon: ScheduledShare = falling(0.5, 0.01)
         """The probability of a random legal action."""

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from scipy.stats import rankdata
 import sparring
 from sparring.cli.words import verdict_in_words
 from sparring.engine.places import places_of, score_of
+from sparring.games import knock_out
 from sparring.players.base import RandomPlayer
 from sparring.players.lookup import find_player
 from sparring.players.policy import NetworkPlayer
@@ -159,3 +161,28 @@ def test_it_learns_to_cooperate_with_tit_for_tat_and_the_verdict_has_payoffs(tmp
     moved = shutil.move(run.path, tmp_path / "moved")
     again = sparring.resume(moved, steps=320, quiet=True).verdict
     assert again["together"]["sides"]["bob"]["player"] == "code/dilemma.py:TitForTat"
+
+
+def not_the_first(observations, infos):
+    assert "p0" not in observations
+    return dict.fromkeys(observations, 0)
+
+
+def test_a_run_that_trains_one_side_is_judged_with_its_opponent_on_the_others(tmp_path):
+    settings = {**SMALL, "league.name": "fixed", "league.opponents": [not_the_first]}
+    settings |= {"league.sides": "p0", "game.symmetric": False, "judge.games": 24}
+    run = sparring.train(quiz, out=tmp_path, steps=2560, settings=settings, quiet=True)
+    own, other, _ = run.verdict["together"]["sides"].values()
+    assert own["payoff"] > 0.8 and own["player"].startswith("@") and own["deviation"]["interval"]
+    assert "not_the_first" in other["player"]
+    with pytest.raises(sparring.UserError, match="on all other sides, which it cannot take"):
+        sparring.exploit(run, side="p1")
+
+
+def test_one_that_is_knocked_out_stays_behind_any_points():
+    world = SimpleNamespace(standing=np.array([0, -1e6, 0.0]), steps=5)
+    knock_out(world, 0)
+    world.steps = 6
+    for side in (0, 2):
+        knock_out(world, side)
+    assert places_of(np.array([-1]), world.standing[None]).tolist() == [[3, 1, 2]]

@@ -86,6 +86,7 @@ def test_the_example_dqn_is_compared_with_ppo_and_resumes_exactly(tmp_path):
     run = next(run for run in study.runs if run.path.name == "learner=DQN-seed0")
     assert run.verdict["sides"]["p0"]["last"]["against_scripts"]["bot:wrong"]["payoff"] == 1
     assert read_metrics(RunFolder(run.path))[-1]["sides"]["p0"]["learner"]["td_loss"] < 0.05
+    assert sparring.load(run).values({"p0": [0, 1, 0]}) == approx({"p0": 1}, abs=0.1)
     assert "dqn.py:DQN" in (study.path / "report.html").read_text("utf-8")
 
     Path(file).unlink()
@@ -116,6 +117,11 @@ class Hoarder(Recorder):
         self.memory = deque()
 
 
+class Lazy(Recorder):
+    def update(self, trajectory, now):
+        self.adam = torch.nn.Linear(1, 1)
+
+
 class Clumsy(CustomLearner):
     def update(self, trajectory, now):
         return {"loss": np.zeros(2)[5]}
@@ -125,6 +131,7 @@ class Clumsy(CustomLearner):
     ("learner", "settings", "message"),
     [
         (Hoarder, {}, "Hoarder.memory is a deque, which a checkpoint cannot hold"),
+        (Lazy, {}, "must make adam in __init__"),
         (Clumsy, {}, "IndexError in the learner Clumsy"),
         (dict, {}, "must be a subclass of CustomLearner or Ppo"),
         ("dqn.py", {}, "as in dqn.py:MyLearner"),

@@ -171,3 +171,16 @@ def test_a_large_image_is_averaged_down_in_training_and_in_a_loaded_player(tmp_p
     assert sparring.load(run).probabilities({"agent": make().reset()[0]})[
         "agent"
     ].sum() == pytest.approx(1)
+
+
+def test_an_environment_that_draws_only_for_rendering_is_made_for_it():
+    class Lazy(screen((40, 40))):
+        metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+
+        def __init__(self, render_mode=None):
+            self.render_mode = render_mode
+
+        def step(self, action):
+            return self.reset()[0] + bool(self.render_mode), 0.0, False, False, {}
+
+    assert open_setup(name_object(Lazy), GIVEN).game.options["render_mode"] == "rgb_array"

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from sparring.api.naming import GameLike, game_name
 from sparring.configuration.sources import open_game
 from sparring.engine.batch import world_seeds
 from sparring.engine.threads import cores
 from sparring.players.base import RandomPlayer
-from sparring.store.folder import StrPath
 
 
 def bench(
-    game: StrPath,
+    game: GameLike,
     *,
     seconds: float = 2.0,
     settings: Mapping[str, Any] | None = None,
@@ -24,7 +24,7 @@ def bench(
 
     Observations, rewards and restarts are timed. Compiling and choosing the actions are not.
     """
-    rules = open_game(game, settings, trust_code=trust_code)
+    rules = open_game(game_name(game), settings, trust_code=trust_code)
     used = cores() if getattr(rules, "spreads", True) else 1
     batch = rules.batch(world_seeds(rules.worlds_at_once * used, 0))
     player, rows, rng = RandomPlayer(), np.arange(batch.size), np.random.default_rng(0)

@@ -1,11 +1,11 @@
 """`export`: a player as files that run without Sparring."""
 
-import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from sparring.api.naming import PlayerLike, run_name
 from sparring.api.opening import mask_rules_in, open_run
 from sparring.players.export.files import Member, Mixture, require_onnx, write_player
 from sparring.players.lookup import greedy_steps, is_script, mixture_of, run_of, trained_sides
@@ -21,14 +21,14 @@ from sparring.training.folders import free_path
 
 @takes_trust
 def export(
-    player: StrPath,
+    player: PlayerLike,
     out: StrPath,
     *,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> Path:
     """Writes the new folder `out`. The only setting that has an effect is `judge.mask_rules`."""
-    name = os.fspath(player)
+    name = run_name(player)
     if is_script(name):
         raise UserError(f"export takes a run, and {name} is a script.")
     require_onnx()

@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from sparring.api.naming import GameLike, game_name
 from sparring.configuration.sources import open_game
 from sparring.engine.contract import Game
 from sparring.games.adapters.from_pettingzoo import EnvironmentGame
@@ -15,7 +16,7 @@ from sparring.store.folder import StrPath
 
 
 def pettingzoo_env(
-    game: StrPath | Game, /, *, trust_code: bool = False, **options: Any
+    game: GameLike, /, *, trust_code: bool = False, **options: Any
 ) -> SimultaneousEnv | TurnBasedEnv:
     """A game as a Parallel environment, or as an AEC one if it is played in turns."""
     if isinstance(game, Game):
@@ -24,7 +25,7 @@ def pettingzoo_env(
         return to_pettingzoo(game)
     if "render_mode" in options and options["render_mode"] is None:
         del options["render_mode"]
-    opened = open_game(game, {"game": options}, trust_code=trust_code)
+    opened = open_game(game_name(game), {"game": options}, trust_code=trust_code)
     return opened.start() if isinstance(opened, EnvironmentGame) else to_pettingzoo(opened)
 
 

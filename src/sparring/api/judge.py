@@ -107,6 +107,8 @@ def judge_run(
     league = setup.config.league
     goals = named_opponents(setup.game, league) if league.name == "fixed" else []
     play_all = remote_matches(cluster, MatchSetup([""], setup.config.judge))
+    if goals and len(goals) > 2:  # Actors do not know who stands in for the untrained sides.
+        play_all = None
     met = [*setup.config.judge.opponents, *(() if goals else league.opponents)]
     guests = [*filter(is_python, met)]
     verdict = _verdict(setup.game, {"": folder}, setup.config, progress, goals, guests, play_all)
@@ -130,7 +132,7 @@ def _verdict(
     for side, names in enumerate(goals):
         for name in names:
             try:
-                entrants.invite(name, side)
+                entrants.invite(name, side, stands_in=True)
             except UserError as error:
                 notify(f"The run is judged without its opponent {name}. {error}", name)
     _invite(entrants, guests)

@@ -1,18 +1,17 @@
 """`load`: a trained player for use outside Sparring."""
 
-import os
 from pathlib import Path
 
+from sparring.api.naming import PlayerLike, run_name
 from sparring.players.loaded import LoadedPlayer
 from sparring.players.lookup import SHIPPED, is_script, run_of, trained_player, trained_sides
 from sparring.spec.errors import UserError
 from sparring.store.code import takes_trust
-from sparring.store.folder import StrPath
 
 
 @takes_trust
 def load(
-    player: StrPath,
+    player: PlayerLike,
     seed: int | None = None,
     greedy: bool | None = None,
     *,
@@ -24,7 +23,7 @@ def load(
     A PPO policy plays as the judge chose: greedily, or sampling its actions from `seed`. True or
     False for `greedy` overrules the judge.
     """
-    name = os.fspath(player)
+    name = run_name(player)
     if is_script(name):
         raise UserError(f"load takes a run, and {name} is a script. Use it in `match`.")
     spec, sides = trained_sides(run_of(name)[0])

@@ -43,3 +43,10 @@ def player_name(player: PlayerLike) -> str:
             f"A player is a name, or an object with an act method, not {type(player).__name__}."
         )
     return name_object(player)
+
+
+def run_name(player: PlayerLike) -> str:
+    """For the calls that take only a run's player, which `load` may have given."""
+    from sparring.players.loaded import LoadedPlayer  # It imports PyTorch.
+
+    return player.name if isinstance(player, LoadedPlayer) else player_name(player)

@@ -1,7 +1,6 @@
 """`q_function`: what a player of iql, vdn or qmix expects of each action."""
 
-import os
-
+from sparring.api.naming import PlayerLike, run_name
 from sparring.api.opening import open_run
 from sparring.learners.qmix.settings import QmixSettings
 from sparring.learners.qmix.values import QFunction
@@ -9,13 +8,14 @@ from sparring.players.lookup import is_script, one_step_of, run_of, trained_side
 from sparring.players.snapshot import load_extras, load_policy
 from sparring.spec.errors import UserError
 from sparring.store.code import takes_trust
-from sparring.store.folder import StrPath
 
 
 @takes_trust
-def q_function(player: StrPath, side: str | None = None, *, trust_code: bool = False) -> QFunction:
+def q_function(
+    player: PlayerLike, side: str | None = None, *, trust_code: bool = False
+) -> QFunction:
     """The Q-values of DIR, DIR@last or DIR@STEP, for `side` or for the first side it trained."""
-    name = os.fspath(player)
+    name = run_name(player)
     if is_script(name):
         raise UserError(f"q_function takes a run, and {name} is a script.")
     folder, which = run_of(name)

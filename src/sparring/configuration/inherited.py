@@ -8,6 +8,7 @@ from sparring.players.lookup import is_script, run_of
 from sparring.store.code import IN_A_PLAYER, require_trust
 from sparring.store.importer import split_reference
 from sparring.store.migrations import migrate_network
+from sparring.store.objects import has_object, object_label
 
 _SHAPING = (
     *("name", "hidden", "activation", "share_weights", "features", "network", "memory"),
@@ -24,6 +25,8 @@ def inherited_settings(player: str, trust_code: bool) -> Table:
 
     def shaping(settings: Mapping) -> Table:
         kept = {key: value for key, value in settings.items() if key in _SHAPING}
+        if object_label(name := kept.get("name", "")) and not has_object(name):
+            kept["name"] = "ppo"  # The class is gone, and PPO takes any network that it had.
         for reference in filter(split_reference, kept.values()):
             require_trust(folder, [reference], trust_code, IN_A_PLAYER)
         sides = {side: shaping(own) for side, own in settings.get("sides", {}).items()}

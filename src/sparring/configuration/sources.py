@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ from sparring.store.code import require_copies, require_trust, tell_of_edits
 from sparring.store.folder import KEPT_NAME, RunFolder, StrPath
 from sparring.store.importer import Importer, with_file
 from sparring.store.migrations import migrate_settings
-from sparring.store.objects import object_label
+from sparring.store.objects import has_object, object_label
 
 _log = logging.getLogger("sparring")
 
@@ -69,9 +69,9 @@ def open_setup(
         config = resolve(merged(base, given), game)
         home, stored = file.parent if file else Path(), config.to_table()
         _load(references({"learner": stored["learner"]}), importer)
-        for player in references({name: stored[name] for name in PLAYER_SECTIONS}):
-            if not object_label(player):  # A run that has started from one no longer needs it.
-                _load([with_file(player, RunFolder(home).kept_file)], importer)
+        players = references({name: stored[name] for name in PLAYER_SECTIONS})
+        if players:
+            game = replace(game, guests=_guests(players, game, config, RunFolder(home), importer))
         return Setup(game, config, importer.files, home)
     except UserError as error:
         raise _blame(error, file, overrides) from error.__cause__
@@ -182,6 +182,21 @@ def _without_replaced(table: Table, settings: Mapping[str, Any] | None) -> Table
 def _build(section: Table, importer: Importer) -> Game:
     options = dict(section)
     return build_game(str(options.pop("name")), options, importer)
+
+
+def _guests(
+    players: list[str], game: Game, config: Config, home: RunFolder, importer: Importer
+) -> dict[str, list[int]]:
+    """The sides of each. One that a single side meets in the league is for the other sides."""
+    guests, league = {}, config.league
+    for name in players:
+        if object_label(name) and not has_object(name) and name == config.run.start_from:
+            continue  # A run that has begun no longer needs it.
+        with own_code(f"while loading the player {name}"):
+            guests[name] = game.sides_of(importer.load(with_file(name, home.kept_file)))
+        if name in league.opponents and len(league.sides) == 1:
+            guests[name] = [s for s in guests[name] if s != game.spec.side_index(league.sides[0])]
+    return guests
 
 
 def _load(code: list[str], importer: Importer) -> None:

@@ -1,6 +1,7 @@
 """The game that a player was trained on, against the game that it is about to play."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ class Origin(NamedTuple):
     def options(self) -> Table:
         """Without the observations' offsets: a snapshot has its own, and plays with any."""
         own = {k: v for k, v in self.table["game"].items() if k != "name" and k not in CHANGES}
+        migrate_settings({"game": (own := deepcopy(own))})
         if isinstance(own.get(ASSUME), dict):
             own[ASSUME] = {k: v for k, v in own[ASSUME].items() if k != "offsets"}
         return own
@@ -46,7 +48,7 @@ def origins_of(players: Iterable[str]) -> list[Origin]:
         folder = run_of(name)[0] if name.startswith(SHIPPED) else RunFolder(split_step(name)[0])
         if not is_script(name) and folder.exists():
             table, record = read_table(folder.config), latest_record(folder)
-            migrate_settings({"game": (game := table.get("game", {}))})
+            game = table.get("game", {})
             if record and record.settings:  # Later releases fill in more assumptions.
                 game = record.settings["game"] | {k: v for k, v in game.items() if k == ASSUME}
             origins.append(Origin(folder, {**table, "game": game}))

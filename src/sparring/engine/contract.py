@@ -19,6 +19,8 @@ from sparring.store.objects import object_label
 if TYPE_CHECKING:
     from sparring.engine.batch import Batch
 
+KNOCKED_OUT = -1e15
+"""A standing below any points, to which a count of steps can still be added exactly."""
 MANY_AGENTS = 8
 SMALLEST_BOARD = 4
 """On a narrower one, a convolution sees nearly all of it at once, and has nothing to share."""
@@ -113,6 +115,8 @@ class Game:
     """The options that made this game. `load_game` fills in these, their help and the name."""
     option_help: Mapping[str, str] = field(default_factory=dict)
     replaced: Mapping[Rule, Rule] = field(default_factory=dict)
+    guests: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """The sides of the Python players that a run's settings name."""
 
     def __post_init__(self) -> None:
         for role, rule in self._entries().items():
@@ -166,6 +170,11 @@ class Game:
     @cached_property
     def world_type(self) -> np.dtype:
         return world_type(self.spec, self.world)
+
+    def sides_of(self, player: Any) -> list[int]:
+        """Those that a Python player names in its attribute `sides`, or else all."""
+        names = getattr(player, "sides", None) or self.spec.side_names
+        return sorted(map(self.spec.side_index, [names] if isinstance(names, str) else names))
 
     def bots_for(self, side: int) -> dict[str, Bot]:
         name = self.spec.side_names[side]
@@ -287,7 +296,7 @@ def finish(world: Record, winner: int) -> None:
 
 def knock_out(world: Record, side: int) -> None:
     """Places a side behind all that are still in, and level with those knocked out at this step."""
-    world.standing[side] = -1.0 / (1 + world.steps)
+    world.standing[side] = min(world.standing[side], KNOCKED_OUT + world.steps)
 
 
 def _then(first: Rule, second: Rule) -> Rule:

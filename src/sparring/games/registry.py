@@ -15,6 +15,7 @@ from sparring.games.adapters.smac import is_smac, smac_game
 from sparring.spec.errors import GameError, UserError, unknown
 from sparring.spec.settings import Settings, validated
 from sparring.store.importer import Importer, split_reference
+from sparring.store.notices import notify
 
 BUILT_IN = {
     "simple_tag": "particles.simple_tag",
@@ -57,6 +58,10 @@ _ASSUME_HELP = (
 )
 
 
+class FrozenPicturesError(GameError):
+    """An environment draws what its agents see only if it is made for rendering."""
+
+
 def load_game(name: str, /, **options: Any) -> Game:
     """A built-in game, or the one that `file.py:make` or `module:make` returns."""
     return build_game(name, options, Importer())
@@ -75,7 +80,12 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
             with importer.beside(name):
                 return make(**dict(checked))
 
-        game = _adapted(name, start, given)
+        takes_mode = "render_mode" in model.model_fields or issubclass(model, _AnyOptions)
+        try:
+            game = _adapted(name, start, given, takes_mode and "render_mode" not in own)
+        except FrozenPicturesError:
+            notify(f"The images of {name} stand still, so it is made with render_mode=rgb_array.")
+            return build_game(name, {**options, "render_mode": "rgb_array"}, importer)
         changes = {kind: options[kind] for kind in CHANGES if options.get(kind)}
         for kind, table in changes.items():
             if not isinstance(table, Mapping):
@@ -92,11 +102,11 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
     return replace(game, name=name, options={**resolved, **changes}, option_help=helps)
 
 
-def _adapted(name: str, start: Callable[[], Any], assumed: Any) -> Game:
+def _adapted(name: str, start: Callable[[], Any], assumed: Any, may_render: bool) -> Game:
     made = start()
     if not isinstance(made, Game | HokMatch) and not is_smac(made):
         # These import PettingZoo, which a game of our own has no need of.
-        from sparring.games.adapters.environments import as_pettingzoo
+        from sparring.games.adapters.environments import as_pettingzoo, has_frozen_pictures
         from sparring.games.adapters.from_pettingzoo import Assumptions, environment_game
 
         if (env := as_pettingzoo(made)) is None:
@@ -105,6 +115,9 @@ def _adapted(name: str, start: Callable[[], Any], assumed: Any) -> Game:
                 "nor an environment of PettingZoo, Gymnasium or SMAC."
             )
         given = validated(Assumptions, assumed, f"game.{ASSUME}")
+        if may_render and given.offsets is None and has_frozen_pictures(env):  # A run has offsets.
+            env.close()
+            raise FrozenPicturesError
         return environment_game(env, lambda: as_pettingzoo(start()), given)
     if assumed:
         raise UserError(f"game.{ASSUME} is for environments of PettingZoo and Gymnasium.")

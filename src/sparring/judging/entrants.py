@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from sparring.engine.contract import Game
 from sparring.league.nash import NEGLIGIBLE
-from sparring.players.base import Player, PlayerBySide, RandomPlayer
+from sparring.players.base import Player, PlayerBySide
 from sparring.players.lookup import (
     all_scripts,
     find_player,
@@ -71,8 +71,9 @@ class Entrants:
         self.steps = sum(steps[-1] for steps, _ in trained.values())
         """Of all the runs' training together."""
         self.many_sided = len(spec.sides) > 2
-        is_one_policy = spec.symmetric and all(len(sides) == 1 for _, sides in trained.values())
-        self.mirrored = is_one_policy or self.many_sided
+        self.alike = spec.symmetric and all(len(sides) == 1 for _, sides in trained.values())
+        """Each player has one policy for all sides."""
+        self.mirrored = self.alike or self.many_sided
         """There is one ladder, though the game has several sides."""
         self._trained = {label: sides for label, (_, sides) in trained.items()}
         self.ladders = range(1 if self.mirrored else len(spec.sides))
@@ -101,15 +102,29 @@ class Entrants:
             ]
             for ladder in self.ladders
         ]
+        self._stand_ins: dict[int, Entrant] = {}
         self.responses: dict[str, dict[int, Policy]] = {}
         """The best responses that the judge has trained, by name and side."""
 
-    def invite(self, name: str, side: int) -> None:
+    def invite(self, name: str, side: int, stands_in: bool = False) -> None:
         """Adds a player that is not of these runs. It takes part as a script does."""
         guest = Entrant(0 if self.mirrored else side, name, "script")
         if guest not in self.scripts[guest.ladder]:
             self.load(guest)
             self.scripts[guest.ladder].append(guest)
+        if stands_in:
+            self._stand_ins.setdefault(side, guest)
+
+    def on_side(self, entrant: Entrant, side: int) -> Entrant:
+        """Who plays that side for it. One that has no seat there needs a stand-in."""
+        if side in self.seats(entrant):
+            return entrant
+        return self._stand_ins.get(side, self.scripts[0][0])
+
+    def title(self, ladder: int) -> str:
+        """The side under which the verdict lists a ladder."""
+        firsts = (sides[0] for sides in self._trained.values() if self.many_sided)
+        return self.game.spec.side_names[next(firsts, ladder)]
 
     def rival(self, ladder: int) -> int:
         return ladder if len(self.ladders) == 1 else 1 - ladder
@@ -149,12 +164,11 @@ class Entrants:
         return load_policy(self.runs[entrant.run].snapshot(step), self.game.spec, side)
 
     def load(self, entrant: Entrant) -> Player:
-        """Among more than two sides, a player for all of them: `random` where it has no seat."""
-        is_one = self.game.spec.symmetric and entrant.kind != "script"
-        if is_one or not self.many_sided:
+        """Among more than two sides, a player for all of them."""
+        if not self.many_sided or (self.alike and entrant.kind != "script"):
             return self._load(entrant, self._home(entrant))
-        own = {side: self._load(entrant, side) for side in self.seats(entrant)}
-        return PlayerBySide(dict.fromkeys(range(len(self.game.spec.sides)), RandomPlayer()) | own)
+        sides = range(len(self.game.spec.sides))
+        return PlayerBySide({side: self._load(self.on_side(entrant, side), side) for side in sides})
 
     def _home(self, entrant: Entrant) -> int:
         return self.seats(entrant)[0] if self.many_sided else entrant.ladder

@@ -32,10 +32,15 @@ def together(
             """In that seat, unless all seats are alike."""
             results, seats = tournament.meet(stage, one, field), entrants.seats(one)
             every = results.scores if measure == "score" else results.payoffs[:, 0]
-            return every if spec.symmetric else every[seats.index(side) :: len(seats)]
+            return (
+                every
+                if entrants.alike or not entrants.many_sided
+                else every[seats.index(side) :: len(seats)]
+            )
 
         own_payoffs = payoffs[:, side]
-        sides[name] = {"player": own.name, **_estimate("payoff", own_payoffs), "deviation": None}
+        player = entrants.on_side(own, side).name
+        sides[name] = {"player": player, **_estimate("payoff", own_payoffs), "deviation": None}
         able = [
             one for one in deviators.get(ladder, ()) if one != own and side in entrants.seats(one)
         ]
@@ -51,7 +56,7 @@ def together(
     about = {
         "measure": measure,
         "games": len(payoffs),
-        "alike": entrants.mirrored and spec.symmetric,
+        "alike": entrants.alike,
     }
     return {**about, "sides": sides, **_estimate("total", payoffs.sum(1))}
 

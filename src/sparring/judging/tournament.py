@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sparring.judging.entrants import Entrant, Entrants
 from sparring.judging.plan import Plan, Round, python_games
 from sparring.players.lookup import is_python
-from sparring.rollout.match import Arena, Limits, Results
+from sparring.rollout.match import FEWEST_GAMES, Arena, Limits, Results
 from sparring.rollout.stakes import Stakes
 
 PLAYERS_IN_MEMORY = 128
@@ -95,6 +95,8 @@ class Tournament:
         self._matches[stage] = max(matches, 1)
         games, limits = self.plan.size(stage, self._matches[stage], self.length)
         lap = len(self.entrants.game.spec.sides) if self.entrants.many_sided else 1
+        if stage is Round.REPORT and lap > 1 and not self.entrants.alike:
+            games = max(games, FEWEST_GAMES * lap)  # Each seat has figures of its own.
         self._sizes[stage] = lap * math.ceil(games / lap), limits
 
     def extremes(self, ladder: int) -> tuple[float, float]:

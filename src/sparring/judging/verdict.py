@@ -99,7 +99,7 @@ class _Report:
     def verdict(self) -> dict[str, Any]:
         entrants, solo, rated = self.entrants, self.tournament.solo, self._ratings()
         sides = {
-            entrants.game.spec.side_names[ladder]: {
+            entrants.title(ladder): {
                 "best": self._best(ladder),
                 "last": self._last(ladder),
                 "nash": self._nash(ladder),
@@ -140,12 +140,9 @@ class _Report:
         if self.tournament.solo or is_duel or not self.choices:
             return None
         players = {ladder: choice.best for ladder, choice in self.choices.items()}
-        if len(entrants.seats(players[min(players)])) < len(entrants.game.spec.sides) > 2:
-            return None
         for ladder in set(entrants.ladders) - players.keys():
-            players[ladder] = (selection.goals[entrants.rival(ladder)] or entrants.scripts[ladder])[
-                -1
-            ]
+            met = selection.goals[entrants.rival(ladder)] or entrants.scripts[ladder]
+            players[ladder] = met[-1]
         responses = selection.responses.values()
         deviators = {
             ladder: self.seated[ladder] + [one for one in responses if one.ladder == ladder]
@@ -303,9 +300,11 @@ class _Report:
         clear = np.zeros((len(players), len(players)))
         for pair, lead in leads.items():
             clear[pair] = lead.mean() * is_ahead(lead, 0.0, len(leads) // 2)
-        names = self.entrants.game.spec.side_names
         return [
-            [{"side": names[players[i].ladder], "name": players[i].name} for i in ring]
+            [
+                {"side": self.entrants.title(players[i].ladder), "name": players[i].name}
+                for i in ring
+            ]
             for ring in find_cycles(clear)
         ]
 

@@ -1,7 +1,9 @@
 """What a user's learner holds, as the arrays and JSON values that a checkpoint can store."""
 
+import inspect
 from collections import deque
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from sparring.spec.errors import UserError
 from sparring.spec.game import GameSpec
 
 _SEQUENCES = {"list": list, "tuple": tuple}
-_CONSTANT = (BaseModel, GameSpec, torch.device, torch.dtype, range, slice)
+_CONSTANT = (type, partial, BaseModel, GameSpec, torch.device, torch.dtype, range, slice)
 
 
 def stored(value: Any, name: str) -> list[Any]:
@@ -32,7 +34,7 @@ def stored(value: Any, name: str) -> list[Any]:
         return ["dict", [[stored(k, name), stored(v, f"{name}[{k!r}]")] for k, v in value.items()]]
     if type(value) in _SEQUENCES.values():
         return [type(value).__name__, [stored(item, name) for item in value]]
-    if callable(value) or isinstance(value, _CONSTANT):
+    if inspect.isroutine(value) or isinstance(value, _CONSTANT):
         return ["constant", None]
     advice = "sparring.learners.ReplayBuffer" if isinstance(value, deque) else "tensors and numbers"
     raise UserError(

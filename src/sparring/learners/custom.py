@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -39,6 +40,8 @@ class CustomLearner(Learner):
     stochastic = False
     """The outputs are a distribution: logits, and the means of Gaussians. Otherwise the policy
     takes the choice with the highest output, and tanh of the outputs for numbers."""
+    q_values = False
+    """The outputs are Q-values, which replays and a loaded player's `values` then show."""
     segment = 4
     """The most steps of every world between two calls of `update`."""
     takes_several_sides = False
@@ -55,6 +58,10 @@ class CustomLearner(Learner):
         """[network, weight]: all of the policy's, for an optimiser to change in place."""
         self.explorer = Actor(self.policy, task.viewpoint, task.worlds, self.rng, self._exploration)
         self._transitions = Transitions(task)
+        self._objects: set[str] = set()
+        if self.q_values:
+            units = {"mean": np.zeros(1), "scale": np.ones(1)}
+            self.policy.extras = {"mixer": np.zeros(0), "independent": True, "value_scale": units}
         self._inherited = {*vars(self), "_inherited"}
 
     @abstractmethod
@@ -74,7 +81,7 @@ class CustomLearner(Learner):
         policy = self.policy
         if policy.memory_size:
             raise UserError("`outputs` is for networks without memory. Use policy.network.unroll.")
-        seen = policy.normaliser(policy.features(observations.permute(1, 2, 0)))
+        seen = policy.normaliser(policy.features(observations.float().permute(1, 2, 0)))
         weights = self.weights if weights is None else weights
         return policy.network([seen, *policy.identity], weights).permute(2, 0, 1)
 
@@ -100,6 +107,7 @@ class CustomLearner(Learner):
             learner = cls(task, settings)
         if "_inherited" not in vars(learner):
             raise UserError(f"{settings.label} must call super().__init__(task, settings).")
+        learner._objects = learner._stateful()
         learner.state_dict()  # Better to fail now than at the first checkpoint.
         return learner
 
@@ -118,11 +126,13 @@ class CustomLearner(Learner):
         before = self.weights.detach().clone()
         with own_code(f"in the learner {self.settings.label}"), _seeded(self.task):
             figures = self.update(trajectory, now) or {}
-            self.note(
-                **{
-                    name: float(torch.as_tensor(x).detach().float().mean())
-                    for name, x in figures.items()
-                }
+            means = {
+                k: torch.as_tensor(x).detach().float().mean().item() for k, x in figures.items()
+            }
+        self.note(**{name: mean for name, mean in means.items() if math.isfinite(mean)})
+        for name in sorted(self._stateful() - self._objects):
+            raise UserError(
+                f"{self.settings.label} must make {name} in __init__, to resume with it."
             )
         if not self.weights.isfinite().all():
             raise DivergedError(f"the weights of {self.settings.label} are not finite")
@@ -148,6 +158,9 @@ class CustomLearner(Learner):
 
     def _own(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in self._inherited}
+
+    def _stateful(self) -> set[str]:
+        return {name for name, value in self._own().items() if hasattr(value, "state_dict")}
 
     def _exploration(self, now: Progress) -> Exploration:
         with own_code(f"in the learner {self.settings.label}"):

@@ -22,8 +22,12 @@ class Transitions:
     def __init__(self, task: Task) -> None:
         spec, layout, self._view = task.spec, layout_of(task.spec), task.viewpoint
         shape = (task.rows, len(spec.agents[task.seats]))
-        self.open = {
-            "observations": np.zeros((*shape, spec.observation_width), np.float32),
+        parts = (part for agent in spec.agents[task.seats] for part in agent.observation)
+        self._kind = (
+            np.uint8 if all(getattr(part, "pixels", False) for part in parts) else np.float32
+        )
+        self.open: dict[str, np.ndarray] = {
+            "observations": np.zeros((*shape, spec.observation_width), self._kind),
             "masks": np.zeros((*shape, layout.mask_width), bool),
             "actions": np.zeros((*shape, layout.action_width), np.float32),
             "reward": np.zeros(shape, np.float32),
@@ -50,7 +54,10 @@ class Transitions:
             "actions": trajectory.actions,
         }
         seen = {name: own(array) for name, array in seen.items()}
-        later = {"next_observations": own(after.observations), "next_masks": own(after.masks)}
+        later = {
+            "next_observations": own(after.observations).astype(self._kind),
+            "next_masks": own(after.masks),
+        }
         parts = []
         for t, new in enumerate(decides):
             for name, array in seen.items():

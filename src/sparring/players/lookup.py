@@ -45,7 +45,9 @@ def scripts(game: Game, side: int) -> list[str]:
 def sides_for(name: str, game: Game) -> list[int]:
     """The sides that the named player can take."""
     sides = range(len(game.spec.sides))
-    if is_python(name) or not is_script(name):
+    if is_python(name):
+        return list(game.guests.get(name) or game.sides_of(_python_object(name)))
+    if not is_script(name):
         return list(sides)
     fitting = [side for side in sides if name in scripts(game, side)]
     if not fitting:
@@ -54,6 +56,8 @@ def sides_for(name: str, game: Game) -> list[int]:
 
 
 def find_player(name: str, game: Game, side: int) -> Player:
+    if is_python(name):
+        return _python_player(name, game, side)
     if side not in sides_for(name, game):
         sides = game.spec.side_names
         raise UserError(
@@ -62,18 +66,23 @@ def find_player(name: str, game: Game, side: int) -> Player:
         )
     if name == RANDOM:
         return RandomPlayer()
-    if is_python(name):
-        return _python_player(name, game, side)
     if is_script(name):
         return BotPlayer(game.bots_for(side)[name.removeprefix(BOT)])
     return trained_player(name, game.spec, side, others=all_scripts(game))
 
 
+def _python_object(name: str) -> Any:
+    with own_code(f"while loading the player {name}"):
+        return Importer().load(name)
+
+
 def _python_player(name: str, game: Game, side: int) -> Player:
     """What `sparring.load` gave needs no Python at each step."""
-    label = object_label(name) or Path(name).name
-    with own_code(f"while loading the player {label}"):
-        given = Importer().load(name)
+    label, given = object_label(name) or Path(name).name, _python_object(name)
+    if side not in game.sides_of(given):
+        raise UserError(
+            f"The player {label} does not have {game.spec.side_names[side]} in `sides`."
+        )
     if isinstance(given, LoadedPlayer):
         return trained_player(given.name, game.spec, side, given.greedy)
     return PythonPlayer(label, given, game.spec)

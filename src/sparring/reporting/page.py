@@ -1,6 +1,7 @@
 """Fills the templates and writes the page."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -34,10 +35,13 @@ def write_report(
         save_figures(content, figures)
 
 
+@cache
 def _environment() -> Environment:
+    """It keeps the compiled templates."""
     made = environment("sparring.reporting")
     made.globals.update(file_names=file_names)
     made.filters.update(
-        svg=to_svg, csv=lambda rows: f"data:text/csv;charset=utf-8,{quote(to_csv(rows), safe=',:')}"
+        svg=lambda chart: to_svg(chart),
+        csv=lambda rows: f"data:text/csv;charset=utf-8,{quote(to_csv(rows), safe=',:')}",
     )
     return made

@@ -20,7 +20,8 @@ def name_object(thing: Any, label: str = "") -> str:
     for name, known in _objects.items():
         if known is thing:
             return name
-    label = label or getattr(thing, "__name__", type(thing).__name__)
+    names = (getattr(thing, attribute, None) for attribute in ("__name__", "name"))
+    label = label or next((one for one in names if isinstance(one, str)), type(thing).__name__)
     label = re.sub(r"^\d+|\W+", "", label) or SOURCE
     _objects[name := f"{SOURCE}:{label}_{secrets.token_hex(4)}"] = thing
     return name
@@ -30,6 +31,10 @@ def object_label(name: object) -> str | None:
     """What the object was called, if that is the name of one."""
     found = _NAME.fullmatch(name) if isinstance(name, str) else None
     return found[1] if found else None
+
+
+def has_object(name: str) -> bool:
+    return name in _objects
 
 
 def find_object(name: str) -> Any:

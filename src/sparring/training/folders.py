@@ -11,7 +11,7 @@ from sparring.configuration.references import PLAYER_SECTIONS, references, use_o
 from sparring.configuration.sources import Setup, open_game
 from sparring.configuration.tables import read_table
 from sparring.games.registry import ASSUME
-from sparring.players.lookup import find_player, located
+from sparring.players.lookup import find_player, located, sides_for
 from sparring.spec.errors import UserError
 from sparring.store.code import IN_A_PLAYER, copy_code, is_trusted, trust
 from sparring.store.files import atomically, write_text
@@ -55,7 +55,7 @@ def _require_that_the_copy_works(folder: RunFolder, players: list[str]) -> None:
     try:
         with closing(open_game(folder.path)) as game:
             for name in players:
-                find_player(located(name, folder.path), game, 0)
+                find_player(place := located(name, folder.path), game, sides_for(place, game)[0])
     except UserError as error:
         raise UserError(
             f"{error}\nA run uses its own copy of your Python files, and data files are not "

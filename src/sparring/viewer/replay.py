@@ -200,11 +200,16 @@ def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Sea
     if not table or len(table["rows"]) * len(table["columns"]) > MAX_CELLS:
         return []
 
+    sides, trained = range(len(game.spec.sides)), trained_sides(folder)[1]
+    first = trained[0] if len(sides) > 2 else 0
+
     @cache
     def seat(name: str, side: int) -> Seat:
         stored = next(one for one in entries[-(side > 0)]["players"] if one["name"] == name)
         if stored["kind"] == "script":
             return _script(name, game, folder, side)
+        if side not in trained:
+            return _script(RANDOM, game, folder, side)
         mixture = {int(step): share for step, share in stored["snapshots"].items()}
         greedy = mixture if stored["greedy"] else ()
         player = under_rules(mixture_player(folder, mixture, game.spec, side, greedy), game, rules)
@@ -212,7 +217,7 @@ def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Sea
 
     try:
         return [
-            [seat(row, 0), *(seat(column, side) for side in game.spec.rivals(0))]
+            [seat(row if side == first else column, side) for side in sides]
             for row in table["rows"]
             for column in table["columns"]
         ]

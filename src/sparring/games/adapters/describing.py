@@ -72,6 +72,10 @@ def agent_of(about: dict[str, Any]) -> Agent:
     return Agent(codec.name, fields, heads, json.dumps(about))
 
 
+def is_image(space: spaces.Space) -> bool:
+    return isinstance(space, spaces.Box) and _image(describe(space)) is not None
+
+
 def fitting_shrink(observations: Iterable[dict[str, Any]]) -> int:
     """The least factor that brings each image among some described spaces to MAX_PIXELS."""
     grids = (_image(leaf) for space in observations for _, leaf in leaves(space))

@@ -10,7 +10,9 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import aec_to_parallel, aec_to_parallel_wrapper
 
 from sparring.engine.batch import Shown
+from sparring.engine.outside.luck import seeded
 from sparring.engine.records import DRAW, Record
+from sparring.games.adapters.describing import is_image
 from sparring.games.adapters.offsets import Ranges
 from sparring.games.adapters.spaces import NativeSpaces
 from sparring.games.adapters.turns import Ledger, RewardError, Rewards, TurnsAtOnce, numbers
@@ -18,6 +20,7 @@ from sparring.spec.errors import GameError
 from sparring.spec.game import GameSpec
 
 SOLO = "agent"
+FROZEN_STEPS = 8
 
 
 class GymAsParallel(ParallelEnv):
@@ -57,6 +60,24 @@ def as_pettingzoo(made: object) -> ParallelEnv | AECEnv | None:
     if type(made) is aec_to_parallel_wrapper:
         return TurnsAtOnce(cast(Any, made).aec_env)
     return made if isinstance(made, ParallelEnv | AECEnv) else None
+
+
+def has_frozen_pictures(env: ParallelEnv | AECEnv) -> bool:
+    """Whether it could render and does not, and a few random steps change none of its images."""
+    modes = getattr(env, "metadata", {}).get("render_modes", ())
+    if "rgb_array" not in modes or getattr(env, "render_mode", None) or isinstance(env, AECEnv):
+        return False
+    if not all(is_image(env.observation_space(agent)) for agent in env.possible_agents):
+        return False
+    with seeded(0):
+        first = deepcopy(env.reset(seed=0)[0])
+        for step in range(FROZEN_STEPS):
+            for index, agent in enumerate(env.agents):
+                env.action_space(agent).seed(index + step * len(env.agents))
+            seen = env.step({agent: env.action_space(agent).sample() for agent in env.agents})[0]
+            if not (env.agents and all(np.array_equal(seen[a], first.get(a)) for a in seen)):
+                return False
+    return True
 
 
 class EnvironmentCopy:
