@@ -27,8 +27,8 @@ def tron(options):
     show("tron", runs, sole)
 
 
-def images(options, game, games):
-    (runs,) = train_all(options, game, {"default": {"run.minutes": 5}}).values()
+def images(options, game, budget, games):
+    (runs,) = train_all(options, game, {"default": budget}).values()
 
     def payoff(run, player):
         return sparring.match(run, player, games=games, seed=FRESH_SEED)["payoffs"]["team"]
@@ -49,8 +49,8 @@ def clone(options):
 
 PARTS = {
     "tron": tron,
-    "find_target": lambda options: images(options, FIND_TARGET, 400),
-    "pistonball": lambda options: images(options, PISTONBALL, 24),
+    "find_target": lambda options: images(options, FIND_TARGET, {"run.minutes": 5}, 400),
+    "pistonball": lambda options: images(options, PISTONBALL, {"run.steps": 12_000}, 24),
     "clone": clone,
 }
 

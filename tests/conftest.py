@@ -43,6 +43,13 @@ def few_replays(monkeypatch):
     monkeypatch.setattr("sparring.viewer.replay.MAX_CELLS", 0)
 
 
+@pytest.fixture(autouse=True)
+def brief_checks(monkeypatch, request):
+    """The checker plays uncompiled for seconds. Its own tests have the real thing."""
+    if request.path.parent.name not in ("engine", "skirmish"):
+        monkeypatch.setattr("sparring.engine.checker.MAX_STEPS", 40)
+
+
 @pytest.fixture
 def one_process():
     """However slow the machine, no outside game gets workers."""

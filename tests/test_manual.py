@@ -33,6 +33,7 @@ SHORTER = {
     "train": ["--steps", "64", *set_flags(TINY)],
     "exploit": ["--steps", "64"],
     "match": ["--games", "8"],
+    "judge": ["--set", "judge.games=8"],
     "watch": ["--games", "1"],
     "play": ["--no-browser"],
 }
@@ -57,6 +58,8 @@ def shortened(words):
     """STEP is a kept checkpoint, and a study has one seed."""
     words = [re.sub(r"(.*)@STEP", _with_a_step, word) for word in words]
     more = SHORTER.get(words[1], [])
+    if "--from" in words:
+        more = [*more, "--set", "run.clone_steps=64"]
     if "--seeds" in words:
         more = [*more, "--seeds", "1"]
     if words[1] in ("train", "watch") and "duel" in words[2]:

@@ -190,7 +190,7 @@ def test_a_legal_button_needs_a_legal_target():
             lambda: toys.toy(Agent("a", [Field("x")], []), step=toys.nothing),
             "needs an observation and",
         ),
-        (lambda: replace(toys.unequal(), symmetric=True), "symmetric game has two sides"),
+        (lambda: replace(toys.unequal(), symmetric=True), "symmetric game has several sides"),
         (lambda: toys.toy(toys.agent(), step=3), "step must be a plain function"),
     ],
 )

@@ -69,7 +69,7 @@ def test_a_run_says_what_it_assumed_and_its_advice_changes_that(tmp_path, capsys
     [
         ("Pair", {"sides": {"a": ["player_1"]}}, "names player_2 0 times"),
         ("Pair", {"sides": {"a": ["player1"]}}, "Did you mean player_1"),
-        ("Tiny", {"zero_sum": True}, "needs two sides"),
+        ("Tiny", {"zero_sum": True}, "needs several sides"),
         ("always_the_same", {}, "must make a new one"),
         ("Talker", {}, "cannot use the space Text"),
     ],

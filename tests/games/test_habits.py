@@ -51,25 +51,25 @@ def test_a_contest_has_winners_whatever_a_win_pays(options, decided):
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "sides"),
+    ("name", "options", "sides", "compete"),
     [
-        ("Commons", {}, ["herd_0", "herd_1"]),
-        ("Commons", {"harm": 30.0}, ["herd_0", "herd_1"]),
-        ("Commons", {"herds": 3, "harm": 30.0}, ["everyone"]),
-        ("Commons", {"harm": -1.0}, ["team"]),
-        ("Highest", {"prizes": "hunt"}, ["team"]),
-        ("Commons", {"harm": 0.0}, ["team"]),
-        ("Commons", {"herds": 3, "harm": 1.0}, ["everyone"]),
-        ("Commons", {"herds": 5, "harm": 0.5}, ["everyone"]),
-        ("Leagues", {}, ["everyone"]),
-        ("Shifts", {}, ["team"]),
-        ("Shifts", {"drawn": True}, ["team"]),
-        ("Shifts", {"drawn": True, "length": 1}, ["team"]),
+        ("Commons", {}, 2, False),
+        ("Commons", {"harm": 30.0}, 2, False),
+        ("Commons", {"herds": 3, "harm": 30.0}, 3, False),
+        ("Commons", {"harm": -1.0}, 1, False),
+        ("Highest", {"prizes": "hunt"}, 2, False),
+        ("Commons", {"harm": 0.0}, 2, False),
+        ("Commons", {"herds": 3, "harm": 1.0}, 3, True),
+        ("Commons", {"herds": 5, "harm": 0.5}, 5, True),
+        ("Leagues", {}, 3, True),
+        ("Shifts", {}, 2, False),
+        ("Shifts", {"drawn": True}, 2, False),
+        ("Shifts", {"drawn": True, "length": 1}, 2, False),
     ],
 )
-def test_sides_and_winners_are_not_invented(name, options, sides):
+def test_teams_and_winners_are_not_invented(name, options, sides, compete):
     game = load_game(f"stand_in_habits:{name}", **options)
-    assert ([side.name for side in game.sides], game.best_by) == (sides, "payoff")
+    assert (len(game.sides), game.best_by) == (sides, "auto" if compete else "payoff")
 
 
 def trained(name, out, learner="ppo", steps=1536, settings=(), **options):

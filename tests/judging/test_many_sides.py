@@ -173,7 +173,9 @@ def test_a_run_that_trains_one_side_is_judged_with_its_opponent_on_the_others(tm
     settings |= {"league.sides": "p0", "game.symmetric": False, "judge.games": 24}
     run = sparring.train(quiz, out=tmp_path, steps=2560, settings=settings, quiet=True)
     own, other, _ = run.verdict["together"]["sides"].values()
-    assert own["payoff"] > 0.8 and own["player"].startswith("@") and own["deviation"]["interval"]
+    assert (
+        own["payoff"] > 0.8 and own["player"].startswith("@") and own["deviation"]["gain_interval"]
+    )
     assert "not_the_first" in other["player"]
     with pytest.raises(sparring.UserError, match="on all other sides, which it cannot take"):
         sparring.exploit(run, side="p1")

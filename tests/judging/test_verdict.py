@@ -119,13 +119,13 @@ def test_runs_are_judged_together_without_changing_them(tmp_path, inexact):
 
 
 def test_ten_times_the_snapshots_take_under_ten_times_the_games(tmp_path, inexact, monkeypatch):
-    counts, match = [], tournament.Arena.match
+    counts, match = [], tournament.Arena.versus
 
     def counted(*arguments, **options):
         counts[-1] += 1
         return match(*arguments, **options)
 
-    monkeypatch.setattr(tournament.Arena, "match", counted)
+    monkeypatch.setattr(tournament.Arena, "versus", counted)
     for size in (10, 100):
         counts.append(0)
         run = run_of(tmp_path / str(size), LADDER, *map(leaning, np.linspace(0, 1, size)))

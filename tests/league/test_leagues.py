@@ -6,7 +6,7 @@ import toys
 from helpers import experiences, make_trainer, train
 from pytest import approx
 
-from sparring.games import DRAW, finish, uniform
+from sparring.games import finish, uniform
 from sparring.league.leagues import LEAGUES
 from sparring.league.nash import nash_mixture
 from sparring.league.settings import LeagueSettings
@@ -36,7 +36,9 @@ def opponents(league, side=0):
 
 def play(league, opponent, score, games=5000):
     winners = (np.arange(games) >= score * games).astype(int)
-    league.record(Episodes(("live", opponent), None, winners, np.eye(2)[winners], None))
+    league.record(
+        Episodes(("live", opponent), winners, 2 - np.eye(2)[winners], np.eye(2)[winners], None)
+    )
 
 
 def test_latest_meets_only_the_live_policy():
@@ -68,7 +70,11 @@ def test_without_winners_pfsp_weights_opponents_by_the_payoff():
     league.draw(Progress())
     for number, share in enumerate((0.1, 0.5, 0.9)):
         payoffs = np.repeat(1 + 4.0 * (np.arange(5000) < share * 5000), 2).reshape(-1, 2)
-        league.record(Episodes(("live", f"@{number}"), None, np.full(5000, DRAW), payoffs, None))
+        league.record(
+            Episodes(
+                ("live", f"@{number}"), np.arange(5000), np.full((5000, 2), 1.5), payoffs, None
+            )
+        )
     expected = {f"@{i}": weight / 1.07 for i, weight in enumerate([0.81, 0.25, 0.01])}
     assert opponents(league) == approx(expected, abs=0.015)
 

@@ -133,12 +133,6 @@ def test_a_run_starts_from_a_snapshot_of_any_shape_and_goes_on_without_it(learne
 @pytest.mark.parametrize(
     ("game", "player", "own", "message"),
     [
-        (
-            "leduc",
-            "ppo@last",
-            {"learner.hidden": [9]},
-            r"its hidden is \[8\], and this run's is \[9\]",
-        ),
         ("kuhn", "ppo@last", {}, "does not fit this game"),
         ("leduc", "ppo@7", {}, "has no snapshot at 7"),
     ],
@@ -147,6 +141,18 @@ def test_a_snapshot_that_cannot_be_started_from_is_refused(game, player, own, me
     with pytest.raises(UserError, match=message):
         run(game, tmp_path / "run", start_from=SAMPLES / player, settings=own)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_snapshot_with_other_networks_is_cloned(tmp_path):
+    own = {"learner.hidden": [9], "run.clone_steps": 4000}
+    run("leduc", tmp_path, start_from=SAMPLES / "ppo@last", settings=own)
+    env = sparring.pettingzoo_env("leduc")
+    env.reset(seed=0)
+    seen = {env.agent_selection: env.last()[0]}
+    teacher, clone = (
+        sparring.load(name).probabilities(seen) for name in (SAMPLES / "ppo@last", f"{tmp_path}@0")
+    )
+    assert abs(teacher[env.agent_selection] - clone[env.agent_selection]).max() < 0.15
 
 
 @pytest.mark.parametrize("learner", ["ppo", "maddpg", "qmix"])

@@ -86,7 +86,7 @@ def test_a_rule_that_needs_pytorch_trains_to_the_same_bits():
         return {"door": (view.x.sign() == 0) & (choice.door == 0)}
 
     traced, plain = (
-        ruled(rule, mask_rules={"mine": 0.5}, batch_size=256)
+        ruled(rule, mask_rules={"mine": 0.5}, batch_size=256, learning_rate=0.01, entropy=0)
         for rule in (no_first_door, by_a_function)
     )
     assert traced.obstacle is None and "needs PyTorch" in plain.obstacle
@@ -101,7 +101,9 @@ def test_a_rule_never_leaves_no_choice():
 
 def test_a_rule_applies_to_whole_episodes_by_its_schedule():
     chance = {"points": [[0, 0.25], [2048, 0]], "between": "hold"}
-    steps = experiences(ruled(no_first_door, worlds=512, mask_rules={"mine": chance}), 12)
+    steps = experiences(
+        ruled(no_first_door, worlds=512, batch_size=512, mask_rules={"mine": chance}), 12
+    )
     barred = np.array([~step.before.masks[:, 0, 0] for step in steps])
     assert barred[1].mean() == approx(0.25, abs=0.06) and (barred[1] == barred[3]).all()
     assert not barred[8:].any()

@@ -66,7 +66,7 @@ def _together(figures: dict[str, Any]) -> list[str]:
         payoff = with_interval(own["payoff"], own["payoff_interval"], 2)
         line = f"  {'each side' if figures['alike'] else side} ({own['player']}): payoff {payoff}"
         if deviation := own["deviation"]:
-            gain = with_interval(deviation["gain"], deviation["interval"], 2)
+            gain = with_interval(deviation["gain"], deviation["gain_interval"], 2)
             line += f". Deviating to {deviation['by']} gains {gain} in {figures['measure']}"
         lines.append(line)
     return lines

@@ -72,7 +72,6 @@ class Game:
 
     worlds_at_once: ClassVar[int] = 4096
     """The most games of a match that are played side by side."""
-    cost: ClassVar[Cost] = Cost(plays_per_update=4, quick_steps=1_500_000, in_bulk=True)
 
     sides: Sequence[Side]
     terms: Sequence[Term]
@@ -150,6 +149,10 @@ class Game:
         """The name without a folder or a function: `duel` for `games/duel.py:make`."""
         source = object_label(self.name) or self.name.rpartition(":")[0] or self.name
         return Path(source).stem if source.endswith(".py") else source
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(plays_per_update=4, quick_steps=1_500_000, in_bulk=True)
 
     @property
     def kinds(self) -> tuple[str, ...]:

@@ -68,6 +68,12 @@ def is_ahead(one: np.ndarray, other: np.ndarray | float, comparisons: int = 1) -
     return bool(lead.mean() > noise + PRECISION * abs(one).mean())
 
 
+def leans_ahead(one: np.ndarray, other: np.ndarray) -> bool:
+    """The same by one standard error, for a choice in which neither mistake is the worse one."""
+    lead = one[: len(other)] - other[: len(one)]
+    return bool(lead.mean() > lead.std(ddof=1) / math.sqrt(len(lead)) + PRECISION * abs(one).mean())
+
+
 def summary(results: Results, scored: bool, possible: Sequence[float] = ()) -> dict[str, Any]:
     """The first player's figures in some games. Only a game with winners is `scored`."""
     payoffs = results.payoffs[:, 0]

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sparring.judging.entrants import Entrant, mixture, spread_out
-from sparring.judging.intervals import is_ahead
+from sparring.judging.intervals import is_ahead, leans_ahead
 from sparring.judging.plan import THREATS, Round
 from sparring.judging.tournament import Tournament
 from sparring.league.nash import nash_mixture
@@ -232,6 +232,8 @@ class Selection:
         tied = [one for one in candidates if not is_ahead(worst[leader], worst[one], others)]
         best = [one for one in tied if one.run == leader.run][-1]
         best = leader if best.kind == "mixture" else best  # Mixtures have no order in time.
+        if best.greedy and (sampling := replace(best, greedy=False)) in tied:
+            best = sampling if leans_ahead(worst[sampling], worst[best]) else best
         rest = [one for one in tied if one.name != best.name]
         return Choice(best, len({one.name for one in candidates}), rest)
 

@@ -51,7 +51,7 @@ def together(
             by = "a trained best response" if best.kind == "response" else best.name
             by += ", played greedily" if best.name == own.name and best.greedy else ""
             by += ", sampling" if best.name == own.name and not best.greedy else ""
-            figures = {"gain": float(gains.mean()), "interval": mean_interval(gains)}
+            figures = {"gain": float(gains.mean()), "gain_interval": mean_interval(gains)}
             sides[name]["deviation"] = {"by": by, **figures}
     about = {
         "measure": measure,

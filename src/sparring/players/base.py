@@ -127,3 +127,9 @@ class PlayerBySide:
         rng: np.random.Generator,
     ) -> None:
         self.players[side].act(worlds, side, rows, memory, rng)
+
+
+def runs_python(player: Player) -> bool:
+    """Whether it calls the user's code for each decision."""
+    members = player.players.values() if isinstance(player, PlayerBySide) else [player]
+    return any(getattr(member, "is_python", False) for member in members)

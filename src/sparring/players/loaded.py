@@ -55,9 +55,11 @@ class LoadedPlayer:
         world, asked = self._world, self._read(observations, infos)
         for side in sorted({world.spec.side_of[i] for i in asked.values()}):
             player, memory = self._playing(side)
-            decision = player.decide(world, side, _ONLY, memory, self._rng)
-            if player.memory_size:
+            if isinstance(player, NetworkPlayer) and player.memory_size:
+                decision = player.decide(world, side, _ONLY, memory, self._rng)
                 self._inspector(player).follow(world, side, decision)
+            else:
+                player.act(world, side, _ONLY, memory, self._rng)
         return {name: self._spaces[i].action_from(world.actions[0, i]) for name, i in asked.items()}
 
     def probabilities(
@@ -94,18 +96,18 @@ class LoadedPlayer:
         looks = []
         for side in sorted({self._world.spec.side_of[i] for i in asked.values()}):
             (player, memory), rng = self._playing(side), deepcopy(self._rng)
+            assert isinstance(player, NetworkPlayer)
             greedy = NetworkPlayer(player.policy, greedy=True)
             decision = greedy.decide(self._world, side, _ONLY, memory.copy(), rng)
             looks.append((side, self._inspector(player), decision))
         return looks
 
-    def _playing(self, side: int) -> tuple[NetworkPlayer, np.ndarray]:
+    def _playing(self, side: int) -> tuple[Player, np.ndarray]:
         """With its memory. Of a mixture, it is the member that is drawn for this episode."""
         player, memory = self._players[side], self._memory[side]
         if isinstance(player, MixturePlayer):
             number = int(player.drawn(_ONLY, memory, self._rng)[0])
             player, memory = player.members[number - 1], memory[:, :, 1:]
-        assert isinstance(player, NetworkPlayer)
         return player, memory
 
     def _inspector(self, player: NetworkPlayer) -> Inspector:

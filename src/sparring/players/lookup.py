@@ -8,9 +8,7 @@ from typing import Any
 from sparring.engine.contract import Game
 from sparring.engine.faults import own_code
 from sparring.players.base import BotPlayer, MixturePlayer, Player, RandomPlayer
-from sparring.players.loaded import LoadedPlayer
 from sparring.players.policy import NetworkPlayer
-from sparring.players.python import PythonPlayer
 from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
 from sparring.spec.errors import UserError, suggestion, unknown
 from sparring.spec.game import GameSpec
@@ -78,6 +76,9 @@ def _python_object(name: str) -> Any:
 
 def _python_player(name: str, game: Game, side: int) -> Player:
     """What `sparring.load` gave needs no Python at each step."""
+    from sparring.players.loaded import LoadedPlayer  # These two import Gymnasium.
+    from sparring.players.python import PythonPlayer
+
     label, given = object_label(name) or Path(name).name, _python_object(name)
     if side not in game.sides_of(given):
         raise UserError(

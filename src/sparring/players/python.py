@@ -13,7 +13,7 @@ from sparring.engine.batch import Batch, Shown
 from sparring.engine.faults import own_code, raised_error
 from sparring.engine.outside.luck import seeded
 from sparring.games.adapters.spaces import spaces_of
-from sparring.players.base import Player, PlayerBySide, Worlds
+from sparring.players.base import Worlds
 from sparring.spec.errors import UserError
 from sparring.spec.game import GameSpec, Group, Part
 
@@ -25,6 +25,7 @@ class PythonPlayer:
     of `random` and NumPy are seeded while it runs, and are then put back.
     """
 
+    is_python = True
     memory_size = 1
     """It says whether the episode has begun."""
 
@@ -116,11 +117,6 @@ class PythonPlayer:
             if batch.layout.illegal_head(agent, action, batch.masks[row, agent]):
                 raise UserError(f"{who} chose {by_name[name]!r} for {name}, which is not legal.")
             batch.actions[row, agent] = action
-
-
-def runs_python(player: Player) -> bool:
-    members = player.players.values() if isinstance(player, PlayerBySide) else [player]
-    return any(isinstance(member, PythonPlayer) for member in members)
 
 
 def _maker(name: str, given: Any) -> Callable[[], Any]:

@@ -10,8 +10,7 @@ from sparring.engine.batch import Batch, world_seeds
 from sparring.engine.contract import Game
 from sparring.engine.places import places_of, score_of
 from sparring.engine.tables import payoff_weights
-from sparring.players.base import MixturePlayer, Player, PlayerBySide, blank_memory
-from sparring.players.python import runs_python
+from sparring.players.base import MixturePlayer, Player, PlayerBySide, blank_memory, runs_python
 from sparring.rollout.kernels import ACTS
 from sparring.rollout.runner import Runner
 from sparring.rollout.seats import CompiledSeat, Seat, seat_for
@@ -141,7 +140,9 @@ class Arena:
     ) -> Results:
         """Of the games with these `numbers` in their match."""
         sides = len(table.players)
-        side_of = (np.take(table.seats, numbers, mode="wrap")[:, None] + np.arange(sides)) % sides
+        side_of = (
+            np.take(table.seats, numbers % len(table.seats))[:, None] + np.arange(sides)
+        ) % sides
         batch, turnover = self._play(table.players, side_of, seeds, rng, horizon)
         standings = batch.standings * batch.over[:, None]
         places, payoffs = (

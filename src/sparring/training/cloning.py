@@ -12,9 +12,8 @@ from sparring.engine.contract import Game
 from sparring.learners.base import Learner, masked_mean
 from sparring.learners.ppo.actor import as_sample
 from sparring.learners.soap import Soap
-from sparring.players.base import Player
+from sparring.players.base import Player, runs_python
 from sparring.players.policy import Policy
-from sparring.players.python import runs_python
 from sparring.store.importer import split_reference
 from sparring.training.school import Lesson, School
 

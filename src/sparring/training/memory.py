@@ -37,7 +37,7 @@ def require_memory(game: Game, config: Config) -> None:
     if (width := game.spec.observation_width) >= WIDE:
         lines.append(
             f"Most of that follows from observations of {width:,} numbers an agent. Make them "
-            "smaller in the game itself, for instance by scaling an image down."
+            "smaller in the game itself or, for an outside game's images, raise game.assume.shrink."
         )
     raise UserError("\n".join(lines))
 

@@ -10,9 +10,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sparring.engine.contract import Game
-from sparring.players.base import Player, RandomPlayer, blank_memory
+from sparring.players.base import Player, RandomPlayer, blank_memory, runs_python
 from sparring.players.policy import NetworkPlayer, Policy
-from sparring.players.python import runs_python
 from sparring.rollout.seats import seat_for
 
 STAGGERED = 0.25

@@ -5,7 +5,7 @@ from typing import Any
 
 from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
-from sparring.judging.intervals import is_ahead, summary
+from sparring.judging.intervals import leans_ahead, summary
 from sparring.judging.plan import (
     OVERRUN,
     affordable_steps,
@@ -113,7 +113,7 @@ class Examiner:
         trials = [
             play(way, max(games // 4, FEWEST_GAMES), 1).payoffs[:, 0] for way in (False, True)
         ]
-        greedy = not is_ahead(trials[0], trials[1])
+        greedy = not leans_ahead(trials[0], trials[1])
         return {**summary(play(greedy, games), False), "greedy": greedy}
 
     def _against_opponents(self, side: int, games: int) -> dict[str, Any]:

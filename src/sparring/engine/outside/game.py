@@ -34,7 +34,6 @@ def elsewhere(*_: Any) -> None:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OutsideGame(Game):
     worlds_at_once: ClassVar[int] = 4
-    cost = Cost(plays_per_update=1, quick_steps=15_000, in_bulk=False)
     spreads: ClassVar[bool] = False
     """Other processes can make copies of it from its name and options."""
 
@@ -52,6 +51,12 @@ class OutsideGame(Game):
     @cached_property
     def crew(self) -> "Crew":
         return Crew(self.copies)
+
+    @property
+    def cost(self) -> Cost:
+        """A step that shows large images is slow, whatever its rules."""
+        numbers = len(self.spec.agents) * self.spec.observation_width
+        return Cost(1, round(15_000 / max(numbers / 10_000, 1)), in_bulk=False)
 
     @property
     def may_have_winners(self) -> bool:

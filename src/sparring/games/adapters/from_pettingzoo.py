@@ -92,9 +92,11 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
             if sides is None or zero_sum is None:
                 trial, names = random_play(game), list(agents)
                 deviations = partial(random_play, game, deviations=True)
-                sides = sides or guess_sides(trial, names, in_turns, deviations)
+                at_odds = True
+                if sides is None:
+                    sides, at_odds = guess_sides(trial, names, in_turns, deviations)
                 camps = [[*map(names.index, camp)] for camp in sides.values()]
-                zero_sum = has_winners(trial, camps) if zero_sum is None else zero_sum
+                zero_sum = at_odds and has_winners(trial, camps) if zero_sum is None else zero_sum
         except LateMaskError:
             return environment_game(env, start, given.model_copy(update={"optional_masks": True}))
     if seeding.warning:

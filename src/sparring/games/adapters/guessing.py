@@ -80,12 +80,15 @@ def random_play(game: Game, deviations: bool = False) -> Trial:
 
 def guess_sides(
     trial: Trial, names: Sequence[str], in_turns: bool, deviations: Callable[[], Trial]
-) -> dict[str, list[str]]:
-    """Agents share a side only if they are paid together, or are one of two opposed camps."""
+) -> tuple[dict[str, list[str]], bool]:
+    """The sides, and whether they may be at odds. Otherwise they only have nothing in common.
+
+    Agents share a side only if they are paid together, or are one of two opposed camps.
+    """
     moves = (np.ptp(trial.returns, axis=(0, 1)) > 1e-9) | trial.gaps.any(0)
-    side_of = np.zeros(len(names), int)
+    side_of, at_odds = np.zeros(len(names), int), True
     if moves.sum() > 1:
-        side_of = _sides_by_rewards(trial, moves, in_turns, deviations)
+        side_of, at_odds = _sides_by_rewards(trial, moves, in_turns, deviations)
     elif len(names) == 2 and in_turns and not moves.any():
         side_of[1] = 1
 
@@ -110,30 +113,30 @@ def guess_sides(
             "learns from its own reward, but they are judged as one, by their mean payoff.",
             *(len(names), MAX_SIDES),
         )
-        return {"everyone": list(names)}
-    return dict(zip(_side_names(camps), camps, strict=True)) if camps[1:] else {"team": camps[0]}
+        return {"everyone": list(names)}, False
+    return dict(zip(_side_names(camps) if camps[1:] else ["team"], camps, strict=True)), at_odds
 
 
 def _sides_by_rewards(
     trial: Trial, moves: np.ndarray, in_turns: bool, deviations: Callable[[], Trial]
-) -> np.ndarray:
-    """A number for each agent's side. It means nothing where an agent's reward never `moves`."""
+) -> tuple[np.ndarray, bool]:
+    """A number for the side of each agent whose reward `moves`, and whether they are at odds."""
     # Changes from step to step, since the levels of dense rewards drift together.
     by_step, by_game = np.diff(trial.gaps, axis=0), np.diff(trial.returns, axis=1)[:, 0]
     alike = np.unique(trial.returns.reshape(-1, len(moves)), axis=1, return_inverse=True)[1]
     if (second := _contestants(trial, moves, in_turns)).any():
-        return second.astype(int)
+        return second.astype(int), True
     for evidence in (by_step, by_game):
         if (second := _opposed(evidence)).any():
-            return second.astype(int)
+            return second.astype(int), True
     if len(set(alike[moves])) == 1:
-        return alike
+        return alike, False
     if _are_rivals(by_game) or _gains_at_a_cost_to_others(deviations()):
-        return alike
+        return alike, True
     evidence = by_game if len(by_game) >= FEW_PAIRS or not by_step.any() else by_step
     varies, together = evidence.any(0), alike[:, None] == alike
     together[np.ix_(varies, varies)] |= _correlations(evidence[:, varies]) > TOGETHER
-    return scipy.sparse.csgraph.connected_components(together)[1]
+    return scipy.sparse.csgraph.connected_components(together)[1], False
 
 
 def has_winners(trial: Trial, camps: Camps) -> bool:
