@@ -37,15 +37,17 @@ def falling(name, first, last):
 
 SPARRING = {
     "ppo_spread": {
-        **{"learner.name": "ppo", "steps": 400_000, "run.worlds": 256},
-        **{"learner.batch_size": 2048, **falling("learning_rate", 6e-3, 1e-3)},
+        **{"learner.name": "ppo", "steps": 1_200_000, "run.worlds": 256},
+        **{"learner.batch_size": 2048, **falling("learning_rate", 6e-3, 3e-4)},
     },
     "maddpg_spread": {
         **{"learner.name": "maddpg", "steps": 800_000},
+        **{"learner.update_every": 256, "learner.batch_size": 512},
         **{"learner.gamma": 0.85, "learner.tau": 0.05, **falling("learning_rate", 6e-3, 3e-4)},
     },
     "maddpg_tag": {
         **{"learner.name": "maddpg", "steps": 1_000_000, "league.name": "latest"},
+        **{"learner.update_every": 256, "learner.batch_size": 256},
         **{"learner.tau": 0.05, **falling("noise", 0.8, 0.4)},
     },
 }
@@ -64,9 +66,9 @@ JAX_SHIPPED = {
     **{"max_gradient_norm": 0.5, "normalise": False, "bootstrap": False, "devices": 1},
 }
 JAX_OURS = JAX_SHIPPED | {
-    **{"steps": 400_000, "worlds": 256, "rollout": 8, "epochs": 2},
+    **{"steps": 1_200_000, "worlds": 256, "rollout": 8, "epochs": 2},
     **{"activation": "relu", "critic": "trunk", "share_weights": False, "value_weight": 0.5},
-    **{"learning_rate": [6e-3, 1e-3], "entropy": [0.025, 0.002], "gamma": 0.9, "gae_lambda": 0.8},
+    **{"learning_rate": [3e-3, 3e-4], "entropy": [0.025, 0.002], "gamma": 0.9, "gae_lambda": 0.8},
     **{"dual_clip": 3, "clip_values": False, "normalise": True, "bootstrap": True},
     "devices": 2,
 }
@@ -94,7 +96,7 @@ AGILERL_OURS_SPREAD = AGILERL_OURS | {
     **{"actor_rate": [6e-3, 3e-4], "critic_rate": [6e-3, 3e-4]},
 }
 AGILERL_OURS_TAG = AGILERL_OURS | {
-    **{"gamma": 0.88, "batch_size": 384, "tau": 0.05, "noise": [0.8, 0.4]},
+    **{"gamma": 0.88, "batch_size": 256, "tau": 0.05, "noise": [0.8, 0.4]},
     "reward": {"touch": 1, "touched": 0.5, "boundary": 0.4, "stay_close": 0.5, "get_away": 0.2},
 }
 PEERS = {

@@ -63,7 +63,7 @@ def test_a_pool_counts_its_frozen_players_and_a_gradient_step_its_activations(tm
 @pytest.mark.parametrize("learner", ["ppo", "maddpg", "qmix"])
 def test_a_crowd_that_sees_images_is_told_to_shrink_them(learner, tmp_path):
     own = {"learner.name": learner, "game.assume.zero_sum": False}
-    own |= {"game.assume.shrink": 1, "run.gigabytes": 2}
+    own |= {"game.assume.shrink": 1, "run.gigabytes": 0.5}
     own["game.assume.sides.all"] = [f"viewer_{i}" for i in range(12)]
     assert "observations of 120,000 numbers" in refusal("crowds:Gallery", tmp_path, own)
 
