@@ -26,6 +26,7 @@ QUICK = {
     "judge.games": 40,
     "judge.test_games": 8,
     "judge.response_share": 0,
+    "judge.audit_share": 0,
     "judge.every": 1_000_000,
 }
 

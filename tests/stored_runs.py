@@ -37,6 +37,7 @@ TINY = {
     "judge.every": 1000,
     "judge.test_games": 0,
     "judge.response_share": 0,
+    "judge.audit_share": 0,
     "run.worlds": 4,
     "run.threads": 1,
     "run.snapshots": 4,

@@ -203,7 +203,11 @@ def test_resuming_in_a_league_carries_everything_on(learner):
     for resumed in (one, other):  # Both lose their open episodes, and must then go on alike.
         resumed.load_state_dict(deepcopy(state))
     assert same_tree(other.state_dict(), state) and other.learners[0].version > 0
-    assert other.league.standings.elo == one.league.standings.elo != trainer().league.standings.elo
+    assert (
+        other.league.state_dict()["standings"]["recent"]
+        == one.league.state_dict()["standings"]["recent"]
+        != [{}, {}]
+    )
     assert same_tree(train(one, 640).state_dict(), train(other, 640).state_dict())
 
 

@@ -103,6 +103,16 @@ CASES = {
         0.45,
         0.55,
     ),
+    "narrow_self_play": (
+        ("rps", "ppo"),
+        lambda x: {
+            "learner.entropy": step_at(0.2, 1.1, 0.1),
+            "test.random.games": 1000,
+            **in_tests(step_at(0.5, 0.97, x)),
+        },
+        0.91,
+        0.93,
+    ),
 }
 
 
@@ -121,6 +131,23 @@ def test_the_advised_weight_makes_a_term_vary_as_much_as_the_rest():
     deviations = {"touch": 3, "close_in": 4, "stay_close": 50}
     (finding,) = found(setup_of(*TAG), {f"term_deviations.{k}": v for k, v in deviations.items()})
     assert finding.flags == "--set reward.stay_close=0.05"  # 0.5 * 5 / 50
+
+
+@pytest.mark.parametrize(("first", "kinds"), [(0.05, []), (0.15, ["entropy_collapse"])])
+def test_one_action_that_beats_random_play_is_no_collapse(first, kinds):
+    figures = CASES["entropy_collapse"][1](0.1) | in_tests(0.2) | {"test.random.games": 50}
+    del figures["test.random.score"]
+    findings = found(setup_of("rps", "ppo"), figures | {"payoff": step_at(0.01, first, 0)})
+    assert [one.kind for one in findings] == kinds
+
+
+@pytest.mark.parametrize(("gain", "kinds"), [(0.26, ["narrow_self_play"]), (0.24, [])])
+def test_a_sure_policy_is_narrow_if_the_audit_gains_much(gain, kinds):
+    setup = setup_of("rps", "ppo")
+    side = setup.game.spec.side_names[0]
+    verdict = {"sides": {side: {"audit": {"gain": gain}}}, "measure": "score", "cycles": []}
+    lines = lines_of(side, {"learner.entropy": step_at(0.2, 1.1, 0.1)})
+    assert [one.kind for one in diagnose(setup.game, setup.config, lines, verdict)] == kinds
 
 
 def test_a_sure_policy_with_varied_choices_has_not_collapsed():

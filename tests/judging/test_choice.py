@@ -142,12 +142,12 @@ def test_a_game_without_winners_shows_payoffs_and_nothing_that_counts_wins(tmp_p
     run = sparring.train(game, out=out, steps=1500, settings=settings, quiet=True)
     lines = [json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines()]
     played = sparring.match(game, out, out, games=50)
-    wins = {"score", "interval", "rating", "elo", "decided", "win_rate", "wins", "draws"}
+    wins = {"score", "interval", "rating", "decided", "win_rate", "wins", "draws"}
     assert not wins & keys_in([run.verdict, lines, played])
     assert [side["nash"] for side in run.verdict["sides"].values()] == [None, None]
     assert list(played["payoffs"].values()) == approx([-1, -1], abs=0.25)  # Both graze.
     page = (out / "report.html").read_text("utf-8")
-    assert "Who earns what" in page and "Nash" not in page and "Live Elo" not in page
+    assert "Who earns what" in page and "Nash" not in page
 
 
 def test_players_that_always_draw_still_have_a_score(tmp_path):

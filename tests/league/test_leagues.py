@@ -10,7 +10,6 @@ from sparring.games import finish, uniform
 from sparring.league.leagues import LEAGUES
 from sparring.league.nash import nash_mixture
 from sparring.league.settings import LeagueSettings
-from sparring.league.standings import Standings, expected_score
 from sparring.rollout.collector import Episodes
 from sparring.rollout.match import Results
 from sparring.spec.schedule import Progress
@@ -118,15 +117,6 @@ def test_psro_meets_the_nash_mixture_of_its_table(mirrored):
 
 def test_the_nash_mixture_leaves_out_a_dominated_row():
     assert nash_mixture(np.array([[3, -1], [-2, 1], [-3, -3]])) == approx([3 / 7, 4 / 7, 0])
-
-
-def test_live_elo_settles_where_400_points_are_odds_of_ten_to_one():
-    standings = Standings(2)
-    standings.elo[1]["@0"] = 100.0
-    for _ in range(400):
-        standings.record(0, 1, "@0", 100, 10 / 11)
-    assert standings.elo[0]["live"] == approx(500, abs=1)
-    assert standings.elo[1]["@0"] == 100 and expected_score(400) == approx(10 / 11)
 
 
 class Constant:

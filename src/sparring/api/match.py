@@ -8,7 +8,7 @@ from sparring.api.naming import GameLike, PlayerLike, game_name, player_name
 from sparring.api.opening import mask_rules_in, whole_number
 from sparring.api.seating import game_for, seat_players
 from sparring.engine.places import score_of
-from sparring.judging.intervals import payoff_interval, score_interval
+from sparring.judging.intervals import payoff_interval, score_interval, total_of
 from sparring.judging.settings import MAX_GAMES
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena, against_the_rest
@@ -65,6 +65,6 @@ def match(
             )
             result["win_rates"] = by_side(is_sole.mean(0).tolist())
     elif len(sides) > 1:
-        totals = payoffs.sum(1)
+        totals = total_of(payoffs)
         result |= {"total": float(totals.mean()), "total_interval": payoff_interval(totals)}
     return result

@@ -20,7 +20,7 @@ from sparring.training.budget import Budget
 
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_FRAMES = 10.0, 0.1
 EXAMINATIONS = 20
-_COLUMNS = {"return": "return/agent", "payoff": "payoff/agent", "score": "score", "elo": "Elo"}
+_COLUMNS = {"return": "return/agent", "payoff": "payoff/agent", "score": "score"}
 
 
 class Display:
@@ -137,11 +137,7 @@ def _console(quiet: bool) -> Console:
 
 
 def _cells(figures: dict[str, Any]) -> dict[str, str]:
-    cells = {
-        title: format(figures[key], "+.0f" if key == "elo" else ".2f")
-        for key, title in _COLUMNS.items()
-        if key in figures
-    }
+    cells = {title: f"{figures[key]:.2f}" for key, title in _COLUMNS.items() if key in figures}
     if tests := figures.get("test"):
         measure = "score" if "score" in next(iter(tests.values())) else "payoff"
         cells[f"test {measure}"] = " ".join(f"{n} {t[measure]:.2f}" for n, t in tests.items())

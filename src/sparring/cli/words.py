@@ -8,6 +8,8 @@ import typer
 import sparring
 from sparring.cli import options
 
+EXPLOITER = "exploiter"
+
 
 def with_interval(value: float, interval: list[float] | None, digits: int = 3) -> str:
     bounds = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""
@@ -25,7 +27,7 @@ def figures_in_words(figures: dict[str, Any]) -> str:
 
 
 def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str:
-    lines, warnings = [], []
+    lines, warnings, audits = [], [], []
     for side, entry in verdict["sides"].items():
         if not verdict["runs"]:
             lines += [f"{side}:"] * (verdict["kind"] == "asymmetric")
@@ -35,6 +37,7 @@ def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str
         whose = "" if verdict["kind"] != "asymmetric" else f" {side}"
         met = "" if verdict["kind"] == "one-sided" else "against the finalists"
         warnings += [f"WARNING{whose and f' for{whose}'}: {text}" for text in best["warnings"]]
+        audits += [_audit(entry["audit"], whose, verdict["measure"])] if entry["audit"] else []
         lines.append(f"Best{whose}: {_player(best)}. {best['why']}")
         rows = {f"{met or 'on fresh games'}": best}
         rows |= {f"against {name}": figures for name, figures in best["against_scripts"].items()}
@@ -48,15 +51,34 @@ def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str
     lines += _together(verdict["together"]) if verdict["together"] else []
     if exact := verdict["exploitability"]:
         lines.append(f"Exact exploitability: best {exact['best']:.4f}, last {exact['last']:.4f}.")
-    for ring in verdict["cycles"]:
-        two_ladders = verdict["kind"] == "asymmetric"
-        names = [f"{one['side']} {one['name']}" if two_ladders else one["name"] for one in ring]
-        lines.append(f"Cycle: {' beats '.join([*names, names[0]])}.")
+
+    def named(one: dict[str, str]) -> str:
+        return f"{one['side']} {one['name']}" if verdict["kind"] == "asymmetric" else one["name"]
+
+    lines += [
+        f"Cycle: {' beats '.join(map(named, [*ring, ring[0]]))}." for ring in verdict["cycles"]
+    ]
+    lines += [
+        f"The ratings mislead: {named(upset['winner'])} scores {upset['score']:.2f} against "
+        f"{named(upset['loser'])}, where they predict {upset['expected']:.2f}."
+        for upset in verdict["upsets"]
+    ]
     each = "player" if verdict["kind"] == "one-sided" else "pair"
     lines.append(
         f"Brackets are 95% intervals, from at least {verdict['games']:,} games for each {each}."
     )
-    return "\n".join([*warnings, *lines, *verdict["notes"]])
+    return "\n".join([*warnings, *audits, *lines, *verdict["notes"]])
+
+
+def _audit(audit: dict[str, Any], whose: str, measure: str) -> str:
+    if audit["method"] == "exact":
+        return f"Audit: an exact best response gains {audit['gain']:.4f} against the best{whose}."
+    gain, merit = with_interval(audit["gain"], audit["gain_interval"], 2), audit[measure]
+    trained = f"an exploiter, trained for {audit['steps']:,} steps,"
+    who = trained if audit["by"] == EXPLOITER else audit["by"]
+    line = f"Audit: {who} has a {measure} of {merit:.2f} against the best{whose or ' player'}"
+    rest = "" if audit["by"] == EXPLOITER else f" {trained.capitalize()} got no more."
+    return f"{line}, a gain of {gain}.{rest}"
 
 
 def _together(figures: dict[str, Any]) -> list[str]:

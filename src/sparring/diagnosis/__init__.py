@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sparring.configuration.schema import Config
-from sparring.diagnosis import behaviour, learning, outcome
+from sparring.diagnosis import behaviour, learning, narrowing, outcome
 from sparring.diagnosis.findings import Finding
 from sparring.diagnosis.history import FEWEST_LINES, LATE, History, late_lines
 from sparring.engine.contract import Game
@@ -21,7 +21,8 @@ CHECKS = (
     behaviour.false_progress,
     behaviour.dominant_term,
     learning.stale_samples,
-    learning.entropy_collapse,
+    narrowing.entropy_collapse,
+    narrowing.narrow_self_play,
     outcome.no_progress,
 )
 """Each is named for the kind of failure that it finds."""

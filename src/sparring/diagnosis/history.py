@@ -63,6 +63,10 @@ class History:
         """One of the learner's, as it is now."""
         return value_at(getattr(self.learner, name, math.nan), self.now)
 
+    def rate_of_at_most(self, rate: float) -> float | None:
+        """That learning rate, unless the run's is no higher by now."""
+        return rate if self.setting("learning_rate") > rate else None
+
     def weight(self, term: str) -> float:
         """As it is now. One that follows game time counts as it ends."""
         return float(values_at(self.config.reward[term], self.now, np.inf))

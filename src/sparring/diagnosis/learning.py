@@ -8,7 +8,6 @@ import numpy as np
 from sparring.diagnosis.findings import Found
 from sparring.diagnosis.history import FEWEST_LINES, History, known, mean, rounded
 from sparring.learners.ppo.settings import PpoSettings
-from sparring.spec.layout import layout_of
 
 EXPLODED = 3.0
 """Times the largest value that the rewards allow."""
@@ -16,9 +15,6 @@ FEW_EPISODES, JUMPY = 8, 0.1
 SWING = 0.3
 """Of the value's own size."""
 PPO_REUSE, REPLAY_REUSE = 16, 128
-EARLY, ONE_ACTION = 0.5, 0.9
-COLLAPSED, NARROWED = 0.25, 0.05
-"""The share that is left of a choice's first entropy, and of a number's first deviation."""
 
 _LOSSES = ("critic_loss", "td_loss", "value_loss")
 _GRADIENTS = ("critic_gradient", "td_gradient", "policy_gradient")
@@ -104,14 +100,9 @@ def oscillation(run: History) -> Found | None:
         "Move the target networks more slowly, at a lower rate.",
         run.for_learner(
             tau=min(rounded(tau / 4), 0.02),
-            learning_rate=_at_most(run, 1e-3),
+            learning_rate=run.rate_of_at_most(1e-3),
         ),
     )
-
-
-def _at_most(run: History, rate: float) -> float | None:
-    """That learning rate, unless the run's is no higher by now."""
-    return rate if run.setting("learning_rate") > rate else None
 
 
 def _turns(values: np.ndarray, least: float) -> Iterator[float]:
@@ -144,37 +135,4 @@ def stale_samples(run: History) -> Found | None:
         "The policy has moved on from the one that played, and learns the noise of those games.",
         "Use each sample less, and play more games in the time saved.",
         run.for_learner(sample_reuse=2 if is_ppo else 8),
-    )
-
-
-def entropy_collapse(run: History) -> Found | None:
-    collapsed, slots = [], layout_of(run.spec).slots
-    for slot in slots:
-        entropy = run.series("learner", f"entropy_{slot.name}" if len(slots) > 1 else "entropy")
-        if not len(start := known(entropy)[:1]) or slot.counts_for is not None:
-            continue
-        now = mean(entropy[run.late])
-        if slot.discrete:  # To be sure of a different choice in each situation is no collapse.
-            narrow = run.series("commonest", slot.name) > ONE_ACTION
-            is_low = now < COLLAPSED * start[0] and run.lately("commonest", slot.name) > ONE_ACTION
-        else:
-            narrow = entropy - start[0] < slot.size * math.log(NARROWED)
-            is_low = now - start[0] < slot.size * math.log(NARROWED)
-        if is_low and run.progress[first := narrow.argmax()] < EARLY:
-            collapsed.append(
-                f"By step {run.steps[first]:,}, {slot.name} was nearly always the same. "
-                f"Its entropy has fallen from {start[0]:.2g} to {now:.2g}."
-            )
-    if not collapsed:
-        return None
-    return Found(
-        "It settled on one action early",
-        " ".join(collapsed),
-        "The first action that paid crowded out the others before they were tried. If that action "
-        "is simply the best, all is well.",
-        "Raise the weight of the entropy, and lower the rate.",
-        run.for_learner(
-            entropy=max(rounded(3 * run.setting("entropy")), 0.1),
-            learning_rate=_at_most(run, 3e-3),
-        ),
     )

@@ -75,7 +75,7 @@ def is_stalled(run: History) -> bool:
         return False
     if not run.has_fixed_opponents:
         return bool(players)
-    gain, noise = _gain_in_training(run)
+    gain, noise = gain_in_training(run)
     is_late = bool(players) or run.now.progress >= 0.75
     return is_late and (gain <= noise or (math.isnan(gain) and bool(players)))
 
@@ -178,7 +178,7 @@ def _pooled(run: History, lines: slice) -> tuple[float, float, float]:
     return float(mean), math.sqrt(spread), float(games[kept].sum())
 
 
-def _gain_in_training(run: History) -> tuple[float, float]:
+def gain_in_training(run: History) -> tuple[float, float]:
     """The payoff's rise from the beginning to lately, and how much of that may be noise."""
     if (beginning := _beginning(run)).stop > run.late.start:
         return math.nan, math.nan
@@ -191,7 +191,7 @@ def _gain_in_training(run: History) -> tuple[float, float]:
 
 
 def _payoffs(run: History) -> str:
-    if math.isnan(_gain_in_training(run)[0]):
+    if math.isnan(gain_in_training(run)[0]):
         return "The judge finds neither its best player nor its last ahead of its first snapshot."
     before, after = (_pooled(run, lines)[0] for lines in (_beginning(run), run.late))
     return f"Its payoff in training was {before:.3g} at the start, and is {after:.3g} lately."

@@ -157,10 +157,22 @@ class Entrants:
             else self._trained[entrant.run]
         )
 
+    def attacking_sides(self, victim: Entrant) -> Sequence[int]:
+        """Those for which a response to `victim` is trained."""
+        return self.seats(victim) if self.many_sided else [self.rival(victim.ladder)]
+
+    def add_response(self, victim: Entrant, policies: dict[int, Policy]) -> list[Entrant]:
+        """Returns it sampling, and greedy."""
+        self.responses[name := f"response {len(self.responses)}"] = policies
+        ladder = self.rival(victim.ladder)
+        return [Entrant(ladder, name, "response", greedy=greedy) for greedy in (False, True)]
+
     def policy(self, entrant: Entrant, side: int | None = None) -> Policy:
-        """Of a snapshot, or of a mixture's likeliest one."""
-        step = max(entrant.snapshots, key=entrant.snapshots.__getitem__)
+        """Of a snapshot or a response, or of a mixture's likeliest snapshot."""
         side = self._home(entrant) if side is None else side
+        if entrant.kind == "response":
+            return self.responses[entrant.name][side]
+        step = max(entrant.snapshots, key=entrant.snapshots.__getitem__)
         return load_policy(self.runs[entrant.run].snapshot(step), self.game.spec, side)
 
     def load(self, entrant: Entrant) -> Player:

@@ -59,6 +59,12 @@ def payoff_interval(payoffs: np.ndarray, possible: Sequence[float] = ()) -> list
     return _agresti_coull(payoffs, seen.min(), seen.max())
 
 
+def total_of(payoffs: np.ndarray) -> np.ndarray:
+    """For each game, the sum over sides. It is 0 where they cancel to within rounding."""
+    totals = payoffs.sum(1)
+    return np.where(abs(totals) <= PRECISION * abs(payoffs).max(1), 0.0, totals)
+
+
 def is_ahead(one: np.ndarray, other: np.ndarray | float, comparisons: int = 1) -> bool:
     """Whether one mean exceeds the other by more than noise, in games on the same seeds."""
     other = np.broadcast_to(other, one.shape) if np.isscalar(other) else np.asarray(other)

@@ -29,6 +29,9 @@ class Responder(Protocol):
     def affordable(self, least: int, most: int, length: float) -> int:
         """Divides its steps among `least` to `most` responses, and says among how many."""
 
+    def plan_audits(self, count: int, length: float) -> int:
+        """The next responses are so many audits. Says how many steps each gets, which may be 0."""
+
     def respond(self, victim: Player, starts: Mapping[int, Policy | None]) -> dict[int, Policy]:
         """For each side of `starts`, a response to `victim` on the others. It may begin as that."""
 
@@ -191,11 +194,9 @@ class Selection:
             return
         entrants, rival = self._entrants, self._entrants.rival(victim.ladder)
         own = entrants.of_run(rival, next(iter(entrants.runs)))
-        sides = entrants.seats(victim) if entrants.many_sided else [rival]
+        sides = entrants.attacking_sides(victim)
         starts = {side: entrants.policy(own[-1], side) if own else None for side in sides}
-        name = f"response {len(entrants.responses)}"
-        entrants.responses[name] = responder.respond(entrants.load(victim), starts)
-        ways = [Entrant(rival, name, "response", greedy=greedy) for greedy in (False, True)]
+        ways = entrants.add_response(victim, responder.respond(entrants.load(victim), starts))
         gains = [self.merits(Round.SCREEN, victim, one)[:, 1] for one in ways]
         self.responses[victim] = ways[0] if is_ahead(gains[0], gains[1]) else ways[1]
         self.opponents[victim.ladder].append(self.responses[victim])

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from sparring.judging.entrants import Entrant
-from sparring.judging.intervals import mean_interval, payoff_interval
+from sparring.judging.intervals import mean_interval, payoff_interval, total_of
 from sparring.judging.plan import Round
 from sparring.judging.tournament import Tournament
 
@@ -38,7 +38,7 @@ def together(
                 else every[seats.index(side) :: len(seats)]
             )
 
-        own_payoffs = payoffs[:, side]
+        own_payoffs = total_of(payoffs) / len(ladders) if entrants.alike else payoffs[:, side]
         player = entrants.on_side(own, side).name
         sides[name] = {"player": player, **_estimate("payoff", own_payoffs), "deviation": None}
         able = [
@@ -58,7 +58,7 @@ def together(
         "games": len(payoffs),
         "alike": entrants.alike,
     }
-    return {**about, "sides": sides, **_estimate("total", payoffs.sum(1))}
+    return {**about, "sides": sides, **_estimate("total", total_of(payoffs))}
 
 
 def _estimate(name: str, payoffs: np.ndarray) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.judging import reasons
+from sparring.judging.audit import Audit
 from sparring.judging.cycles import find_cycles
 from sparring.judging.entrants import Entrant, Entrants
 from sparring.judging.exact import exact_game
@@ -20,6 +21,7 @@ from sparring.judging.selection import Choice, Responder, Selection
 from sparring.judging.settings import JudgeSettings
 from sparring.judging.together import together
 from sparring.judging.tournament import Pair, PlayAll, ShowProgress, Tournament
+from sparring.judging.upsets import find_upsets, lead_of
 from sparring.league.nash import nash_mixture
 from sparring.rollout.match import Results
 
@@ -42,12 +44,14 @@ def reach_verdict(
     left_out = entrants.thin_out(plan.snapshots)
     tournament = Tournament(entrants, plan, progress, play_all)
     selection = Selection(tournament, goals)
+    audit = Audit(tournament, selection)
     if solved:
         selection.screen()
         choices = {ladder: Choice(one.best, 0, []) for ladder, one in solved.items()}
     else:
         choices = selection.choose(responder)
-    verdict = _Report(tournament, selection, choices, solved).verdict()
+        audit.train([] if tournament.solo else [c.best for c in choices.values()], responder)
+    verdict = _Report(tournament, selection, audit, choices, solved).verdict()
     return {**verdict, "notes": reasons.economies(left_out, tournament.horizon)}
 
 
@@ -56,7 +60,9 @@ def rate_players(
 ) -> dict[str, Any]:
     """The verdict where there is no run, so nothing to choose: scripts and Python players only."""
     tournament = Tournament(entrants, plan_without_runs(entrants, settings), progress)
-    return {**_Report(tournament, Selection(tournament, ()), {}, {}).verdict(), "notes": []}
+    selection = Selection(tournament, ())
+    report = _Report(tournament, selection, Audit(tournament, selection), {}, {})
+    return {**report.verdict(), "notes": []}
 
 
 class _Report:
@@ -66,10 +72,12 @@ class _Report:
         self,
         tournament: Tournament,
         selection: Selection,
+        audit: Audit,
         choices: Mapping[int, Choice],
         solved: Mapping[int, ExactLadder],
     ) -> None:
         self.tournament, self.selection, self.entrants = tournament, selection, tournament.entrants
+        self.audit = audit
         self.choices, self.solved, entrants = choices, solved, tournament.entrants
         self.finalists = [self._as_chosen(own) for own in selection.finalists]
         self.seated = [self.finalists[i] + entrants.scripts[i] for i in entrants.ladders]
@@ -101,6 +109,7 @@ class _Report:
         sides = {
             entrants.title(ladder): {
                 "best": self._best(ladder),
+                "audit": self._audit(ladder),
                 "last": self._last(ladder),
                 "nash": self._nash(ladder),
                 "players": [
@@ -129,21 +138,55 @@ class _Report:
             "sides": sides,
             "table": None if solo else self._table(),
             "cycles": self._cycles() if self.stakes.has_winners else [],
+            "upsets": self._upsets(rated),
             "exploitability": self._exploitability(sides),
             "together": self._together(),
         }
 
-    def _together(self) -> dict[str, Any] | None:
+    def _players(self) -> dict[int, Entrant]:
         """A side that was not trained is taken by the opponent that the other trained against."""
-        entrants, selection = self.entrants, self.selection
+        entrants = self.entrants
+        players = {ladder: choice.best for ladder, choice in self.choices.items()}
+        for ladder in set(entrants.ladders) - players.keys():
+            met = self.selection.goals[entrants.rival(ladder)] or entrants.scripts[ladder]
+            players[ladder] = met[-1]
+        return players
+
+    def _audit(self, ladder: int) -> dict[str, Any] | None:
+        if ladder not in self.choices:
+            return None
+        best = self.choices[ladder].best
+        if ladder in self.solved:
+            return {"method": "exact", "gain": self.solved[ladder].weakness[best]}
+        return self.audit.figures(best, self._players(), self.stakes)
+
+    def _upsets(self, rated: Mapping[Entrant, Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Each ladder's ratings start from its own `random`, so their games join the two scales."""
+        if not rated:
+            return []
+        entrants = self.entrants
+        first = self._meet(entrants.scripts[0][0], entrants.scripts[-1][0]).scores
+        offsets = [0.0 if entrants.mirrored else lead_of(first), 0.0]
+        scores = {}
+        for one, other in product(self.seated[0], self.seated[-1]):
+            if one != other:
+                own = self._both_ways(one, other).scores
+                scores[one, other], scores[other, one] = own, 1 - own
+        scale = {one: own["rating"] + offsets[one.ladder] for one, own in rated.items()}
+        return [
+            upset._asdict() | {key: self._named(getattr(upset, key)) for key in ("winner", "loser")}
+            for upset in find_upsets(scores, scale)
+        ]
+
+    def _named(self, one: Entrant) -> dict[str, str]:
+        return {"side": self.entrants.title(one.ladder), "name": one.name}
+
+    def _together(self) -> dict[str, Any] | None:
+        entrants = self.entrants
         is_duel = self.stakes.has_winners and not entrants.many_sided
         if self.tournament.solo or is_duel or not self.choices:
             return None
-        players = {ladder: choice.best for ladder, choice in self.choices.items()}
-        for ladder in set(entrants.ladders) - players.keys():
-            met = selection.goals[entrants.rival(ladder)] or entrants.scripts[ladder]
-            players[ladder] = met[-1]
-        responses = selection.responses.values()
+        players, responses = self._players(), self.audit.responses
         deviators = {
             ladder: self.seated[ladder] + [one for one in responses if one.ladder == ladder]
             for ladder in entrants.ladders
@@ -258,11 +301,15 @@ class _Report:
         name = self.entrants.of_run(ladder, self.choices[ladder].best.run)[-1].name
         return self._standing(next(one for one in self.finalists[ladder] if one.name == name))
 
+    def _both_ways(self, one: Entrant, other: Entrant) -> Results:
+        """Among many sides, each takes its turn at being the single seat."""
+        if self.entrants.many_sided:
+            return per_seed([self._meet(one, other), self._meet(other, one).reversed()])
+        return self._meet(one, other)
+
     def _lead(self, one: Entrant, other: Entrant) -> np.ndarray:
         """In each game, by the measure that says who beats whom."""
-        results = self._meet(one, other)
-        if self.entrants.many_sided:  # Each takes its turn at being the single seat.
-            results = per_seed([results, self._meet(other, one).reversed()])
+        results = self._both_ways(one, other)
         if self.stakes.measure == "score":
             return results.scores - 0.5
         return results.payoffs @ [0.5, -0.5]
@@ -300,13 +347,7 @@ class _Report:
         clear = np.zeros((len(players), len(players)))
         for pair, lead in leads.items():
             clear[pair] = lead.mean() * is_ahead(lead, 0.0, len(leads) // 2)
-        return [
-            [
-                {"side": self.entrants.title(players[i].ladder), "name": players[i].name}
-                for i in ring
-            ]
-            for ring in find_cycles(clear)
-        ]
+        return [[self._named(players[i]) for i in ring] for ring in find_cycles(clear)]
 
     def _exploitability(self, sides: Mapping[str, Any]) -> dict[str, float] | None:
         """NashConv / 2, which is the mean of the sides' weaknesses."""

@@ -89,8 +89,7 @@ class League:
 
     def add(self, name: str, meet: Meet) -> None:
         """Takes in a frozen copy of the live policies."""
-        for side, pool in enumerate(self.pool):
-            self.standings.elo[side][name] = self.standings.elo[side][LIVE]
+        for pool in self.pool:
             pool.append(name)
             self._trim(pool)
 
@@ -128,10 +127,9 @@ class League:
             return []
         self.stakes.add(score_of(episodes.places, 0), against_the_rest(episodes.payoffs))
         meetings = list(self._meetings(episodes))
-        for side, rival, opponent, score in meetings:
-            ladders = self.ladder(side), self.ladder(rival)
-            self.standings.record(*ladders, opponent, len(episodes.rows), score)
-            self.standings.record_payoffs(ladders[0], opponent, episodes.payoffs[:, side])
+        for side, _, opponent, score in meetings:
+            self.standings.record(self.ladder(side), opponent, len(episodes.rows), score)
+            self.standings.record_payoffs(self.ladder(side), opponent, episodes.payoffs[:, side])
         return meetings
 
     def success(self, ladder: int, opponent: str) -> float:

@@ -1,40 +1,25 @@
-"""Running win rates, payoffs and Elo ratings, from the results of training games."""
+"""Running win rates and payoffs, from the results of training games."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from sparring.rollout.seating import LIVE
-
 HORIZON = 500
-"""About this many recent games make up a win rate or a rating."""
-
-ELO_PER_SCORE = 1600 / math.log(10)
-"""The rating difference that moves an even game's expected score by 1."""
-
-
-def expected_score(lead: float) -> float:
-    """400 points are odds of 10 to 1."""
-    return 1 / (1 + 10 ** (-lead / 400))
+"""About this many recent games make up a win rate."""
 
 
 class Standings:
-    """Only the live policies' ratings move. A snapshot keeps the one it was frozen with."""
+    """How the live policies have done lately."""
 
     def __init__(self, sides: int) -> None:
-        self.elo: list[dict[str, float]] = [{LIVE: 0.0} for _ in range(sides)]
         self._recent: list[dict[str, list[float]]] = [{} for _ in range(sides)]
         self._payoffs: list[dict[str, list[float]]] = [{} for _ in range(sides)]
         """Like `_recent`: for each opponent a decaying sum, and the weight that it holds."""
         self._lowest, self._highest = np.full(sides, np.inf), np.full(sides, -np.inf)
 
-    def record(self, side: int, rival: int, opponent: str, games: int, score: float) -> None:
-        """The live policy of `side` averaged `score` in `games` against a player of `rival`."""
-        share = _blend(self._recent[side], opponent, games, score)
-        if (rival, opponent) != (side, LIVE):
-            lead = self.elo[side][LIVE] - self.elo[rival].get(opponent, 0.0)
-            self.elo[side][LIVE] += ELO_PER_SCORE * share * (score - expected_score(lead))
+    def record(self, side: int, opponent: str, games: int, score: float) -> None:
+        """The live policy of `side` averaged `score` in `games`."""
+        _blend(self._recent[side], opponent, games, score)
 
     def record_payoffs(self, side: int, opponent: str, payoffs: np.ndarray) -> None:
         _blend(self._payoffs[side], opponent, len(payoffs), float(payoffs.mean()))
@@ -58,16 +43,14 @@ class Standings:
 
     def state_dict(self) -> dict[str, Any]:
         extremes = {"lowest": self._lowest, "highest": self._highest}
-        return {"elo": self.elo, "recent": self._recent, "payoffs": self._payoffs, **extremes}
+        return {"recent": self._recent, "payoffs": self._payoffs, **extremes}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.elo, self._recent, self._payoffs = state["elo"], state["recent"], state["payoffs"]
+        self._recent, self._payoffs = state["recent"], state["payoffs"]
         self._lowest, self._highest = state["lowest"], state["highest"]
 
 
-def _blend(recent: dict[str, list[float]], opponent: str, games: int, mean: float) -> float:
-    """Returns the share that the new games have."""
+def _blend(recent: dict[str, list[float]], opponent: str, games: int, mean: float) -> None:
     kept = (1 - 1 / HORIZON) ** games
     total, weight = recent.get(opponent, (0.0, 0.0))
     recent[opponent] = [kept * total + (1 - kept) * mean, kept * weight + 1 - kept]
-    return 1 - kept

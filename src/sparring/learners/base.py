@@ -134,6 +134,11 @@ class Learner(ABC):
         self.policy.adopt(policy, self.spec.members(side))
         self.transfer.push()
 
+    def take_over(self, policy: Policy, side: int) -> None:
+        """The same for an exploiter, which takes as much as fits, and may take nothing."""
+        if not self.policy.difference_from(policy):
+            self.start_from(policy, side)
+
     @abstractmethod
     def steps_wanted(self, now: Progress) -> int:
         """How many steps of every world may be played before it next learns."""

@@ -1,6 +1,6 @@
 """The settings that every learner has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -52,6 +52,10 @@ class LearnerSettings(Settings):
     def needs_like_agents(self) -> bool:
         """Its networks read observations by name, so one learner can serve only one kind."""
         return False
+
+    def unregularised(self, keep: Container[str] = ()) -> Self:
+        """As an exploiter has them. The settings named in `keep` stay as they are."""
+        return self
 
     def objection(self, spec: GameSpec) -> str | None:
         """Why this learner cannot train on a game, if it cannot."""

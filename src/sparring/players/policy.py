@@ -219,12 +219,23 @@ class Policy:
             return "its own features or network have other shapes than this run's."
         return None
 
+    def fits_layers_of(self, other: "Policy") -> bool:
+        """Whether it can adopt the other, and read its actions or values as logits and means."""
+        own, given = (_design(policy.policy_spec) for policy in (self, other))
+        shapes = [*other.network.shapes.items()]
+        return (
+            own | {"stochastic": False} == given | {"stochastic": False}
+            and [*self.network.shapes.items()][: len(shapes)] == shapes
+            and self.parts == other.parts
+        )
+
     def adopt(self, other: "Policy", members: slice) -> None:
         """Gives the agents `members` the weights and the normalisation of a frozen policy."""
         for index in range(other.size):
             own = members.start - self.members.start + index
             rows = self.network.owners[own :: self.size]
-            self.network.flat[rows] = other.network.flat[index :: other.size]
+            weights = other.network.flat[index :: other.size]
+            self.network.flat[rows, : weights.shape[1]] = weights
             mean = other.normaliser.mean[index]
             if other.shift is not None and not self.policy_spec.features:
                 mean = (mean - torch.from_numpy(other.shift[index, :, None])).float()

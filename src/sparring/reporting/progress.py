@@ -17,7 +17,6 @@ TRAINING = {
     "return": ("Return per agent", "The weighted reward that the learner is paid, per episode."),
     "payoff": ("Payoff", "The game's own measure, without shaping, per episode."),
     "score": ("Score", "Against whomever the league chose."),
-    "elo": ("Live Elo", "A running rating that guides training. The judge does not use it."),
     "episode_steps": ("Episode length", "In steps."),
 }
 """The title and the note of each figure that training reports for a side."""

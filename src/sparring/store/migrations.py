@@ -18,8 +18,9 @@ _BEHAVIOUR = ("sums", "largest_reward", "chosen", "age", "action", "swing", "cha
 def migrate_verdict(verdict: Tree) -> Tree:
     """Its players all sampled, and where two sides met, the score was the measure."""
     measure = "score" if verdict.get("table") else "payoff"
-    _fill_in(verdict, measure=measure, horizon=None, notes=[], together=None)
+    _fill_in(verdict, measure=measure, horizon=None, notes=[], together=None, upsets=[])
     for side in verdict["sides"].values():
+        _fill_in(side, audit=None)
         for player in filter(None, [side["best"], side["last"], *side["players"]]):
             _fill_in(player, greedy=False)
         if side["best"]:
@@ -62,6 +63,8 @@ def migrate_checkpoint(state: Tree, spec: GameSpec) -> Tree:
             _migrate_trainer(state["exploiter"]["camp"], spec)
     for trainer in (state["main"], *([state["exploiter"]["camp"]] if state["exploiter"] else ())):
         _migrate_collector(trainer["rollout"], len(spec.sides))
+        for arrays in (one["arrays"] for one in trainer["learners"] if "magnet" in one["arrays"]):
+            _fill_in(arrays, steering=0)
     return state
 
 

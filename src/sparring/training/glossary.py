@@ -22,7 +22,6 @@ SIDE = {
     "actors": "With run.actors. `lag` and `largest_lag`: the learner's updates between the weights "
     "that acted and its own. `lost`: actors replaced so far. `waiting`: the share of its time so "
     "far that the learner has waited for them.",
-    "elo": "Live Elo: a running rating that guides training.",
     "test": "On some lines, against each test opponent and without exploration: `score`, "
     "`interval`, `win_rate`, `payoff`, `payoff_interval` and `games`. PPO samples its actions "
     "against an opponent. Alone it plays in the way that earns more, and `greedy` says which.",
@@ -47,6 +46,8 @@ LEARNER = {
     "policy_gradient": "PPO: the norm of the actor's gradient, before clipping.",
     "rule_loss": "PPO: minus the log of the chance that it keeps to the mask rules unaided.",
     "entropy": "PPO: the sum over heads, in nats.",
+    "uniformity": "PPO, with entropy_target: the entropy, as a share of that of uniform play.",
+    "steering": "PPO, with entropy_target: the factor by which the entropy's weight is raised.",
     "entropy_HEAD": "PPO: one head's entropy where it counts, if there are several.",
     "clipped_share": "PPO: the share of ratios beyond the clip.",
     "first_ratio_error": "PPO: how far a ratio is from 1 before a batch's first step. Near 0.",

@@ -31,15 +31,24 @@ class Responses:
         """`trained` is the steps of all the runs that are judged."""
         self._game, self._run, self._trained = game, config, trained
         self._settings, self._progress = config.judge, progress
-        self._steps = self._planned = self._done = 0
+        self._steps = self._planned = self._done = self._earlier = 0
+        self._audits = False
+
+    def _allowed(self, share: float, length: float) -> float:
+        return share * (self._trained + SPARE_STEPS * min(1.0, SHORT_GAME / length))
 
     def affordable(self, least: int, most: int, length: float) -> int:
-        spare = SPARE_STEPS * min(1.0, SHORT_GAME / length)
-        steps = self._settings.response_share * (self._trained + spare)
+        steps = self._allowed(self._settings.response_share, length)
         fitting = int(steps / max(FEWEST_STEPS, FEWEST_GAMES * length))
         self._planned = min(max(fitting, least), most) if steps else 0
         self._steps = max(int(steps / max(self._planned, 1)), FEWEST_STEPS)
         return self._planned
+
+    def plan_audits(self, count: int, length: float) -> int:
+        steps = self._allowed(self._settings.audit_share, length) / max(count, 1)
+        self._steps = max(int(steps), FEWEST_STEPS) if steps else 0
+        self._planned, self._earlier, self._audits = count, self._done, True
+        return self._steps
 
     def respond(self, victim: Player, starts: Mapping[int, Policy | None]) -> dict[int, Policy]:
         config, names = self._config(min(starts)), self._game.spec.side_names
@@ -47,13 +56,13 @@ class Responses:
         trainer = exploiter_trainer(self._game, config, lambda *_: victim, "victim", sides, key)
         for learner in trainer.learners:
             for side in starts.keys() & learner.task.sides:
-                if (start := starts[side]) and not learner.policy.difference_from(start):
-                    learner.start_from(start, side)
+                if start := starts[side]:
+                    learner.take_over(start, side)
         budget = Budget.of(self._steps, 0)
 
         def show() -> None:
-            share = min((self._done + budget.share) / self._planned, 1.0)
-            self._progress("training best responses", share)
+            share = min((self._done - self._earlier + budget.share) / self._planned, 1.0)
+            self._progress("auditing" if self._audits else "training best responses", share)
 
         train(trainer.step, config.run.worlds, budget, [show])
         self._done += 1
@@ -74,6 +83,7 @@ class Responses:
                 "entropy": falling(0.05, 0.0),
                 "epochs": 4.0,
                 "sample_reuse": 0.0,
+                "entropy_target": 0.0,
                 "magnet": 0.0,
                 "mask_rules": {},
                 "follow_rules": 0.0,

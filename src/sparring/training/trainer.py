@@ -20,7 +20,7 @@ from sparring.rollout.actor import Actor
 from sparring.rollout.collector import LocalCollector, Segment
 from sparring.rollout.mask_rules import programs_of
 from sparring.rollout.rewards import RewardWeights
-from sparring.rollout.seating import LIVE, Lineup
+from sparring.rollout.seating import Lineup
 from sparring.spec.errors import UserError
 from sparring.spec.schedule import Progress
 from sparring.training.behaviour_stats import BehaviourStats
@@ -126,7 +126,7 @@ class Trainer:
         lines = {}
         for side in self.sides:
             played = [*range(len(spec.sides))] if self.mirrored else [side]
-            lines[spec.side_names[side]] = line = {
+            lines[spec.side_names[side]] = {
                 **self._episodes.report(side),
                 **self._behaviour.report(
                     [i for i, own in enumerate(spec.side_of) if own in played]
@@ -134,8 +134,6 @@ class Trainer:
                 "learner": inner[side],
                 **self.collector.report(played),
             }
-            if self.league.stakes.has_winners:
-                line["elo"] = self.league.standings.elo[side][LIVE]
         return lines
 
     def state_dict(self) -> dict[str, Any]:

@@ -41,6 +41,7 @@ class FusedUpdate:
         minibatches: Sequence[np.ndarray],
         descend: Callable[[list[tuple[np.ndarray, np.ndarray]]], None],
         now: Progress,
+        entropy_weight: float,
     ) -> dict[str, np.ndarray]:
         """Gives `descend` each network's gradient and its parts' owners, for each minibatch.
 
@@ -48,6 +49,7 @@ class FusedUpdate:
         returns are [minibatch, agent], and `entropies` has an axis of heads too.
         """
         flags, terms, networks = self._flags(batch), self._terms(batch, now), self._networks
+        terms[0, kernels.ENTROPY_WEIGHT] = entropy_weight
         names = ("masks", "free_masks" if "free_masks" in batch else "masks", "actions", "log_prob")
         masks, free, *taken = (as_rows(batch[name]) for name in names)
         facts = (masks, free, flags, batch["advantage"].ravel(), batch["target"].ravel(), *taken)

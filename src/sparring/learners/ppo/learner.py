@@ -19,6 +19,7 @@ from sparring.learners.ppo.fused_update import FusedUpdate
 from sparring.learners.ppo.kernels import MAX_LOG_RATIO
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
+from sparring.learners.ppo.steering import EntropySteering
 from sparring.learners.state import held
 from sparring.nn.building import build_network, build_normaliser, padded
 from sparring.nn.network import to_rows
@@ -27,6 +28,7 @@ from sparring.players.critic import Sees, critic_arrays, value_units
 from sparring.players.policy import Policy
 from sparring.rollout.trajectory import Frame, Notes, Trajectory, for_agents
 from sparring.spec.discounting import discounts
+from sparring.spec.layout import layout_of
 from sparring.spec.schedule import Progress, value_at
 
 _FLAGS = ("masks", "free_masks", "acts", "starts")
@@ -71,6 +73,7 @@ class Ppo(Learner):
         state_scale = build_normaliser(settings.architecture, self.size, state)
         self.explorer = PpoActor(task, self.policy, acting_critic, state_scale)
         self.absent_values = AbsentValues(spec, self.seats)
+        self._steering = EntropySteering(layout_of(spec))
 
         trained = [slot.name not in settings.ignored_heads for slot in self.policy.heads.slots]
         self._trained_heads = torch.tensor(trained)[:, None].to(transfer.device)
@@ -100,6 +103,23 @@ class Ppo(Learner):
     def start_from(self, policy: Policy, side: int) -> None:
         super().start_from(policy, side)
         self.magnet.flat.copy_(self.actor.network.flat)
+
+    def take_over(self, policy: Policy, side: int) -> None:
+        """A fresh critic's first advantages would undo a good policy, so its own comes with it."""
+        if self.policy.fits_layers_of(policy):
+            self.start_from(policy, side)
+        stored, explorer = policy.extras.get("critic", {}), self.explorer
+        own = self.critic_of(places := self.places(side))
+        if self.policy.difference_from(policy) or not _same_shapes(own, stored):
+            return
+        for index, agent in enumerate(range(places.start, places.stop)):
+            row = {k: torch.tensor(v[index]) for k, v in stored.items() if not isinstance(v, str)}
+            explorer.value_scale.adopt(agent, row["value_mean"], row["value_scale"])
+            if explorer.critic is not None:
+                explorer.critic.flat[explorer.critic.owners[agent]] = row["weights"]
+            if explorer.reads_states:
+                explorer.state_scale.adopt(agent, row["mean"], row["scale"])
+        self.transfer.push()
 
     def critic_of(self, agents: slice) -> dict[str, Any]:
         explorer, values = self.explorer, self.explorer.value_scale
@@ -185,6 +205,7 @@ class Ppo(Learner):
         advantage, target = self._targets(batch, decided, valued, now)
 
         batch |= {"advantage": advantage, "target": target, "decided": decided, "valued": valued}
+        self._steer(batch, now)
         by_rows = self.policy.network.reads_rows
         count = round(value_at(settings.minibatches, now))
         passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
@@ -214,6 +235,17 @@ class Ppo(Learner):
                     scale.add_rows(
                         self._packing.unpack_rows(rows) if is_packed else rows, counts[some]
                     )
+
+    def _steer(self, batch: Columns, now: Progress) -> None:
+        target, steering = value_at(self.settings.entropy_target, now), self._steering
+        if not (target or steering.factor > 1):
+            return
+        if (share := steering.share(batch, self.seats)) is not None:
+            steering.steer(share, target)
+            self.note(uniformity=share, steering=steering.factor)
+
+    def _entropy_weight(self, now: Progress) -> float:
+        return value_at(self.settings.entropy, now) * self._steering.factor
 
     def _reflected(self, batch: Columns) -> Columns:
         """A step keeps its advantage, and its action's probability (Mittal et al., 2024)."""
@@ -312,7 +344,7 @@ class Ppo(Learner):
                 self.critic.descend_by(gradients[1][0], rate, max_norm, gradients[1][1])
             norms.append(self.actor.descend_by(gradients[0][0], rate, max_norm, gradients[0][1]))
 
-        figures = fused.fit(batch, epoch, descend, now)
+        figures = fused.fit(batch, epoch, descend, now, self._entropy_weight(now))
         self.count_samples(consumed=figures.pop("decisions").sum())
         first = figures.pop("most_moved")[0], figures.pop("entropies")[0]
         if not earlier:
@@ -360,7 +392,7 @@ class Ppo(Learner):
         value_loss = masked_mean(self.value_error(value, sample["target"], now), sample["valued"])[
             :, 0
         ]
-        loss = policy_loss - value_at(settings.entropy, now) * bonus
+        loss = policy_loss - self._entropy_weight(now) * bonus
         if pull := value_at(settings.magnet, now):
             inputs, own = [sample["seen"], *self._trained.identity], self.policy.memory_size
             starts = sample["starts"][:, 0] if "starts" in sample else None
@@ -402,6 +434,7 @@ class Ppo(Learner):
             **self.explorer.statistics(),
             **self.explorer.world_arrays(),
             "starts": self._starts,
+            "steering": self._steering.log_factor,
         }
 
     def state_dict(self) -> dict[str, Any]:
@@ -416,6 +449,11 @@ class Ppo(Learner):
         super().load_state_dict(state)
         self.absent_values.table[...] = state["absent_values"]
         self._parts = [{name: x[None] for name, x in step.items()} for step in state["steps"]]
+
+
+def _same_shapes(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    first, second = ({k: getattr(v, "shape", v) for k, v in x.items()} for x in (one, other))
+    return first == second
 
 
 def _samples(array: np.ndarray) -> np.ndarray:

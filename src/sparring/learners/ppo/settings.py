@@ -1,6 +1,7 @@
 """The settings of ppo."""
 
-from typing import Annotated, Literal
+from collections.abc import Container
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -8,8 +9,17 @@ from sparring.learners.settings import Count, NetworkSettings
 from sparring.spec.errors import suggestion
 from sparring.spec.game import GameSpec
 from sparring.spec.layout import layout_of
-from sparring.spec.schedule import ScheduledAmount, ScheduledCount, ScheduledShare, falling
+from sparring.spec.schedule import (
+    Progress,
+    ScheduledAmount,
+    ScheduledCount,
+    ScheduledShare,
+    falling,
+    value_at,
+)
 from sparring.spec.settings import Names
+
+EXPLOITER_ENTROPY = 0.025
 
 
 class PpoSettings(NetworkSettings):
@@ -33,6 +43,8 @@ class PpoSettings(NetworkSettings):
     """The largest ratio that counts for a bad action. 0 turns that off."""
     entropy: ScheduledAmount = falling(0.025, 0.002)
     """The weight of the policy's entropy."""
+    entropy_target: ScheduledShare = 0.0
+    """While the entropy is under this share of uniform play's, its weight rises, up to 30-fold."""
     magnet: ScheduledAmount = 0.0
     """The weight of the divergence from a slow copy of the policy. It damps cycles in self-play."""
     magnet_rate: ScheduledShare = 0.01
@@ -51,6 +63,12 @@ class PpoSettings(NetworkSettings):
     """If the game declares mirror images, every second pass over a batch is over one of them."""
     initial_std: Annotated[float, Field(gt=0, le=10)] = 0.6
     """The first deviation of continuous actions, whose bounds count as -1 and 1."""
+
+    def unregularised(self, keep: Container[str] = ()) -> Self:
+        """Self-play's regularisation only holds back a learner whose opponent never changes."""
+        first = min(value_at(self.entropy, Progress()), EXPLOITER_ENTROPY)
+        plain = {"entropy": falling(first, 0.0), "entropy_target": 0.0, "magnet": 0.0}
+        return self.model_copy(update={k: v for k, v in plain.items() if k not in keep})
 
     def objection(self, spec: GameSpec) -> str | None:
         heads = [slot.name for slot in layout_of(spec).slots]

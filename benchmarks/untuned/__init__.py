@@ -1,0 +1,1 @@
+"""Small games as users write them, which get no settings. See defaults.py."""
