@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import traceback
 
 import numba
@@ -121,3 +123,22 @@ def test_a_built_in_game_can_be_kept_on_disk(name):
     game = load_game(name)
     for rule in (game.reset, game.step, game.observe, *(bot.rule for bot in game.bots)):
         assert Program(rule, game.replaced).cacheable
+
+
+RECURSIVE = """
+from sparring.engine.linker import Program
+
+def leaves(depth):
+    return 1 if depth == 0 else leaves(depth - 1) + leaves(depth - 1)
+
+def entry(x):
+    return x + leaves(4)
+
+print(Program(entry, {}).compiled(None)(1))
+"""
+
+
+def test_a_recursive_rule_works_in_a_second_process(tmp_path):
+    (file := tmp_path / "rules.py").write_text(RECURSIVE)
+    for _ in range(2):
+        assert subprocess.check_output([sys.executable, file], text=True) == "17\n"

@@ -59,7 +59,9 @@ def test_a_batch_is_fitted_alike(case):
 def test_the_gradient_is_autograds_however_far_the_ratios_are(case):
     """Adam's first moment after one step is a tenth of the gradient."""
     moments = []
-    for trainer in pair(case, epochs=1, minibatches=1, max_gradient_norm=0, entropy=0.3):
+    for trainer in pair(
+        case, epochs=1, minibatches=1, max_gradient_norm=0, entropy=0.3, barrier=0.2
+    ):
         (learner,), rng = trainer.learners, np.random.default_rng(0)
         learner.magnet.flat += torch.from_numpy(rng.normal(0, 0.1, learner.magnet.flat.shape))
         while not learner.version:

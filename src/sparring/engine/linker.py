@@ -7,7 +7,7 @@ private copy of each, wired to the other copies. That gives four things:
 - One rule can be swapped for another wherever it is called, without touching its module.
 - The disk cache is keyed by a digest of all the code and constants that were reached. Numba's own
   key covers only the entry point's file, and would miss an edit to any other. A program that
-  reaches code which the linker cannot read stays out of the cache.
+  recurses, or reaches code which the linker cannot read, stays out of the cache.
 - If any rule is a user's, all are compiled with `guards`.
 """
 
@@ -120,6 +120,7 @@ class _Linker:
         self.digest = hashlib.sha256()
         self.cacheable = True
         self._copies: dict[tuple[Rule, Inside], Rule] = {}
+        self._callers: list[tuple[Rule, Inside]] = []
 
     def link(self, value: Any, names: tuple[str, ...] = (), inside: Inside = frozenset()) -> Any:
         """What a copy finds in place of `value`. Of a module, it reads at most `names`."""
@@ -147,6 +148,8 @@ class _Linker:
         self.originals.append(value)
         if value in self.replaced and value not in inside:
             return self.link(self.replaced[value], names, inside | {value})
+        # Numba links a recursive call as it compiles. Loaded from disk, that call may go nowhere.
+        self.cacheable &= (value, inside) not in self._callers
         if (value, inside) not in self._copies:
             self._copy(value, inside)
         self._record(list(self._copies).index((value, inside)))
@@ -202,12 +205,14 @@ class _Linker:
         twin.__defaults__ = tuple(map(link, rule.__defaults__ or ())) or None
         twin.__kwdefaults__ = {k: link(v) for k, v in (rule.__kwdefaults__ or {}).items()} or None
         self._copies[rule, inside] = self._finish(twin, rule, inside)
+        self._callers.append((rule, inside))
         for name in names:
             self._follow(overloads_of(name), inside)
             if name in rule.__globals__ and name in global_names(code):
                 scope[name] = link(rule.__globals__[name])
         for cell, old in zip(cells, rule.__closure__ or (), strict=True):
             cell.cell_contents = link(old.cell_contents)
+        self._callers.pop()
 
     def _finish(self, twin: FunctionType, rule: Rule, inside: Inside) -> Rule:
         """What the callers of a copy call."""

@@ -1,66 +1,125 @@
 """SOAP (Vyas et al., 2024): Adam in the eigenbases of each matrix's gradient covariances."""
 
 import math
+from collections.abc import Sequence
+from itertools import accumulate
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import hardshrink
 
+from sparring.learners.optimiser import Optimiser
+from sparring.learners.state import held
+from sparring.learners.transfer import DeviceTransfer
 from sparring.nn.network import Network
 
 FIRST_DECAY, SECOND_DECAY, EPSILON = 0.9, 0.99, 1e-8
+LONGEST_MOVE = 3.0
 REFRESH = 25
 """Steps between new bases."""
 WIDEST = 1024
 """A longer axis keeps its own basis."""
+_TINY = 1e-18
+"""Smaller numbers become 0 at a refresh, before their products are subnormal and slow."""
 
 
-class Soap:
-    """It fits fixed targets in far fewer steps than Adam, where a layer's inputs are correlated."""
+class Soap(Optimiser[Network]):
+    """It needs far fewer steps than Adam where a layer's inputs are correlated.
 
-    def __init__(self, network: Network) -> None:
-        self.leaf, self._steps = network.flat.detach().requires_grad_(), 0
-        self._sizes = [math.prod(shape) for shape in network.shapes.values()]
-        parts = zip(network.flat.split(self._sizes, dim=1), network.shapes.values(), strict=True)
-        self._matrices = [
-            _Matrix(part.view(len(part), (*shape, 1)[0], -1)) if part.numel() else None
-            for part, shape in parts
-        ]
+    Both moments are kept in the eigenbases. Biases and other vectors get plain Adam.
+    """
 
-    def step(self, losses: Tensor, rate: float) -> None:
-        """Descends on the sum of `losses`, which come from `leaf`."""
-        (gradient,) = torch.autograd.grad(losses.sum(), self.leaf)
-        self._steps += 1
-        rate *= math.sqrt(1 - SECOND_DECAY**self._steps) / (1 - FIRST_DECAY**self._steps)
-        for matrix, own in zip(self._matrices, gradient.split(self._sizes, dim=1), strict=True):
-            if matrix is not None:
-                matrix.step(own.view(matrix.weights.shape), rate, self._steps % REFRESH == 1)
+    def __init__(
+        self,
+        network: Network,
+        role: str,
+        agents: Sequence[str],
+        transfer: DeviceTransfer | None = None,
+    ) -> None:
+        super().__init__(network, role, agents, transfer)
+        self._count, self._work = np.zeros((), np.int64), torch.zeros_like(network.flat)
+        ends = accumulate(math.prod(shape) for shape in network.shapes.values())
+        self._matrices = {
+            name: _Matrix(self._work, self._first, end, shape)
+            for (name, shape), end in zip(network.shapes.items(), ends, strict=True)
+            if len(shape) > 1 and min(shape[0], math.prod(shape[1:])) > 1
+        }
+
+    def descend(self, gradient: Tensor, losses: Tensor, rate: float, max_norm: float) -> Tensor:
+        norms = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
+        self._transfer.later(self._require_finite, losses.detach(), norms)
+        factor = (max_norm / (norms + 1e-6)).clamp_(max=1.0) if max_norm else 1.0
+        work, first, second = torch.mul(gradient, factor, out=self._work), self._first, self._second
+        refreshes = self._count % REFRESH == 0
+        self._count += 1
+        for matrix in self._matrices.values():
+            matrix.note_gradient()
+            if refreshes:
+                matrix.refresh()
+            matrix.rotate(matrix.work)
+        if refreshes:
+            first.copy_(hardshrink(first, _TINY))
+            second.copy_(hardshrink(second, _TINY**2))
+        first.lerp_(work, 1 - FIRST_DECAY)
+        second.lerp_(work.square_(), 1 - SECOND_DECAY)
+        torch.div(first, second.sqrt().add_(EPSILON), out=work).clamp_(-LONGEST_MOVE, LONGEST_MOVE)
+        for matrix in self._matrices.values():
+            matrix.rotate(matrix.work, back=True)
+        count = int(self._count)
+        unbiased = math.sqrt(1 - SECOND_DECAY**count) / (1 - FIRST_DECAY**count)
+        self.network.flat.sub_(work, alpha=rate * unbiased)
+        return norms[self._rows, 0]
+
+    def descend_by(
+        self, parts: np.ndarray, rate: float, max_norm: float, owners: np.ndarray | None = None
+    ) -> np.ndarray:
+        gradient = np.zeros(self._work.shape, np.float32)
+        for owner, own in zip(self._owners if owners is None else owners, parts, strict=False):
+            gradient[owner] += own.sum(0)
+        return self.descend(torch.from_numpy(gradient), torch.zeros(()), rate, max_norm).numpy()
+
+    def arrays(self) -> dict[str, np.ndarray | Tensor]:
+        own = {
+            f"{name} {kind} {axis}": held(tensor)
+            for name, matrix in self._matrices.items()
+            for kind, tensors in (("covariance", matrix.covariances), ("basis", matrix.bases))
+            for axis, tensor in tensors.items()
+        }
+        return super().arrays() | own | {"steps": self._count}
 
 
 class _Matrix:
-    """[network, row, column]."""
+    """One layer's part of the work and of the first moment, as [network, row, column]."""
 
-    def __init__(self, weights: Tensor) -> None:
-        self.weights = weights
-        self._first, self._second = torch.zeros_like(weights), torch.zeros_like(weights)
-        sizes = {axis: weights.shape[axis] for axis in (1, 2) if min(weights.shape[1:]) > 1}
-        self._covariances = {
-            axis: weights.new_zeros(len(weights), n, n) for axis, n in sizes.items() if n <= WIDEST
+    def __init__(self, work: Tensor, first: Tensor, end: int, shape: tuple[int, ...]) -> None:
+        part = slice(end - math.prod(shape), end)
+        self.work, self._first = (x[:, part].view(len(x), shape[0], -1) for x in (work, first))
+        sizes = {axis: n for axis in (1, 2) if (n := self.work.shape[axis]) <= WIDEST}
+        self.covariances = {axis: work.new_zeros(len(work), n, n) for axis, n in sizes.items()}
+        self.bases = {
+            axis: torch.eye(n, device=work.device).repeat(len(work), 1, 1)
+            for axis, n in sizes.items()
         }
-        self._bases: dict[int, Tensor] = {}
 
-    def step(self, gradient: Tensor, rate: float, refreshes: bool) -> None:
-        for axis, covariance in self._covariances.items():
-            rows = gradient if axis == 1 else gradient.mT
+    def note_gradient(self) -> None:
+        for axis, covariance in self.covariances.items():
+            rows = self.work if axis == 1 else self.work.mT
             covariance.baddbmm_(rows, rows.mT, beta=SECOND_DECAY)
-            if refreshes:  # They come sorted by their eigenvalues, so the second moments still fit.
-                self._bases[axis] = torch.linalg.eigh(covariance.double())[1].float()
-        self._first.lerp_(gradient, 1 - FIRST_DECAY)
-        self._second.lerp_(self._rotated(gradient).square(), 1 - SECOND_DECAY)
-        move = self._rotated(self._first) / (self._second.sqrt() + EPSILON)
-        self.weights.sub_(self._rotated(move.clamp_(-3, 3), back=True), alpha=rate)
 
-    def _rotated(self, x: Tensor, back: bool = False) -> Tensor:
-        for axis, basis in self._bases.items():
+    def refresh(self) -> None:
+        """The new bases come sorted by their eigenvalues, so the second moment still fits."""
+        self.rotate(self._first, back=True)
+        for axis, covariance in self.covariances.items():
+            covariance.copy_(hardshrink(covariance.nan_to_num(0, 0, 0), _TINY**2))
+            self.bases[axis].copy_(
+                hardshrink(torch.linalg.eigh(covariance.double())[1], _TINY**0.5)
+            )
+        self.rotate(self._first)
+
+    def rotate(self, target: Tensor, back: bool = False) -> None:
+        x = target
+        for axis, basis in self.bases.items():
             basis = basis.mT if back else basis
-            x = basis.mT @ x if axis == 1 else x @ basis
-        return x
+            x = torch.bmm(basis.mT, x) if axis == 1 else torch.bmm(x, basis)
+        target.copy_(x)

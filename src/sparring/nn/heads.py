@@ -170,6 +170,15 @@ class Heads:
             parts.append(terms.sum(1, keepdim=True))
         return _joined(parts)
 
+    def mean_log_prob(self, outputs: Tensor, masks: Tensor, unit: Tensor) -> Tensor:
+        """[agent, head, sample]: over the legal choices. It is 0 for a continuous head."""
+        parts = [torch.zeros_like(outputs[:, :1])] * len(self.slots)
+        for slot, logits in self.legal_logits(outputs, masks, unit):
+            legal = logits > IMPOSSIBLE
+            total = torch.log_softmax(logits, dim=1).where(legal, 0.0).sum(1, keepdim=True)
+            parts[self.slots.index(slot)] = total / legal.sum(1, keepdim=True).clamp(min=1)
+        return _joined(parts)
+
     def values(self, outputs: Tensor, masks: Tensor, unit: Tensor) -> Tensor:
         """[agent, sample]: the value of discrete actions, where the outputs are Q-values.
 

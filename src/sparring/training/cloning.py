@@ -54,7 +54,10 @@ def clone(
     student.network.flat[student.network.owners] = learner.policy.frozen(side).network.flat
     taught = list(teachers) if learner.task.views > 1 else [side]
     school = School(game, teachers, student, taught, world_seeds(pace.worlds, seed, CLONE_KEY), rng)
-    optimiser, kept = Soap(student.network), _Reservoir(rng)
+    optimiser, kept = (
+        Soap(student.network, "cloning", learner.names[learner.places(side)]),
+        _Reservoir(rng),
+    )
 
     played = pace.worlds * len(taught) * pace.length
     updates = max(pace.reuse * played // MINIBATCH, -(-FEWEST_UPDATES // rounds))
@@ -68,7 +71,7 @@ def clone(
         for _ in range(updates):
             sample = kept.sample(MINIBATCH // pace.length)
             rate = FIRST_RATE + (LAST_RATE - FIRST_RATE) * done / rounds
-            optimiser.step(_loss(student, sample, optimiser.leaf, rng), rate)
+            optimiser.step(_loss(student, sample, optimiser.leaf, rng), rate, 0)
     if student.policy_spec.stochastic:
         _set_randomness(student, sample, school.teacher_varies, rng)
     return student.frozen(side)

@@ -84,6 +84,7 @@ class Responses:
                 "epochs": 4.0,
                 "sample_reuse": 0.0,
                 "entropy_target": 0.0,
+                "barrier": 0.0,
                 "magnet": 0.0,
                 "mask_rules": {},
                 "follow_rules": 0.0,

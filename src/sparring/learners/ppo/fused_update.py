@@ -113,11 +113,19 @@ class FusedUpdate:
 
     def _terms(self, batch: Batch, now: Progress) -> np.ndarray:
         """The actor's and the critic's."""
-        names = ("clip", "dual_clip", "entropy", "value_weight", "magnet", "follow_rules")
+        names = (
+            "clip",
+            "dual_clip",
+            "entropy",
+            "value_weight",
+            "magnet",
+            "follow_rules",
+            "barrier",
+        )
         clip, dual_clip, *weights = (value_at(getattr(self._settings, n), now) for n in names)
         most, terms = (
             max(dual_clip, 1 + clip) if dual_clip else np.inf,
-            np.zeros((2, 7), np.float32),
+            np.zeros((2, kernels.TERMS), np.float32),
         )
         terms[0] = clip, most, *weights, self._settings.ratio == "joint"
         terms[0, kernels.RULE_WEIGHT] *= "free_masks" in batch

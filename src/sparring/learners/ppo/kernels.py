@@ -14,6 +14,7 @@ from sparring.nn.kernels.pointers import claim
 from sparring.nn.kernels.softmax import (
     ACTION_AT,
     HALF_LOG_TWO_PI,
+    IMPOSSIBLE,
     IS_DISCRETE,
     OUTPUT_AT,
     SIZE,
@@ -39,7 +40,8 @@ from sparring.nn.kernels.vectors import (
 ADVANTAGE, TARGET, DECIDED, VALUED, FACTS = range(5)
 """The first units of a tile of facts. Then come the action's columns and, for each head, the old
 log-probability, whether it counts, the new log-probability and the entropy."""
-CLIP, MOST_RATIO, ENTROPY_WEIGHT, VALUE_WEIGHT, MAGNET_WEIGHT, RULE_WEIGHT, IS_JOINT = range(7)
+CLIP, MOST_RATIO, ENTROPY_WEIGHT, VALUE_WEIGHT = range(4)
+MAGNET_WEIGHT, RULE_WEIGHT, BARRIER_WEIGHT, IS_JOINT, TERMS = range(4, 9)
 """The numbers of `terms`."""
 OBJECTIVE, VALUE_LOSS, CLIPPED, MOST_MOVED, RULE_LOSS, ENTROPIES = range(6)
 """The columns of `figures`, with an entropy for each head."""
@@ -259,6 +261,9 @@ def _policy_loss(made: tuple, facts: np.ndarray, given: tuple, results: tuple) -
         for i in range(slot[SIZE] if pulled and slot[IS_DISCRETE] else 0):
             x = load(outputs, (first + i) * TILE)
             apart += exp(x) * (x - load(slow, (first + i) * TILE))
+        barrier, legal = counts * (shares[2 + head] * terms[BARRIER_WEIGHT]), lanes(0)
+        for i in range(slot[SIZE] if slot[IS_DISCRETE] else 0):
+            legal += load(outputs, (first + i) * TILE) > IMPOSSIBLE / 2
         for i in range(slot[SIZE]):
             at = (first + i) * TILE
             x = load(outputs, at)
@@ -266,6 +271,7 @@ def _policy_loss(made: tuple, facts: np.ndarray, given: tuple, results: tuple) -
             if slot[IS_DISCRETE]:
                 p, is_taken = exp(x), equal(load(actions, column * TILE), i)
                 rest = where(p > 0, p * (x + entropy) * bonus + p * (gap - apart) * pull, 0)
+                rest += where(x > IMPOSSIBLE / 2, (p - lanes(1) / legal) * barrier, 0)
                 if terms[RULE_WEIGHT] > 0:
                     strays = where(is_taken * counts, x - load(free, at), 0)
                     sums[RULE_LOSS] += shares[0] * lane_sum(strays)

@@ -20,9 +20,10 @@ from sparring.learners.ppo.kernels import MAX_LOG_RATIO
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.learners.ppo.steering import EntropySteering
+from sparring.learners.soap import Soap
 from sparring.learners.state import held
 from sparring.nn.building import build_network, build_normaliser, padded
-from sparring.nn.network import to_rows
+from sparring.nn.network import Network, to_rows
 from sparring.nn.normaliser import Normaliser
 from sparring.players.critic import Sees, critic_arrays, value_units
 from sparring.players.policy import Policy
@@ -58,14 +59,15 @@ class Ppo(Learner):
         self.policy = Policy(spec, self.seats, plan.policy_spec(task, settings), self.owners)
         self.policy.network.initialise(rng, 0.01, log_std=math.log(settings.initial_std))
         self._trained = self._policy_to_train()
-        self.actor = Optimiser(self._trained.network, "policy", self.names, transfer)
+        optimiser = Soap if settings.optimiser == "soap" else Optimiser[Network]
+        self.actor = optimiser(self._trained.network, "policy", self.names, transfer)
         self.magnet = self._trained.network.clone()
 
         self.critic, acting_critic = None, None
         if settings.critic != "trunk":
             shape = plan.critic_shape(task, settings)
             acting_critic = build_network(shape, self.owners).initialise(rng, 0.1)
-            self.critic = Optimiser(
+            self.critic = optimiser(
                 acting_critic.to(transfer.device), "value", self.names, transfer
             )
             transfer.pair(acting_critic.flat, self.critic.network.flat)
@@ -399,6 +401,9 @@ class Ppo(Learner):
             slow, _ = self.magnet.unroll(inputs, memory[:, :own], sample["acts"][:, 0], starts)
             apart = heads.divergence(outputs, slow, sample["masks"], actions, log_std.detach())
             loss = loss + pull * masked_mean(apart, counts).sum(1)
+        if barrier := value_at(settings.barrier, now):
+            kept = heads.mean_log_prob(outputs, sample["masks"], actions)
+            loss = loss - barrier * masked_mean(kept, counts).sum(1)
         if "free_masks" in sample and (follow := value_at(settings.follow_rules, now)):
             free = heads.likelihood(outputs, sample["free_masks"], actions, log_std).log_prob
             straying = masked_mean(losses.straying(log_prob, free) * counts, sample["decided"]).sum(

@@ -29,6 +29,8 @@ class PpoSettings(NetworkSettings):
     """Steps through which a recurrent network's gradient flows."""
     critic: Literal["trunk", "observation", "state"] = "observation"
     """trunk: an output of the actor. observation: a network (IPPO). state: central (MAPPO)."""
+    optimiser: Literal["adam", "soap"] = "adam"
+    """soap preconditions each layer's step. That costs more, and a sample teaches more."""
     batch_size: ScheduledCount = 8192.0
     """Game steps in one update, rounded up to whole steps of all worlds."""
     epochs: ScheduledCount = 2.0
@@ -45,6 +47,8 @@ class PpoSettings(NetworkSettings):
     """The weight of the policy's entropy."""
     entropy_target: ScheduledShare = 0.0
     """While the entropy is under this share of uniform play's, its weight rises, up to 30-fold."""
+    barrier: ScheduledAmount = 0.0
+    """The weight of the legal choices' mean log-probability. It keeps every choice in play."""
     magnet: ScheduledAmount = 0.0
     """The weight of the divergence from a slow copy of the policy. It damps cycles in self-play."""
     magnet_rate: ScheduledShare = 0.01
@@ -67,7 +71,12 @@ class PpoSettings(NetworkSettings):
     def unregularised(self, keep: Container[str] = ()) -> Self:
         """Self-play's regularisation only holds back a learner whose opponent never changes."""
         first = min(value_at(self.entropy, Progress()), EXPLOITER_ENTROPY)
-        plain = {"entropy": falling(first, 0.0), "entropy_target": 0.0, "magnet": 0.0}
+        plain = {
+            "entropy": falling(first, 0.0),
+            "entropy_target": 0.0,
+            "barrier": 0.0,
+            "magnet": 0.0,
+        }
         return self.model_copy(update={k: v for k, v in plain.items() if k not in keep})
 
     def objection(self, spec: GameSpec) -> str | None:
