@@ -17,6 +17,7 @@ from sparring.engine.batch import world_seeds
 from sparring.judging.intervals import mean_interval
 from sparring.players.lookup import find_player
 from sparring.rollout.match import Arena
+from sparring.store.folder import RunFolder
 
 FRESH_SEED = 987_654
 """Figures come from games that neither training nor the judge has played."""
@@ -90,6 +91,12 @@ def cost(run):
     last = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])
     spent = json.loads((run / "cost.json").read_text())
     return {"steps": last["step"], "training": last["seconds"], **spent}
+
+
+def audited(run):
+    """The score of the verdict's audit, as a mean over the sides."""
+    sides = RunFolder(run).read_verdict()["sides"].values()
+    return np.mean([side["audit"]["score"] for side in sides])
 
 
 def last_frames(run, *players, games=2000):

@@ -6,13 +6,12 @@ were tuned on the first half of the games, on seeds from 100 up, and never on th
 
 from pathlib import Path
 
-from common import FRESH_SEED, arguments, cost, each, print_table, train_all
+from common import FRESH_SEED, arguments, audited, cost, each, print_table, train_all
 from untuned import solvers
 
 import sparring
 from sparring.configuration.sources import open_game
 from sparring.players.lookup import find_player
-from sparring.store.folder import RunFolder
 
 TUNED_ON = ("four_in_a_row", "tic_tac_toe", "goofspiel", "sumo")
 HELD_OUT = ("reversi", "liars_dice", "football", "coins")
@@ -37,11 +36,6 @@ def figure(name, run):
     if name == "tic_tac_toe":
         return f"losses in {GAMES:,} games", found["losses"]
     return "score", found["score"]
-
-
-def audited(run):
-    audits = [side["audit"] for side in RunFolder(run).read_verdict()["sides"].values()]
-    return sum(audit["score"] for audit in audits) / len(audits)
 
 
 def row(options, name):

@@ -4,7 +4,17 @@ import json
 
 import in_mpe2
 import numpy as np
-from common import FRESH_SEED, arguments, cost, each, last_frames, last_term, print_table, train_all
+from common import (
+    FRESH_SEED,
+    arguments,
+    audited,
+    cost,
+    each,
+    last_frames,
+    last_term,
+    print_table,
+    train_all,
+)
 
 import sparring
 
@@ -43,6 +53,17 @@ def listener(runs):
     return {"ends within 0.115": [last_term(last_frames(r, r), 1, "arrived").mean() for r in runs]}
 
 
+def deception(runs):
+    def on_goal(run, adversary, agent):
+        return last_term(last_frames(run, adversary, run), agent, "on_goal").mean()
+
+    return {
+        "the team ends on the goal": [on_goal(run, run, 1) for run in runs],
+        "the trained adversary does": [on_goal(run, run, 0) for run in runs],
+        "`bot:follow` does": [on_goal(run, "bot:follow", 0) for run in runs],
+    }
+
+
 def drones(runs):
     figures = {"`bot:wall` against `bot:feint`, score": [score("drones", "bot:wall", "bot:feint")]}
     for bot in ("bot:feint", "bot:dodge", "bot:dash"):
@@ -53,7 +74,8 @@ def drones(runs):
 
 def team_tag(runs):
     bots = ("bot:relay", "bot:chase", "bot:rush")
-    return {f"against `{bot}`, score": [score(run, run, bot) for run in runs] for bot in bots}
+    figures = {f"against `{bot}`, score": [score(run, run, bot) for run in runs] for bot in bots}
+    return figures | {"the audit's score": map(audited, runs)}
 
 
 def exploitability(*players):
@@ -74,14 +96,13 @@ def cycles(runs):
 
 
 LATEST = {"league.name": "latest", "learner.entropy": 0}
-SELF_PLAY = {"game.size": 3, "league.opponents": [], "run.steps": 6_000_000}
 PARTS = {
     "tag": ("simple_tag", {}, tag),
     "spread": ("simple_spread", {"learner.name": "ppo"}, spread),
     "listener": ("simple_speaker_listener", {}, listener),
     "drones": ("drones", {}, drones),
-    "team_tag": ("team_tag", {"game.size": 3}, team_tag),
-    "team_tag_self_play": ("team_tag", SELF_PLAY, team_tag),
+    "deception": ("simple_adversary", {}, deception),
+    "team_tag": ("team_tag", {"game.size": 2}, team_tag),
     "kuhn": ("kuhn", {}, exploitability("", "@last")),
     "leduc": ("leduc", {}, exploitability("", "@last")),
     "rps_latest": ("rps", {"game.payoffs": BIASED, **LATEST}, cycles),

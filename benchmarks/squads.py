@@ -10,12 +10,14 @@ import sparring
 MAPS = ("3m", "2s3z", "3s5z", "5m_vs_6m", "3s_vs_5z", "MMM2")
 SCRIPTS = ("bot:default", "bot:closest", "bot:focus", "bot:kite")
 COMPARED = ("2s3z", "5m_vs_6m")
+RIVALS = ("bot:default", "bot:focus")
+"""Training never meets the second."""
 GAMES = 2000
 
 
-def wins(name, player):
+def wins(name, player, rival="bot:default"):
     """In per cent."""
-    played = sparring.match(f"skirmish_{name}", player, "bot:default", games=GAMES, seed=FRESH_SEED)
+    played = sparring.match(f"skirmish_{name}", player, rival, games=GAMES, seed=FRESH_SEED)
     return 100 * played["wins"] / GAMES
 
 
@@ -31,10 +33,10 @@ def learners(options, name):
     for learner, runs in train_all(options, f"skirmish_{name}", variants).items():
         costs = [cost(run) for run in runs]
         spent = [each([one[key] for one in costs], 0) for key in ("training", "seconds")]
-        won = each([wins(name, f"{run}@last") for run in runs], 1)
+        won = [each([wins(name, f"{run}@last", bot) for run in runs], 1) for bot in RIVALS]
         peak = max(one["megabytes"] for one in costs)
-        rows.append([learner, won, f"{costs[0]['steps']:,}", *spent, f"{peak:.0f}"])
-    header = ["learner", "wins, %", "steps", "training, s", "command to report, s", "MB"]
+        rows.append([learner, *won, f"{costs[0]['steps']:,}", *spent, f"{peak:.0f}"])
+    header = ["learner", *RIVALS, "steps", "training, s", "command to report, s", "MB"]
     print_table(name, header, rows)
 
 

@@ -77,6 +77,7 @@ CASES = {
     "inferred": (toys.unequal, "maddpg", {"infer_policies": True}),
     "ensembles": (toys.unequal, "ddpg", {"ensemble": 2, "observation_filter": 0.5}),
     "ppo": (tag, "ppo", {"share_weights": True, "critic": "state", "magnet": 0.1}),
+    "ppo soap": (toys.buttons, "ppo", {"optimiser": "soap", "learning_rate": 1e-6, "barrier": 0.1}),
     "ppo heads": (toys.buttons, "ppo", {"critic": "trunk", "network": "residual"}),
     "ppo rules": (ruled, "ppo", {"memory": "gru", "follow_rules": 0.5}),
     "ppo units": (

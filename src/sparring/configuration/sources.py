@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sparring.configuration.recipes import default_learner, recipe
+from sparring.configuration.recipes import default_learner, defaults_for, recipe
 from sparring.configuration.references import (
     PLAYER_SECTIONS,
     map_files,
@@ -61,10 +61,12 @@ def open_setup(
         table = {key: section for key, section in table.items() if key != "learner"}
     given, importer = merged(merged(inherited, table), overrides), Importer()
     try:
-        game = _build(merged(recipe(name, learner), given)["game"], importer)
-        base = merged(recipe(name, learner, game.kinds), game.defaults)
-        if file is not None and _is_of_a_run(file) and "learner" in table:
-            # A setting that a run lacks is newer than the run, which trained with its default.
+        # A setting that a run lacks is newer than the run, which trained with its default.
+        is_stored = file is not None and _is_of_a_run(file)
+        options = given if is_stored else merged(recipe(name, learner), given)
+        game = _build(options["game"], importer)
+        base = defaults_for(game, learner, given.get("league", {}).get("name"))
+        if is_stored and "learner" in table:
             base["learner"] = {"name": learner}
         config = resolve(merged(base, given), game)
         home, stored = file.parent if file else Path(), config.to_table()

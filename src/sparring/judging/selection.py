@@ -244,4 +244,5 @@ class Selection:
         for victim in (sampling, greedy):
             self._attack(victim, responder)
         worst = self._worst_cases([sampling, greedy])
-        return greedy if is_ahead(worst[greedy], worst[sampling]) else sampling
+        is_unbeaten = self._tournament.stakes.best_by == "outcome" and worst[greedy].min() >= 0.5
+        return greedy if is_unbeaten or is_ahead(worst[greedy], worst[sampling]) else sampling

@@ -99,7 +99,7 @@ class CustomLearner(Learner):
     def footprint(cls, task: Task, settings: Any) -> Footprint:
         """Of the policy alone."""
         cost = task.policy_cost(cls._policy_spec(task, settings))
-        return Footprint.of([Trained(cost, task.owners(settings), slow_copies=1)], 0, 0)
+        return Footprint.of([Trained(cost, task.owners(settings), copies=1)], 0, 0)
 
     @classmethod
     def build(cls, task: Task, settings: Any) -> Learner:

@@ -15,8 +15,8 @@ class Trained(NamedTuple):
     cost: Cost
     owners: Sequence[int]
     """Each agent's network."""
-    slow_copies: int = 0
-    """Targets, or PPO's magnet."""
+    copies: int = 0
+    """Targets, PPO's magnet, or what an optimiser keeps beyond Adam's moments."""
 
 
 class Footprint(NamedTuple):
@@ -35,7 +35,7 @@ class Footprint(NamedTuple):
         Weights have two of Adam's moments beside them. On top come either a gradient, which is
         taken agent by agent and then joined, or the copy of everything that a checkpoint needs.
         """
-        held = sum(s.cost.weights * len(set(s.owners)) * (3 + s.slow_copies) for s in stacks)
+        held = sum(s.cost.weights * len(set(s.owners)) * (3 + s.copies) for s in stacks)
         spread = [s.cost.weights * len(s.owners) for s in stacks]
         flowing = sum(3 * (s.cost.inputs + s.cost.activations) * len(s.owners) for s in stacks)
         networks = held + max(held, 3 * max(spread))

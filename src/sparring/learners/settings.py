@@ -28,7 +28,7 @@ class LearnerSettings(Settings):
     share_weights: bool = False
     """The agents of a side use one network, and are told which of them they are."""
     learning_rate: ScheduledAmount = falling(3e-3, 1e-4)
-    """Adam's step size."""
+    """The optimiser's step size."""
     max_gradient_norm: ScheduledAmount = 0.5
     """Each network's gradient is scaled down to this length. 0 turns that off."""
     gamma: ScheduledShare = 0.95

@@ -6,7 +6,9 @@ A map such as skirmish_3m has the recipe of its game, skirmish, in between.
 from collections.abc import Sequence
 from pathlib import Path
 
+from sparring.configuration.fitted import fitted
 from sparring.configuration.tables import Table, merged, read_table
+from sparring.engine.contract import Game
 from sparring.games.registry import BUILT_IN
 from sparring.learners.registry import kind_of
 
@@ -20,6 +22,16 @@ def recipe(game: str, learner: str, kinds: Sequence[str] = ()) -> Table:
         if (file := _FOLDER / f"{layer}.{kind_of(learner).family}.toml").exists():
             table = merged(table, read_table(file))
     return merged(table, {"learner": {"name": learner}})
+
+
+def defaults_for(game: Game, learner: str, league: str | None) -> Table:
+    """All that lies under the user's settings. `league` is the one that they name, if any."""
+    table = recipe(game.name, learner, game.kinds)
+    is_ours = bool(tuned_for(game.name))
+    if kind_of(learner).family == "ppo" and set(game.kinds) <= {"board"} and not is_ours:
+        league = league or game.defaults.get("league", {}).get("name")
+        table = merged(table, fitted(game.spec, len(game.sides) > 1 and league != "fixed"))
+    return merged(table, game.defaults)
 
 
 def tuned_for(game: str) -> list[str]:

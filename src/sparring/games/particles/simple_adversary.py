@@ -4,13 +4,19 @@ import math
 from collections.abc import Iterator
 from typing import Annotated
 
-from sparring.games import DRAW, Agent, Bot, Field, Game, Record, Shape, Side, Term
+import pydantic
+
+from sparring.games import DRAW, Agent, Bot, Field, Game, Group, Record, Shape, Side, Term
 from sparring.games.particles import common, controls
 from sparring.games.particles.physics import Body, distance, gap_to_nearest, shape_bodies
 
 ADVERSARY, TEAM = 0, 1
 ON_GOAL = 0.16
 """Twice a landmark's radius."""
+
+FullState = Annotated[
+    bool, pydantic.Field(description="The state has the velocities, which no agent observes.")
+]
 
 TERMS = (
     Term("distance", 1.0, "Minus the distance from the goal to the side's nearest.", shared=True),
@@ -51,6 +57,17 @@ def observe(world: Record, me: int, view: Record) -> None:
     common.see_others(world, me, view)
 
 
+def observe_state(world: Record, side: int, view: Record) -> None:
+    for i in range(len(world.agents)):
+        body, seen = world.agents[i], view.agents[i]
+        seen.vx, seen.vy = body.vx, body.vy
+        common.see_offset(seen, body, world.landmarks[world.goal])
+        for j in range(len(world.landmarks)):
+            common.see_offset(
+                view.landmarks[i * len(world.landmarks) + j], body, world.landmarks[j]
+            )
+
+
 def follow(world: Record, me: int, action: Record) -> None:
     guess, least = 0, math.inf
     for i in range(len(world.landmarks)):
@@ -73,10 +90,13 @@ def make(
     N: Annotated[int, common.how_many("How many in the team, and how many landmarks.")] = 2,
     max_cycles: common.MaxCycles = 25,
     continuous_actions: common.ContinuousActions = False,
+    full_state: FullState = False,
 ) -> Game:
     public = (common.points("landmarks", N), common.points("others", N))
     informed = (Field("goal", 2), *public)
     action = (controls.move_head(continuous_actions),)
+    body = tuple(map(Field, ("x", "y", "vx", "vy")))
+    state = (Group("agents", N + 1, body), common.points("landmarks", (N + 1) * N))
 
     def setup(world: Record) -> None:
         shape_bodies(world.agents, 0.15, solid=False)
@@ -96,6 +116,8 @@ def make(
         reset=common.scatter_with_goal,
         step=step,
         observe=observe,
+        state=state if full_state else (),
+        observe_state=observe_state if full_state else None,
         draw=draw,
         bots=(
             Bot("nearest", controls.go_to_nearest, ("adversary",), "Goes to the nearest landmark."),

@@ -23,7 +23,8 @@ def policy_spec(task: Task, settings: MaddpgSettings) -> PolicySpec:
 
 
 def state_size(spec: GameSpec, settings: MaddpgSettings) -> int:
-    return spec.state_width if spec.state and settings.critic == "state" else 0
+    sees_state = settings.name == "maddpg" and settings.critic == "state"
+    return spec.state_width if spec.state and sees_state else 0
 
 
 def critic_shape(task: Task, settings: MaddpgSettings) -> NetworkShape:
@@ -70,8 +71,8 @@ def footprint(task: Task, settings: MaddpgSettings) -> Footprint:
     actor, shapes = task.policy_cost(design), columns(task, settings)
     critic = critic_shape(task, settings)
     variants = [k * len(owners) + owner for k in range(settings.ensemble) for owner in owners]
-    stacks = [Trained(actor, variants, slow_copies=1)]
-    stacks += [Trained(network_cost(critic), owners, slow_copies=1)] * (1 + settings.twin_critics)
+    stacks = [Trained(actor, variants, copies=1)]
+    stacks += [Trained(network_cost(critic), owners, copies=1)] * (1 + settings.twin_critics)
     if settings.infer_policies:
         stacks.append(Trained(actor, range(len(owners) * (len(task.spec.agents) - 1))))
     samples = largest(settings.batch_size)

@@ -79,6 +79,6 @@ class MaddpgSettings(LearnerSettings):
             return "its network conv needs all agents to see the same fields. Use mlp, or ppo."
         if spec.turn_based:
             return "its critics need joint actions, and the game is played in turns. Use ppo."
-        if self.name == "ddpg" and (self.infer_policies or self.critic == "state"):
-            return "infer_policies and critic=state need a critic that sees everyone. Use maddpg."
+        if self.name == "ddpg" and self.infer_policies:
+            return "infer_policies needs a critic that sees everyone. Use maddpg."
         return None

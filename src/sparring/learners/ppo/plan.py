@@ -11,6 +11,9 @@ from sparring.nn.policy_spec import PolicySpec
 from sparring.spec.game import Field, Part
 from sparring.spec.layout import layout_of
 
+SOAP_COPIES = 5
+"""Of a square layer: room to work in, and a covariance and a basis for each axis."""
+
 
 def policy_spec(task: Task, settings: PpoSettings) -> PolicySpec:
     return PolicySpec(
@@ -40,9 +43,10 @@ def critic_shape(task: Task, settings: PpoSettings) -> NetworkShape:
 def footprint(task: Task, settings: PpoSettings) -> Footprint:
     """A batch is held raw and normalised: as steps, stacked, and cut into minibatches."""
     owners = task.owners(settings)
-    stacks = [Trained(task.policy_cost(policy_spec(task, settings)), owners, slow_copies=1)]
+    more = SOAP_COPIES * (settings.optimiser == "soap")
+    stacks = [Trained(task.policy_cost(policy_spec(task, settings)), owners, 1 + more)]
     if settings.critic != "trunk":
-        stacks.append(Trained(network_cost(critic_shape(task, settings)), owners))
+        stacks.append(Trained(network_cost(critic_shape(task, settings)), owners, more))
     memory = sum(stack.cost.memory for stack in stacks)
     shortest = task.worlds * (settings.unroll if memory else 1)
     samples = max(largest(settings.batch_size), shortest) * task.views

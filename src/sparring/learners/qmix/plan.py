@@ -66,13 +66,13 @@ def footprint(task: Task, settings: QmixSettings) -> Footprint:
     owners, shapes, longest = task.owners(settings), columns(task, settings), task.spec.max_steps
     if Packing.of(task.spec, task.sides[0], policy_spec(task, settings)):
         longest = min(longest, ASSUMED_IMAGES)
-    stacks = [Trained(task.policy_cost(policy_spec(task, settings)), owners, slow_copies=1)]
+    stacks = [Trained(task.policy_cost(policy_spec(task, settings)), owners, copies=1)]
     if state := _stored_state(task, settings):
         hidden, width = settings.hypernetwork_width, settings.mixer_width
         made = (len(owners) + 1) * width
         first = (2 * hidden or made) + 2 * width
         mixer = Cost(state * first + hidden * made, state, first + made, 0)
-        stacks.append(Trained(mixer, [0], slow_copies=1))
+        stacks.append(Trained(mixer, [0], copies=1))
     experience = replay_bytes(settings.replay_size, shapes, task.device)
     experience += Replay(task.rows * longest, shapes).full_bytes
     samples = largest(settings.batch_size) * min(longest, ASSUMED_STEPS)
