@@ -27,6 +27,7 @@ QUICK = {
     "judge.test_games": 8,
     "judge.response_share": 0,
     "judge.audit_share": 0,
+    "judge.search_share": 0,
     "judge.every": 1_000_000,
 }
 

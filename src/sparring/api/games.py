@@ -29,8 +29,11 @@ def pettingzoo_env(
     return opened.start() if isinstance(opened, EnvironmentGame) else to_pettingzoo(opened)
 
 
-def new_game(name: StrPath) -> list[Path]:
-    """Writes NAME.py, a small working game to change, and NAME.toml, its settings."""
+def new_game(name: StrPath, board: bool = False) -> list[Path]:
+    """Writes NAME.py, a small working game to change, and NAME.toml, its settings.
+
+    It is a chase in real time or, with `board`, a game of turns.
+    """
     stem = Path(str(name).removesuffix(".py"))
     if not stem.name.isidentifier() or keyword.iskeyword(stem.name):
         raise UserError(f"{stem.name!r} cannot name a Python file. Use letters, digits and _.")
@@ -38,7 +41,8 @@ def new_game(name: StrPath) -> list[Path]:
     for path in paths:
         if path.exists():
             raise UserError(f"{path} already exists, and is never overwritten.")
+    starter = "board_starter" if board else "starter"
     for path in paths:
-        template = files("sparring.games").joinpath(f"starter{path.suffix}").read_text("utf-8")
-        write_text(path, template.replace("starter.", f"{stem.name}."))
+        template = files("sparring.games").joinpath(f"{starter}{path.suffix}").read_text("utf-8")
+        write_text(path, template.replace(f"{starter}.", f"{stem.name}."))
     return paths

@@ -20,7 +20,7 @@ from sparring.judging.entrants import Entrants
 from sparring.judging.settings import JudgeSettings
 from sparring.judging.tournament import PlayAll, ShowProgress
 from sparring.judging.verdict import rate_players, reach_verdict
-from sparring.players.lookup import is_python, is_script, sides_for
+from sparring.players.lookup import is_script, is_slow, sides_for
 from sparring.spec.errors import UserError
 from sparring.spec.settings import validated
 from sparring.store.code import code_digest, takes_trust
@@ -110,7 +110,7 @@ def judge_run(
     if goals and len(goals) > 2:  # Actors do not know who stands in for the untrained sides.
         play_all = None
     met = [*setup.config.judge.opponents, *(() if goals else league.opponents)]
-    guests = [*filter(is_python, met)]
+    guests = [*filter(is_slow, met)]
     verdict = _verdict(setup.game, {"": folder}, setup.config, progress, goals, guests, play_all)
     write_json(folder.verdict, verdict)
     return {"format": FORMAT, **verdict}

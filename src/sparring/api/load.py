@@ -4,7 +4,14 @@ from pathlib import Path
 
 from sparring.api.naming import PlayerLike, run_name
 from sparring.players.loaded import LoadedPlayer
-from sparring.players.lookup import SHIPPED, is_script, run_of, trained_player, trained_sides
+from sparring.players.lookup import (
+    SHIPPED,
+    is_script,
+    is_search,
+    run_of,
+    trained_player,
+    trained_sides,
+)
 from sparring.spec.errors import UserError
 from sparring.store.code import takes_trust
 
@@ -24,6 +31,10 @@ def load(
     False for `greedy` overrules the judge.
     """
     name = run_name(player)
+    if is_search(name):
+        raise UserError(
+            f"{name} needs the game's own world, which `act` is not given. Use `match`."
+        )
     if is_script(name):
         raise UserError(f"load takes a run, and {name} is a script. Use it in `match`.")
     spec, sides = trained_sides(run_of(name)[0])

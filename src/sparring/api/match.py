@@ -8,11 +8,11 @@ from sparring.api.naming import GameLike, PlayerLike, game_name, player_name
 from sparring.api.opening import mask_rules_in, whole_number
 from sparring.api.seating import game_for, seat_players
 from sparring.engine.places import score_of
+from sparring.engine.stakes import Stakes
 from sparring.judging.intervals import payoff_interval, score_interval, total_of
 from sparring.judging.settings import MAX_GAMES
 from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena, against_the_rest
-from sparring.rollout.stakes import Stakes
 from sparring.store.code import takes_trust
 from sparring.training.machine import tuned
 

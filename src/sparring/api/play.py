@@ -42,7 +42,7 @@ def play(
     if played.controls is None or played.draw is None or len(played.spec.sides) == 1:
         raise UserError(
             f"{played.label} cannot be played by hand, which takes an opponent, draw and controls. "
-            "duel, tron, simple_tag, team_tag and drones have them."
+            "connect_four, duel, tron, simple_tag, team_tag and drones have them."
         )
     own = played.controls.side if side is None else played.spec.side_index(side)
     names = [scripts(played, index)[-1] for index in range(len(played.spec.sides))]

@@ -13,7 +13,7 @@ from sparring.configuration.schema import Config
 from sparring.configuration.sources import open_setup
 from sparring.configuration.tables import flattened, nested
 from sparring.configuration.trained_with import origins_of, tell_differences
-from sparring.players.lookup import sides_for
+from sparring.players.lookup import sides_for, split_search
 from sparring.spec.errors import UserError
 from sparring.store.files import DamagedFileError, read_tree
 from sparring.store.folder import RunFolder, split_step
@@ -124,7 +124,10 @@ class Resumption:
         for side, names in enumerate(named_opponents(game, config.league)):
             tested = [name for name in config.judge.opponents if side in sides_for(name, game)]
             for name in (*names, *(tested if config.judge.test_games else ())):
-                if is_elsewhere(name) and not RunFolder(split_step(name)[0]).exists():
+                if (
+                    is_elsewhere(name)
+                    and not RunFolder(split_step(split_search(name)[0])[0]).exists()
+                ):
                     raise UserError(
                         f"{path} keeps no copy of its opponent {name}, which is gone. "
                         "Put that run back at that path, or link to it from there."

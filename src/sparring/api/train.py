@@ -31,6 +31,7 @@ from sparring.configuration.printing import inline
 from sparring.configuration.references import references
 from sparring.configuration.sources import Setup, run_behind
 from sparring.reporting import write_report
+from sparring.reporting.live import LiveReport
 from sparring.spec.errors import UserError
 from sparring.store.code import checked_elsewhere, takes_trust
 from sparring.store.folder import RunFolder, StrPath, split_step
@@ -187,7 +188,7 @@ def _complete(
         display.tell_path(training.population.main.obstacle)
         needs_pytorch = any(one.policy.obstacle for one in training.population.main.learners)
         with tuned(run.threads, needs_pytorch):
-            training.run(partial(_listen, display, callback))
+            training.run(partial(_listen, display, LiveReport(folder, setup), callback))
         del training  # The judge can use the replay buffer's memory.
 
         display.phase("Judging")
@@ -200,9 +201,14 @@ def _complete(
 
 
 def _listen(
-    display: Display, callback: Callback | None, line: dict[str, Any], budget: Budget
+    display: Display,
+    live: LiveReport,
+    callback: Callback | None,
+    line: dict[str, Any],
+    budget: Budget,
 ) -> None:
     display.show(line, budget)
+    live.update_if_due(budget)
     answer = callback(json.loads(json.dumps(line))) if callback else None
     budget.is_stopped |= isinstance(answer, bool | np.bool_) and not answer
 

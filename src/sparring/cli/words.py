@@ -7,6 +7,7 @@ import typer
 
 import sparring
 from sparring.cli import options
+from sparring.viewer.wording import search_level
 
 EXPLOITER = "exploiter"
 
@@ -39,6 +40,7 @@ def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str
         warnings += [f"WARNING{whose and f' for{whose}'}: {text}" for text in best["warnings"]]
         audits += [_audit(entry["audit"], whose, verdict["measure"])] if entry["audit"] else []
         lines.append(f"Best{whose}: {_player(best)}. {best['why']}")
+        lines += [f"It is {search_level(entry['search'])}."] if entry["search"] else []
         rows = {f"{met or 'on fresh games'}": best}
         rows |= {f"against {name}": figures for name, figures in best["against_scripts"].items()}
         if entry["last"]["name"] != best["name"]:

@@ -11,8 +11,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from sparring.configuration.schema import Config
-from sparring.players.lookup import SHIPPED, is_python, is_script, mixture_of, run_of, trained_sides
-from sparring.players.snapshot import snapshot_code
+from sparring.players.lookup import (
+    SHIPPED,
+    is_python,
+    is_script,
+    mixture_of,
+    run_of,
+    split_search,
+    trained_sides,
+)
+from sparring.players.snapshot import EXTRAS, snapshot_code
 from sparring.store.code import IN_A_PLAYER, require_trust, trust
 from sparring.store.files import atomically
 from sparring.store.folder import KEPT_NAME, RunFolder
@@ -32,6 +40,7 @@ def with_players(config: Config, change: Callable[[str], str]) -> Config:
 
 def is_elsewhere(name: str) -> bool:
     """Whether it names a run that can change, or go, without this one."""
+    name = split_search(name)[0]
     return not (is_script(name) or name.startswith(SHIPPED) or KEPT_NAME.fullmatch(name))
 
 
@@ -41,12 +50,15 @@ def keep_player(folder: RunFolder, name: str) -> str:
         return with_file(name, lambda f: f if folder.kept_file(f) != f else f.resolve())
     if not is_elsewhere(name):
         return name
+    name, search = split_search(name)
     source, which = run_of(name)
     mixtures = [mixture_of(source, which, side) for side in trained_sides(source)[1]]
     steps = sorted(set[int]().union(*mixtures))
     which = str(steps[0]) if which == "last" else which
     snapshots = [source.snapshot(step) for step in steps]
     networks = [file for at in snapshots for file in sorted(at.glob("[!.]*.safetensors"))]
+    if search:
+        networks += [file for at in snapshots for file in sorted(at.glob(f"{EXTRAS}/[!.]*"))]
     digest = _digest([which, mixtures, _greedy_names(source)], networks)
 
     stem = re.sub(r"-[0-9a-f]{8}$", "", source.path.resolve().name)
@@ -59,7 +71,7 @@ def keep_player(folder: RunFolder, name: str) -> str:
     for reference in snapshot_code(snapshots[0]):
         require_trust(source, [reference], use=IN_A_PLAYER)
         trust(copy, [reference], IN_A_PLAYER)
-    return f"{folder.players.name}/{copy.path.name}{'@' if which else ''}{which}"
+    return f"{folder.players.name}/{copy.path.name}{'@' if which else ''}{which}{search}"
 
 
 def _greedy_names(source: RunFolder) -> list[list[str]]:

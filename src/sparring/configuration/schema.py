@@ -13,6 +13,7 @@ from sparring.judging.settings import JudgeSettings
 from sparring.league.settings import LeagueSettings
 from sparring.learners.registry import kind_of
 from sparring.learners.settings import LearnerSettings
+from sparring.players.search.moves import require_searchable
 from sparring.spec.errors import UserError, suggestion, unknown
 from sparring.spec.schedule import Schedule, ScheduledWeight
 from sparring.spec.settings import Settings, validated
@@ -154,6 +155,8 @@ def _require_suitable(config: Config, game: Game) -> None:
                 f"The agents of {side.name} see different fields, so they cannot have one set of "
                 "features or one network over them. Use learner.network=mlp, without features."
             )
+        if settings.searches:
+            require_searchable(game)
         if reason := settings.objection(spec):
             raise UserError(f"{settings.name} cannot train on {game.name}: {reason}")
     if len(spec.sides) == 1 and league.name != "latest":

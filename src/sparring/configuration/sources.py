@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sparring.configuration.recipes import default_learner, defaults_for, recipe
+from sparring.configuration.recipes import default_learner, defaults_for, recipe, suits_search
 from sparring.configuration.references import (
     PLAYER_SECTIONS,
     map_files,
@@ -65,7 +65,10 @@ def open_setup(
         is_stored = file is not None and _is_of_a_run(file)
         options = given if is_stored else merged(recipe(name, learner), given)
         game = _build(options["game"], importer)
-        base = defaults_for(game, learner, given.get("league", {}).get("name"))
+        league = given.get("league", {}).get("name")
+        if "name" not in given.get("learner", {}) and suits_search(game, league):
+            learner = "alphazero"
+        base = defaults_for(game, learner, league)
         if is_stored and "learner" in table:
             base["learner"] = {"name": learner}
         config = resolve(merged(base, given), game)

@@ -10,7 +10,7 @@ from sparring.configuration.references import references, use_of_code
 from sparring.configuration.tables import Table, flattened, read_table
 from sparring.engine.contract import Game
 from sparring.games.registry import ASSUME, CHANGES
-from sparring.players.lookup import SHIPPED, is_script, run_of
+from sparring.players.lookup import SHIPPED, is_script, run_of, split_search
 from sparring.spec.errors import UserError
 from sparring.store.code import originals, require_trust
 from sparring.store.folder import RunFolder, split_step
@@ -44,7 +44,7 @@ class Origin(NamedTuple):
 def origins_of(players: Iterable[str]) -> list[Origin]:
     """Names that are not runs are left for the lookup of players to refuse."""
     origins = []
-    for name in players:
+    for name, _ in map(split_search, players):
         folder = run_of(name)[0] if name.startswith(SHIPPED) else RunFolder(split_step(name)[0])
         if not is_script(name) and folder.exists():
             table, record = read_table(folder.config), latest_record(folder)

@@ -81,18 +81,18 @@ class Batch:
     def _connect(self) -> None:
         """Links the rules to the arrays."""
         self._tables = tables_of(self.game)
-        self._scripts: dict[Bot, Any] = {}
+        self._scripts: dict[Bot | None, Any] = {}
+        """None is the random playout."""
         self._arguments = [self._thread_arguments() for _ in self.rows]
         self._step_seconds = 0.0
 
-        rules = {
-            role: rule
-            for role in ("reset", "step", "observe", "legal", "observe_state")
-            if (rule := getattr(self.game, role)) is not None
-        }
+        rules = self._rules("reset", "step", "observe", "legal", "observe_state")
         types = [records.dtype for records in self._arguments[0][:4]]
         self._advance = self._link(with_globals(kernels.advance, **rules), types)
         self.is_compiled = isinstance(self._advance, Compiled)
+
+    def _rules(self, *roles: str) -> dict[str, Rule]:
+        return {role: rule for role in roles if (rule := getattr(self.game, role)) is not None}
 
     def step(self) -> None:
         """Plays `actions` in every world that is not over."""
@@ -129,6 +129,15 @@ class Batch:
     def advance(self, thread: int) -> tuple[Compiled, tuple[Any, ...]]:
         """The same for `kernels.advance`."""
         return self._advance, (0, 0, False, *self._arguments[thread])
+
+    def playout(self) -> tuple[Compiled, tuple[Any, ...]]:
+        """The same for `kernels.playout`, on the first thread."""
+        if None not in self._scripts:
+            unseen = {name: self._tables[name][:, :0] for name in ("OBSERVATION_AT", "STATE_AT")}
+            sockets = self._tables | unseen | {"VIEW_SIZE": 0} | self._rules("step", "legal")
+            entry = with_globals(kernels.playout, advance=with_globals(kernels.advance, **sockets))
+            self._scripts[None] = self._link(entry, [x.dtype for x in self._arguments[0][:4]])
+        return self._scripts[None], (0, self.rows[0], *self._arguments[0])
 
     def renderer(self, row: int) -> Callable[[], np.ndarray | None] | None:
         """What renders a world as pixels, if the game has pictures of its own."""

@@ -105,6 +105,8 @@ class Game:
     about: str = ""
     symmetric: bool = False
     turn_based: bool = False
+    perfect_information: bool = False
+    """The world holds nothing that is hidden from a player, so a search may read all of it."""
     packed_actions: bool = False
     best_by: Literal["auto", "outcome", "payoff"] = "auto"
     defaults: Mapping[str, Any] = field(default_factory=dict)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from sparring.engine.chance import seed_world
+from sparring.engine.chance import integer, seed_world
 from sparring.engine.records import DRAW, Record
 
 NO_FAULT = -1
@@ -22,6 +22,7 @@ SIDE_OF = np.zeros(0, int)  # [agent]
 OBSERVATION_AT = np.zeros((0, 0), int)  # [agent, number]
 STATE_AT = np.zeros((0, 0), int)  # [side, number]
 FULL_MASK = np.zeros((0, 0), bool)  # [agent, choice]
+HEADS = np.zeros((0, 3), int)  # [discrete head, (start in a mask, choices, step between rows)]
 VIEW_SIZE = 0
 FROM_VIEW = False
 OBSERVATION_IN_ORDER = STATE_IN_ORDER = False  # The table says 0, 1, 2..., so a copy will do.
@@ -199,4 +200,38 @@ def script(
                 else:
                     actions[w, me, i] = floats[w, ACTION_AT[me, i]]
                 ints[w, ACTION_AT[me, i]] = kept[i]
+    return NO_FAULT
+
+
+def playout(
+    count: int,
+    rows: np.ndarray,
+    worlds: np.ndarray,
+    views: np.ndarray,
+    state_views: np.ndarray,
+    mask_records: np.ndarray,
+    arrays: tuple,
+) -> int:
+    """Plays the first `count` worlds of `rows` to the end, with random legal choices.
+
+    All heads are discrete. It returns as `advance` does. Its own `advance` observes nothing.
+    """
+    over, actions, masks = arrays[9], arrays[10], arrays[14]
+    for index in range(count):
+        w = rows[index]
+        world = worlds[w]
+        while not over[w]:
+            for me in range(len(SIDE_OF)):
+                for head in range(len(HEADS)):
+                    start = HEADS[head, 0] + HEADS[head, 2] * int(actions[w, me, 0])
+                    size, legal_choices, choice = HEADS[head, 1] * world.acts[me], 0, 0
+                    for i in range(size):
+                        legal_choices += masks[w, me, start + i]
+                    left = integer(world, legal_choices) if legal_choices > 1 else 0
+                    for i in range(size if legal_choices else 0):
+                        left -= masks[w, me, start + i]
+                        choice += left >= 0
+                    actions[w, me, head] = choice
+            if advance(w, w + 1, False, worlds, views, state_views, mask_records, arrays) >= 0:
+                return w
     return NO_FAULT

@@ -47,6 +47,9 @@ def tables_of(game: Game) -> dict[str, Any]:
         "OBSERVATION_IN_ORDER": bool((observation_at == range(observation_at.shape[1])).all()),
         "STATE_IN_ORDER": bool((state_at == range(state_at.shape[1])).all()),
         "FULL_MASK": layout.full_mask,
+        "HEADS": np.array(
+            [(s.mask.start, s.size, s.size * (s.mask_rows > 1)) for s in layout.slots if s.discrete]
+        ),
         "VIEW_SIZE": view.itemsize // 4,
     }
 

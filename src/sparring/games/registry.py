@@ -35,6 +35,7 @@ BUILT_IN = {
     },
     "duel": "duel.game",
     "tron": "tron",
+    "connect_four": "connect_four",
     "two_step": "tabular.two_step",
     "rps": "tabular.rps",
     "kuhn": "tabular.kuhn",

@@ -203,6 +203,12 @@ def steer(world: Record, me: int, keys: Set[str], mask: Record, action: Record) 
             action.turn = turn
 
 
+def reason(world: Record, side: int) -> str:
+    if not world.alive[side]:
+        return "You crashed."
+    return "All the others crashed." if world.winner == side else "The time is up."
+
+
 def make(
     players: Annotated[
         int, pydantic.Field(ge=2, le=16, description="Cycles, each its own side.")
@@ -241,7 +247,7 @@ def make(
         draw=draw,
         frame=(-0.5, -0.5, size + 1.5, size + 1.5),
         choice_names={"turn": ("left", "straight", "right")},
-        controls=Controls({"arrows": "steer"}, steer, steps_per_second=4),
+        controls=Controls({"arrows": "steer"}, steer, steps_per_second=4, reason=reason),
         bots=[
             Bot("wander", wander, about="Takes any free cell, and more often the one ahead."),
             Bot(

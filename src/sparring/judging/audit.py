@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from sparring.engine.stakes import Stakes
 from sparring.judging.entrants import Entrant
 from sparring.judging.intervals import is_ahead, mean_interval, summary
 from sparring.judging.plan import Round
 from sparring.judging.selection import Responder, Selection
 from sparring.judging.tournament import Tournament
-from sparring.rollout.stakes import Stakes
 
 
 class Audit:

@@ -19,7 +19,7 @@ from sparring.players.lookup import (
 )
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
-from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
+from sparring.players.snapshot import load_whole_policy, snapshot_sides, snapshot_spec
 from sparring.spec.errors import UserError
 from sparring.store.folder import RunFolder
 
@@ -173,7 +173,7 @@ class Entrants:
         if entrant.kind == "response":
             return self.responses[entrant.name][side]
         step = max(entrant.snapshots, key=entrant.snapshots.__getitem__)
-        return load_policy(self.runs[entrant.run].snapshot(step), self.game.spec, side)
+        return load_whole_policy(self.runs[entrant.run].snapshot(step), self.game.spec, side)
 
     def load(self, entrant: Entrant) -> Player:
         """Among more than two sides, a player for all of them."""

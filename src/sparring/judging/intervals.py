@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import scipy
 
+from sparring.engine.stakes import PRECISION
 from sparring.rollout.match import Results
-from sparring.rollout.stakes import PRECISION
 
 TAIL = 0.025
 Z = NormalDist().inv_cdf(1 - TAIL)

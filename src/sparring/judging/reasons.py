@@ -1,6 +1,7 @@
 """The sentences of a verdict: why a player is the best, and what is wrong with it."""
 
 from collections.abc import Container, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,13 +22,23 @@ def why(choice: Choice, tournament: Tournament, goals: Sequence[Entrant]) -> str
     else:
         merit = f"worst-case {measure} against strong opponents"
     if not (tied := len({one.name for one in choice.tied})):
-        return f"Of {choice.candidates} candidates, it clearly had the highest {merit}."
+        return f"In the round that chose, it clearly had the highest {merit}."
     among = "" if len(tournament.entrants.runs) == 1 else " of the leading run"
     kept = "the latest snapshot" if choice.best.kind == "snapshot" else "a mixture"
     return (
         f"It is not clearly ahead: {tied + 1} of {choice.candidates} candidates were tied for the "
         f"highest {merit}, and it is {kept}{among} among them."
     )
+
+
+def outdone(best: Mapping[str, Any], last: Mapping[str, Any], measure: str, solo: bool) -> str:
+    """Where the figures that are shown, which come from other games, favour the last snapshot."""
+    if last[measure] <= best[measure]:
+        return ""
+    interval = last["interval" if measure == "score" else "payoff_interval"]
+    noise = ", though within the noise" if interval and interval[0] <= best[measure] else ""
+    games = "fresh games" if solo else "fresh games against all the finalists"
+    return f" In {games}, the last snapshot's mean {measure} is higher{noise}."
 
 
 def untrained(entrants: Entrants, best: Entrant) -> list[str]:

@@ -26,6 +26,9 @@ WAYS = 2
 class Responder(Protocol):
     """Trains best responses."""
 
+    effort: float
+    """What the training cost, in steps of PPO."""
+
     def affordable(self, least: int, most: int, length: float) -> int:
         """Divides its steps among `least` to `most` responses, and says among how many."""
 

@@ -18,6 +18,8 @@ class JudgeSettings(Settings):
     """The share of the training's steps that best responses to a PPO player take, all together."""
     audit_share: Annotated[float, Field(ge=0, le=100)] = 0.15
     """The share of the training's steps that the exploiters of the audit take. 0 turns it off."""
+    search_share: Annotated[float, Field(ge=0, le=100)] = 0.2
+    """What the games against search:N may cost, as a share of the training. 0 turns them off."""
     finalists: Annotated[int, Field(ge=1, le=50)] = 4
     """How many of each side's strongest snapshots join the milestones in the final table."""
     seed: NonNegativeInt = 0

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from sparring.engine.stakes import Stakes
 from sparring.judging.entrants import Entrant, Entrants
 from sparring.judging.plan import Plan, Round, python_games
-from sparring.players.lookup import is_python
+from sparring.players.lookup import is_python, is_slow
 from sparring.rollout.match import FEWEST_GAMES, Arena, Limits, Results
-from sparring.rollout.stakes import Stakes
 
 PLAYERS_IN_MEMORY = 128
 
@@ -136,7 +136,7 @@ class Tournament:
 
     def _fixture(self, stage: Round, pair: Pair) -> Fixture:
         games, limits = self._sizes[stage]
-        if self.plan.settings.games == "auto" and any(one and is_python(one.name) for one in pair):
+        if self.plan.settings.games == "auto" and any(one and is_slow(one.name) for one in pair):
             lap = len(self.entrants.game.spec.sides)
             games = min(games, lap * math.ceil(python_games(self.length) / lap))
         return Fixture(stage, pair, games, limits)

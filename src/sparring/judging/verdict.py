@@ -17,12 +17,14 @@ from sparring.judging.exact_players import ExactLadder
 from sparring.judging.intervals import is_ahead, per_seed, summary
 from sparring.judging.plan import Round, plan_for, plan_without_runs
 from sparring.judging.ratings import Pairing, ratings
+from sparring.judging.search_ladder import place_on_ladder
 from sparring.judging.selection import Choice, Responder, Selection
 from sparring.judging.settings import JudgeSettings
 from sparring.judging.together import together
 from sparring.judging.tournament import Pair, PlayAll, ShowProgress, Tournament
 from sparring.judging.upsets import find_upsets, lead_of
 from sparring.league.nash import nash_mixture
+from sparring.players.search.moves import obstacle_to_search
 from sparring.rollout.match import Results
 
 
@@ -52,6 +54,9 @@ def reach_verdict(
         choices = selection.choose(responder)
         audit.train([] if tournament.solo else [c.best for c in choices.values()], responder)
     verdict = _Report(tournament, selection, audit, choices, solved).verdict()
+    for ladder, choice in () if obstacle_to_search(entrants.game) else choices.items():
+        place = place_on_ladder(tournament, choice.best, verdict["measure"], responder.effort)
+        verdict["sides"][entrants.title(ladder)]["search"] = place
     return {**verdict, "notes": reasons.economies(left_out, tournament.horizon)}
 
 
@@ -110,6 +115,7 @@ class _Report:
             entrants.title(ladder): {
                 "best": self._best(ladder),
                 "audit": self._audit(ladder),
+                "search": None,
                 "last": self._last(ladder),
                 "nash": self._nash(ladder),
                 "players": [
@@ -279,7 +285,9 @@ class _Report:
             why = reasons.why(choice, self.tournament, selection.goals[ladder])
             warnings = reasons.untrained(self.entrants, choice.best) or self._shortfalls(choice)
         tied = list(dict.fromkeys(one.name for one in choice.tied))
-        return {**self._standing(choice.best), "why": why, "tied": tied, "warnings": warnings}
+        standing, last = self._standing(choice.best), self._last(ladder) or {}
+        why += reasons.outdone(standing, last, self.stakes.measure, self.tournament.solo)
+        return {**standing, "why": why, "tied": tied, "warnings": warnings}
 
     def _shortfalls(self, choice: Choice) -> list[str]:
         """Whether the best fails to beat its own starting point, or `random`, in its worst case."""

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.engine.places import score_of
+from sparring.engine.stakes import Stakes
 from sparring.league.nash import fictitious_play, margin, nash_mixture
 from sparring.league.settings import LeagueSettings
 from sparring.league.standings import Standings
 from sparring.rollout.collector import Episodes
 from sparring.rollout.match import Results, against_the_rest
 from sparring.rollout.seating import LIVE, Lineup
-from sparring.rollout.stakes import Stakes
 from sparring.spec.game import GameSpec
 from sparring.spec.schedule import Progress, value_at
 

@@ -19,7 +19,9 @@ class Reflection:
         slots = [slot for slot in layout.slots if slot.discrete]
         self._choices = [(slot.action.start, orders[slot.name]) for slot in slots]
         self._masks = np.arange(layout.mask_width)
+        self._outputs = np.arange(layout.output_width)
         for slot in slots:
+            self._outputs[slot.output][orders[slot.name]] = self._outputs[slot.output].copy()
             rows = orders[slots[0].name] if slot.mask_rows > 1 else np.zeros(1, int)
             own = layout.mask_of(self._masks, slot)
             own[np.ix_(rows, orders[slot.name])] = own.copy()
@@ -36,6 +38,10 @@ class Reflection:
 
     def masks(self, masks: np.ndarray) -> np.ndarray:
         return masks.take(self._masks, axis=-1) if masks.size else masks
+
+    def outputs(self, numbers: np.ndarray) -> np.ndarray:
+        """A number for each choice, such as its probability."""
+        return numbers.take(self._outputs, axis=-1)
 
     def actions(self, actions: np.ndarray) -> np.ndarray:
         made = actions.copy()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from pydantic import Field, create_model
 
 from sparring.engine.faults import own_code
+from sparring.learners.alphazero.settings import AlphaZeroSettings
 from sparring.learners.maddpg.settings import MaddpgSettings
 from sparring.learners.ppo.settings import PpoSettings
 from sparring.learners.qmix.settings import QmixSettings
@@ -36,6 +37,12 @@ LEARNERS = {
         PpoSettings,
         "ppo",
         "sparring.learners.ppo.learner:Ppo",
+    ),
+    "alphazero": Kind(
+        "A network that learns from a tree search, for games that hide nothing.",
+        AlphaZeroSettings,
+        "alphazero",
+        "sparring.learners.alphazero.learner:AlphaZero",
     ),
     "qmix": Kind("Q-learning for a team, whose values a monotonic network mixes.", *_QMIX),
     "vdn": Kind("As qmix, with the sum of the agents' values.", *_QMIX),

@@ -1,7 +1,7 @@
 """The settings that every learner has."""
 
 from collections.abc import Callable, Container
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -17,6 +17,8 @@ Count = Annotated[int, Field(ge=1, le=1000)]
 
 
 class LearnerSettings(Settings):
+    searches: ClassVar[bool] = False
+
     name: str
     """The learner, or your own as file.py:Name."""
     hidden: Widths = Field(default=[64, 64])
@@ -53,7 +55,12 @@ class LearnerSettings(Settings):
         """Its networks read observations by name, so one learner can serve only one kind."""
         return False
 
-    def unregularised(self, keep: Container[str] = ()) -> Self:
+    @property
+    def step_cost(self) -> float:
+        """About how many of PPO's steps take as long as one of its own."""
+        return 1.0
+
+    def unregularised(self, keep: Container[str] = ()) -> "LearnerSettings":
         """As an exploiter has them. The settings named in `keep` stay as they are."""
         return self
 

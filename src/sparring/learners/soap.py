@@ -20,6 +20,8 @@ REFRESH = 25
 """Steps between new bases."""
 WIDEST = 1024
 """A longer axis keeps its own basis."""
+COPIES = 5
+"""Of a square layer, beyond Adam's: room to work in, and each axis's covariance and basis."""
 _TINY = 1e-18
 """Smaller numbers become 0 at a refresh, before their products are subnormal and slow."""
 

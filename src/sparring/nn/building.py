@@ -47,7 +47,7 @@ def policy_shape(
     added = [part for part in (echo, Field("identity", policy_spec.identities)) if part.size]
     return NetworkShape(
         (*parts, *added),
-        outputs + policy_spec.value_output,
+        outputs + policy_spec.other_values + policy_spec.value_output,
         policy_spec.architecture,
         head_places(spec),
         target_places(spec, agent, parts),

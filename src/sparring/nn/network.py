@@ -51,7 +51,7 @@ class Network:
         """Any `convolutions` read the first of the pieces that the inputs come in."""
         shapes = layer_shapes(architecture, inputs, outputs, convolutions)
         self._lay_out(architecture, shapes, owners, extras)
-        self._convolutions = convolutions
+        self._convolutions, self._inputs = convolutions, inputs
         self.reads_rows = convolutions is not None and convolutions.has_images
         self.memory_size = memory_size(architecture)
         design = architecture.body, architecture.activation, architecture.memory
@@ -234,6 +234,12 @@ class Network:
         for name in later:
             x = _linear(weights, name, activation(x))
         return activation(x)
+
+    def as_graph(self) -> Graph | None:
+        """Its table of nodes, at any width. Images and users' modules have none."""
+        if self._graph is not None:
+            return self._graph.graph
+        return None if self.reads_rows else self._as_graph(self._inputs)
 
     def _as_graph(self, inputs: int) -> Graph:
         """`_body`, the cell and the output once more, for the kernels."""

@@ -42,6 +42,8 @@ class PolicySpec(Settings):
     """Length of a one-hot input that tells apart agents who share their weights."""
     value_output: bool = False
     """The last output is an estimate of the value."""
+    other_values: int = 0
+    """So many outputs before that are the values of the sides that follow the agent's own."""
     features: str = ""
     """The user's own, as file.py:name."""
 

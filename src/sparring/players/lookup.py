@@ -1,6 +1,7 @@
 """Finds the player that a name stands for: a script, the user's code, or a run's snapshots."""
 
 import os
+import re
 from collections.abc import Container
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ from sparring.engine.contract import Game
 from sparring.engine.faults import own_code
 from sparring.players.base import BotPlayer, MixturePlayer, Player, RandomPlayer
 from sparring.players.policy import NetworkPlayer
-from sparring.players.snapshot import load_policy, snapshot_sides, snapshot_spec
+from sparring.players.search.moves import require_searchable
+from sparring.players.search.player import SearchPlayer
+from sparring.players.snapshot import load_policy, load_whole_policy, snapshot_sides, snapshot_spec
 from sparring.spec.errors import UserError, suggestion, unknown
 from sparring.spec.game import GameSpec
 from sparring.store.files import read_json
@@ -22,17 +25,36 @@ from sparring.store.record import require_last_snapshot
 RANDOM = "random"
 BOT = "bot:"
 SHIPPED = "shipped:"
+MOST_SIMULATIONS = 1_000_000
+_SEARCH = re.compile(r"(?:(?P<run>.+)\+)?search:(?P<count>[^/\\]*)")
 _SHIPPED_RUNS = Path(__file__).parent / "shipped"
 
 
 def is_python(name: str) -> bool:
     """Whether it names the user's own code."""
-    return split_reference(name) is not None and not RunFolder(name).exists()
+    is_code = split_reference(name) is not None and not is_search(name)
+    return is_code and not RunFolder(name).exists()
+
+
+def is_search(name: str) -> bool:
+    """Whether it is search:N or DIR+search:N."""
+    return _SEARCH.fullmatch(name) is not None
+
+
+def split_search(name: str) -> tuple[str, str]:
+    """DIR+search:N as DIR and the rest. Any other name is all the first part."""
+    run = found["run"] if (found := _SEARCH.fullmatch(name)) else None
+    return (run, name.removeprefix(run)) if run else (name, "")
+
+
+def is_slow(name: str) -> bool:
+    """Whether one of its moves may take as long as thousands of steps."""
+    return is_python(name) or is_search(name)
 
 
 def is_script(name: str) -> bool:
-    """Whether it is anything but a run's."""
-    return name == RANDOM or name.startswith(BOT) or is_python(name)
+    """Whether it is anything but a run's networks on their own."""
+    return name == RANDOM or name.startswith(BOT) or is_slow(name)
 
 
 def scripts(game: Game, side: int) -> list[str]:
@@ -45,7 +67,7 @@ def sides_for(name: str, game: Game) -> list[int]:
     sides = range(len(game.spec.sides))
     if is_python(name):
         return list(game.guests.get(name) or game.sides_of(_python_object(name)))
-    if not is_script(name):
+    if is_search(name) or not is_script(name):
         return list(sides)
     fitting = [side for side in sides if name in scripts(game, side)]
     if not fitting:
@@ -56,6 +78,8 @@ def sides_for(name: str, game: Game) -> list[int]:
 def find_player(name: str, game: Game, side: int) -> Player:
     if is_python(name):
         return _python_player(name, game, side)
+    if found := _SEARCH.fullmatch(name):
+        return _search_player(found["run"], found["count"], game)
     if side not in sides_for(name, game):
         sides = game.spec.side_names
         raise UserError(
@@ -67,6 +91,24 @@ def find_player(name: str, game: Game, side: int) -> Player:
     if is_script(name):
         return BotPlayer(game.bots_for(side)[name.removeprefix(BOT)])
     return trained_player(name, game.spec, side, others=all_scripts(game))
+
+
+def _search_player(run: str | None, count: str, game: Game) -> Player:
+    simulations = int(digits) if (digits := count.replace("_", "")[:12]).isdecimal() else 0
+    if not 1 <= simulations <= MOST_SIMULATIONS:
+        raise UserError(
+            f"search:{count} needs a number of simulations from 1 to {MOST_SIMULATIONS:,}, "
+            "as in search:1000."
+        )
+    require_searchable(game)
+    if run is None:
+        return SearchPlayer(game, simulations)
+    folder, which = run_of(run)
+    policies = {
+        side: load_whole_policy(folder.snapshot(one_step_of(folder, which, side)), game.spec, side)
+        for side in trained_sides(folder)[1]
+    }
+    return SearchPlayer(game, simulations, policies)
 
 
 def _python_object(name: str) -> Any:
@@ -93,7 +135,7 @@ def located(name: str, home: Path) -> str:
     """The name by which any command finds a player that the settings in `home` name."""
     if is_python(name):
         return with_file(name, RunFolder(home).kept_file)
-    if not (kept := KEPT_NAME.fullmatch(name)):
+    if not (kept := KEPT_NAME.fullmatch(split_search(name)[0])):
         return name
     if not RunFolder(place := home / kept["folder"]).exists():
         raise UserError(

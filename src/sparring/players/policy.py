@@ -241,6 +241,23 @@ class Policy:
                 mean = (mean - torch.from_numpy(other.shift[index, :, None])).float()
             self.normaliser.adopt(own, mean, other.normaliser.scale[index])
 
+    def with_other_values(self, count: int) -> "Policy":
+        """A frozen policy with so many values of other sides, which are 0 if they are new."""
+        design = self.policy_spec
+        if count == design.other_values or design.architecture.is_module or not design.value_output:
+            return self
+        copy = Policy(self.spec, self.members, design.model_copy(update={"other_values": count}))
+        heads = layout_of(self.spec).output_width
+        for agent in range(self.members.start, self.members.stop):
+            arrays = self.arrays(agent)
+            for name in ("output.weight", "output.bias"):
+                x = arrays[name]
+                blank = np.zeros((len(x), count, x.shape[2]), x.dtype)
+                arrays[name] = np.concatenate([x[:, :heads], blank, x[:, -1:]], axis=1)
+            copy.set_arrays(agent, arrays)
+        copy.extras, copy.shift = self.extras, self.shift
+        return copy
+
     def frozen(self, side: int) -> "Policy":
         """A copy for one side, which later training does not change."""
         copy = Policy(self.spec, self.spec.members(side), self.policy_spec)

@@ -90,6 +90,13 @@ def load_policy(path: Path, spec: GameSpec, side: int) -> Policy:
     return policy
 
 
+def load_whole_policy(path: Path, spec: GameSpec, side: int) -> Policy:
+    """With its critic, for what learns or searches from it."""
+    policy = load_policy(path, spec, side)
+    policy.extras = load_extras(path, policy, required=False)
+    return policy
+
+
 def load_extras(path: Path, policy: Policy, required: bool = True) -> dict[str, Any]:
     """What a snapshot keeps beside a policy that was loaded from it. Playing needs none of it."""
     file = _file(path / EXTRAS, policy.spec, policy.members.start)

@@ -41,6 +41,18 @@ class Chart:
     levels: Sequence[Level] = ()
     marks: Sequence[int] = ()
     """The steps of events, which the page lists by number."""
+    subject: str = ""
+    """What the page's heading above it says, for a figure that is saved without the page."""
+    measure: str = ""
+    """What the values are, if the title does not say."""
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.subject}: {self.title}" if self.subject else self.title
+
+    @property
+    def axis(self) -> str:
+        return self.measure or self.title.rpartition(": ")[2]
 
 
 def file_names(part: str, charts: Sequence[Chart]) -> list[str]:

@@ -15,14 +15,18 @@ class Cell(NamedTuple):
 class Heat(NamedTuple):
     title: str
     cells: list[list[Cell]]
+    row: str
+    column: str
+    note: str
 
 
 def heat_of(verdict: Mapping[str, Any], row: str, column: str) -> Heat:
     """A cell has the colour of whoever leads. Where nobody wins, darker pays the row more."""
     cells = verdict["table"]["cells"]
+    about = row, column, f"With 95% intervals, from at least {verdict['games']:,} games a cell."
     if verdict["measure"] == "score":
         title = f"Score of {row} against {column}, in percent"
-        return Heat(title, [[_scored(cell) for cell in own] for own in cells])
+        return Heat(title, [[_scored(cell) for cell in own] for own in cells], *about)
     if "score" in cells[0][0]:
         shades = [[cell["payoff"] - cell["other_payoff"] for cell in own] for own in cells]
     else:
@@ -35,6 +39,7 @@ def heat_of(verdict: Mapping[str, Any], row: str, column: str) -> Heat:
             [_paid(cell, 0.5 + shade / darkest / 2) for cell, shade in zip(*both, strict=True)]
             for both in zip(cells, shades, strict=True)
         ],
+        *about,
     )
 
 

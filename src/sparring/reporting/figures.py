@@ -1,11 +1,13 @@
 """Saves a report's figures as PNG and SVG, and its tables and curves as CSV."""
 
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import matplotlib.style
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
@@ -50,8 +52,9 @@ def _chart_figure(chart: Chart) -> Figure:
     figure = Figure(figsize=(6, 3.4))
     axes = figure.add_subplot(frameon=False)
     lines = draw_chart(axes, chart)
-    axes.set_title(chart.title, loc="left", weight="bold", pad=16)
-    axes.set_xlabel("steps")
+    axes.set_title(chart.full_title, loc="left", weight="bold", pad=16)
+    axes.set(xlabel="steps", ylabel=chart.axis)
+    _add_note(axes, chart.note)
     labels = [one.label for one in chart.series] + [wording.player(x.label) for x in chart.levels]
     axes.legend(lines, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
@@ -73,4 +76,11 @@ def heat_map(table: Mapping[str, Any], heat: Heat) -> Figure:
     axes.tick_params(length=0)
     axes.invert_yaxis()
     axes.set_title(heat.title, loc="left", weight="bold")
+    axes.set(xlabel=heat.column, ylabel=heat.row)
+    _add_note(axes, heat.note)
     return figure
+
+
+def _add_note(axes: Axes, note: str) -> None:
+    place: dict[str, Any] = {"xycoords": (axes, axes.xaxis.label), "textcoords": "offset points"}
+    axes.annotate(textwrap.fill(note, 90), (0, 0), (0, -6), **place, va="top", size=8)

@@ -20,14 +20,17 @@ from sparring.viewer.templating import environment
 
 
 def write_report(
-    runs: Sequence[tuple[RunFolder, Setup]], path: Path, figures: Path | None = None
+    runs: Sequence[tuple[RunFolder, Setup]],
+    path: Path,
+    figures: Path | None = None,
+    is_training: bool = False,
 ) -> None:
     """Writes the report of one run, or the comparison of several, as one self-contained file.
 
     The folder `figures` gets a file for each figure and table.
     """
     if len(runs) == 1:
-        template, content = "run.html", run_page(*runs[0])
+        template, content = "run.html", run_page(*runs[0], is_training)
     else:
         template, content = "comparison.html", comparison_page(runs, path.parent)
     write_text(path, _environment().get_template(template).render(content))

@@ -1,6 +1,6 @@
 """What one run's metrics show: its curves, its events, and whom each side met."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +21,13 @@ TRAINING = {
 }
 """The title and the note of each figure that training reports for a side."""
 
+PARTS = {
+    "tests": "Test games",
+    "training": "Training games",
+    "terms": "Reward by term",
+    "behaviour": "Behaviour",
+    "learner": "Inside the learner",
+}
 BEHAVIOUR = ("movement", "contacts", "decided", "shaking")
 TEST_MEASURES = ("score", "payoff")
 
@@ -74,7 +81,9 @@ def meetings(lines: Lines, side: str) -> list[Meeting]:
     return sorted(found, key=lambda one: wording.step_of(one.opponent))
 
 
-def progress_charts(lines: Lines, sides: Sequence[str], pens: Pens) -> dict[str, list[Chart]]:
+def progress_charts(
+    lines: Lines, sides: Sequence[str], pens: Pens, unweighted: Container[str]
+) -> dict[str, list[Chart]]:
     """The charts of each part of the page, with the run's events marked."""
     parts = {
         "tests": _tests(lines, sides, pens),
@@ -82,7 +91,7 @@ def progress_charts(lines: Lines, sides: Sequence[str], pens: Pens) -> dict[str,
             Chart(title, _by_side(lines, sides, key), note, share=key == "score")
             for key, (title, note) in TRAINING.items()
         ],
-        "terms": [_terms(lines, side, name) for side, name in enumerate(sides)],
+        "terms": [_terms(lines, side, name, unweighted) for side, name in enumerate(sides)],
         "behaviour": [
             Chart(key, _by_side(lines, sides, key), glossary.SIDE[key]) for key in BEHAVIOUR
         ],
@@ -90,7 +99,7 @@ def progress_charts(lines: Lines, sides: Sequence[str], pens: Pens) -> dict[str,
     }
     marks = [event.step for event in events(lines)]
     return {
-        part: [replace(chart, marks=marks) for chart in with_data(charts)]
+        part: [replace(chart, marks=marks, subject=PARTS[part]) for chart in with_data(charts)]
         for part, charts in parts.items()
     }
 
@@ -109,12 +118,16 @@ def _tests(lines: Lines, sides: Sequence[str], pens: Pens) -> list[Chart]:
     return charts
 
 
-def _terms(lines: Lines, side: int, name: str) -> Chart:
+def _terms(lines: Lines, side: int, name: str, unweighted: Container[str]) -> Chart:
     terms = names_under(lines, name, "terms")
     paid = [t for t in terms if (found := curve(lines, name, "terms", t)) and found.values.any()]
     paths = {(term, pen(place)): (name, "terms", term) for place, term in enumerate(paid)}
-    idle = ", ".join(term for term in terms if term not in paid)
-    return Chart(name, _series(lines, paths), idle and f"Always zero: {idle}.", side)
+    unpaid = {
+        "Never earned": [term for term in terms if term not in paid and term not in unweighted],
+        "With a weight of 0": [term for term in terms if term not in paid and term in unweighted],
+    }
+    note = " ".join(f"{why}: {', '.join(names)}." for why, names in unpaid.items() if names)
+    return Chart(name, _series(lines, paths), note, side, measure="weighted reward per episode")
 
 
 def _learner(lines: Lines, sides: Sequence[str]) -> list[Chart]:

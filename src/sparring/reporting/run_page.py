@@ -15,14 +15,16 @@ from sparring.viewer.palette import Pens
 from sparring.viewer.replay import packed, replays
 
 
-def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
+def run_page(folder: RunFolder, setup: Setup, is_training: bool = False) -> dict[str, Any]:
+    """While a run trains, any verdict is from before it was resumed, and is left out."""
     game, config = setup.game, setup.config
     sides, lines = game.spec.side_names, read_metrics(folder)
-    verdict = folder.read_verdict() if folder.verdict.exists() else None
+    verdict = folder.read_verdict() if folder.verdict.exists() and not is_training else None
     measure, pens = "rating" if verdict and verdict["measure"] == "score" else "payoff", Pens()
     ratings = strength_charts(verdict, measure, pens) if verdict else []
     weakness = strength_charts(verdict, "weakness", pens) if verdict else []
-    charts, settings = progress_charts(lines, sides, pens), settings_of(setup)
+    unweighted = [term for term, weight in config.reward.items() if weight == 0]
+    charts, settings = progress_charts(lines, sides, pens, unweighted), settings_of(setup)
     met = {side: own for side in sides if (own := meetings(lines, side))}
     replay = replays(game, folder, verdict is not None, config.judge.seed, config.judge.mask_rules)
     axes = {"symmetric": ("the row", "the column"), "many-sided": ("one seat", "the field")}
@@ -36,6 +38,7 @@ def run_page(folder: RunFolder, setup: Setup) -> dict[str, Any]:
         "latest": lines[-1] if lines else None,
         "snapshots": folder.snapshot_steps(),
         "verdict": verdict,
+        "is_training": is_training,
         "findings": diagnose(game, config, lines, verdict),
         "caveat": caveat(game, config, lines, verdict),
         "replay": replay and packed(replay),

@@ -77,5 +77,8 @@ def _figures(figures: Mapping[str, Any]) -> tuple[Any, ...]:
 
 
 def meeting_rows(meetings: Mapping[str, Sequence[Meeting]]) -> Rows:
-    rows = [(side, _name(name), *rest) for side, met in meetings.items() for name, *rest in met]
-    return [("side", "opponent", "games", "score", "payoff"), *rows]
+    rows: Rows = [("side", "opponent", "games", "score", "payoff", "share")]
+    for side, met in meetings.items():
+        total = sum(one.games for one in met)
+        rows += [(side, _name(one.opponent), *one[1:], one.games / total) for one in met]
+    return rows

@@ -21,5 +21,13 @@ def strength_charts(verdict: Mapping[str, Any], measure: str, pens: Pens) -> lis
             for one in players
             if one["step"] is None
         ]
-        charts.append(Chart(f"{name}: {measure}", series, side=side, levels=levels))
+        charts.append(
+            Chart(
+                f"{name}: {measure}",
+                series,
+                side=side,
+                levels=levels,
+                subject="Strength over training",
+            )
+        )
     return with_data(charts)

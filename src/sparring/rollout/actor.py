@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from sparring.engine.batch import Batch
 from sparring.nn.network import to_columns, to_rows
 from sparring.players.policy import Policy
 from sparring.rollout.noise import Noise
-from sparring.rollout.seats import Exploration
+from sparring.rollout.seats import Exploration, PolicySeat, Seat
 from sparring.rollout.trajectory import Frame, Notes, Trajectory, Viewpoint
 from sparring.spec.schedule import Progress
 
@@ -48,6 +49,10 @@ class Actor:
         if self._noise is not None and self._noise.is_correlated:
             return "Ornstein-Uhlenbeck noise"
         return self.policy.obstacle
+
+    def seat(self, batch: Batch, side: int, memory: np.ndarray, noted: np.ndarray) -> Seat:
+        """What decides for it on one side, and writes `noted_width` numbers for each decision."""
+        return PolicySeat(batch, side, self.policy, self.exploration(Progress()), memory, noted)
 
     def act(self, frame: Frame, now: Progress) -> tuple[np.ndarray, Notes]:
         """[row, agent, column], and its notes without the axis of steps, for a frame of one."""

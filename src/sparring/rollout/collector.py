@@ -14,7 +14,7 @@ from sparring.rollout.kernels import ACTS, CHOSEN, NARROWS, PLANNED, PLANS, REST
 from sparring.rollout.mask_rules import Chances, MaskRuleSchedule
 from sparring.rollout.runner import Callee, Runner, copying, require_finite_actions
 from sparring.rollout.seating import TABLES, Lineup, Seating, zeros_of
-from sparring.rollout.seats import CompiledSeat, PolicySeat
+from sparring.rollout.seats import CompiledSeat, Seat
 from sparring.rollout.trajectory import Frame, Notes, Trajectory
 from sparring.spec.schedule import Progress
 
@@ -92,15 +92,17 @@ class LocalCollector:
 
     def _compiled_seats(self) -> list[tuple[Callee, int]]:
         """In the order of `Seating.playing`, or none if anything needs Python at each step."""
-        guests = [seat for seat in self._seating.guests if isinstance(seat, CompiledSeat)]
-        is_possible = (
-            len(guests) == len(self._seating.guests) and not self.mask_schedule.needs_python
+        own, guests = (
+            [seat for seat in seats if isinstance(seat, CompiledSeat)]
+            for seats in ((s for host in self._hosts for s in host.seats), self._seating.guests)
         )
-        if not (is_possible and self.batch.is_compiled and all(host.seats for host in self._hosts)):
+        seats = len(self._seating.guests) + sum(max(len(host.seats), 1) for host in self._hosts)
+        is_possible = len(own) + len(guests) == seats and not self.mask_schedule.needs_python
+        if not (is_possible and self.batch.is_compiled):
             return []
-        own = {seat.side: seat for host in self._hosts for seat in host.seats}
-        spare = next(iter(own.values()))  # No world names the seat of a side that does not learn.
-        hosts = [(own.get(side, spare), ACTS) for side in range(len(self.batch.spec.sides))]
+        by_side = {seat.side: seat for seat in own}
+        spare = own[0]  # No world names the seat of a side that does not learn.
+        hosts = [(by_side.get(side, spare), ACTS) for side in range(len(self.batch.spec.sides))]
         rules = [(self.mask_schedule, NARROWS)] if self.mask_schedule.rules else []
         return [*hosts, *((seat, PLANS) for seat in guests), *rules]
 
@@ -215,17 +217,15 @@ class _Host:
         """The actor's rows for each of its views."""
         noted = np.zeros((*actor.memory.shape[:2], actor.noted_width), np.float32)
         self.arrays = {"noted": noted, "memory": actor.memory}
-        self.seats: list[PolicySeat] = []
+        self.seats: list[Seat] = []
         sides = range(views) if views > 1 else dict.fromkeys(spec.side_of[agents])
         for side in sides if actor.uses_kernel and not actor.obstacle else ():
-            rows, style = self.views[side if views > 1 else 0], actor.exploration(Progress())
-            self.seats.append(
-                PolicySeat(batch, side, actor.policy, style, actor.memory[rows], noted[rows])
-            )
+            rows = self.views[side if views > 1 else 0]
+            self.seats.append(actor.seat(batch, side, actor.memory[rows], noted[rows]))
 
     def explore(self, now: Progress) -> None:
         for seat in self.seats:
-            seat.style[:] = self.actor.exploration(now)
+            seat.explore(self.actor.exploration(now))
 
     def act(self, frame: Frame, live: np.ndarray, now: Progress) -> Notes:
         """One step. If it has seats, the notes come later."""

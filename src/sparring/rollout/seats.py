@@ -7,15 +7,15 @@ import numpy as np
 
 from sparring.engine.batch import Batch
 from sparring.engine.contract import Bot
-from sparring.engine.linker import address_of
 from sparring.engine.records import offset
 from sparring.engine.threads import in_parts
-from sparring.nn.kernels import acting, nodes, unrolling
-from sparring.nn.kernels.pointers import CALL_WORDS, bound
+from sparring.nn.kernels import acting, unrolling
+from sparring.nn.kernels.pointers import bound
 from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY
 from sparring.nn.kernels.softmax import slot_table
-from sparring.nn.kernels.tiles import NO_LAYERS, TILE, zeros
+from sparring.nn.kernels.tiles import TILE, zeros
 from sparring.players.base import BotPlayer, Player, PlayerBySide, RandomPlayer
+from sparring.players.compiled import address, graph_calls, network_arguments
 from sparring.players.policy import NetworkPlayer, Policy
 
 
@@ -35,6 +35,9 @@ class Seat(ABC):
     @abstractmethod
     def act(self, rows: np.ndarray) -> None:
         """Writes the side's actions in the worlds `rows`."""
+
+    def explore(self, exploration: Exploration) -> None:  # noqa: B027
+        """Tells a learner's seat how to play from now on."""
 
 
 class PythonSeat(Seat):
@@ -64,8 +67,8 @@ class CompiledSeat(Seat):
     def call(self, thread: int) -> np.ndarray:
         """For the worlds that will be at the start of the batch's `rows` for that thread."""
         if thread not in self._calls:
-            address, arguments = self._function(thread)
-            self._calls[thread] = bound(address, arguments), arguments
+            function, arguments = self._function(thread)
+            self._calls[thread] = bound(function, arguments), arguments
         return self._calls[thread][0]
 
 
@@ -102,8 +105,8 @@ class PolicySeat(CompiledSeat):
         size = members.stop - members.start
         first = members.start - policy.members.start if policy and policy.size > size else 0
         own = slice(first, first + size)
-        self._network, facts = _network(policy, own, layout.output_width)
-        self._graph = policy.network.graph if policy else None
+        self._network, facts = network_arguments(policy, own, layout.output_width)
+        self._policy = policy
         self._made = layout.action_width + len(layout.slots) + acting.SPARE_UNITS
         places = offset(batch.worlds.dtype, "steps") // 8, offset(batch.worlds.dtype, "acts")
         samples = batch.size * len(spec.agents)
@@ -123,6 +126,9 @@ class PolicySeat(CompiledSeat):
         )
         self._scratches: dict[int, tuple[np.ndarray, ...]] = {}
 
+    def explore(self, exploration: Exploration) -> None:
+        self.style[:] = exploration
+
     def act(self, rows: np.ndarray) -> None:
         def work(thread: int, first: int, last: int) -> None:
             own = rows[first * TILE : last * TILE]
@@ -134,56 +140,16 @@ class PolicySeat(CompiledSeat):
     def _scratch(self, thread: int) -> tuple[np.ndarray, ...]:
         """Seats of one size share all but their calls."""
         if thread not in self._scratches:
-            weights, owners, _, layout = self._network[:4]
-            key, shared = (thread, layout[unrolling.END], self._made), self.batch.scratch
+            key, shared = (thread, self._network[3][unrolling.END], self._made), self.batch.scratch
             if key not in shared:
                 shared[key] = zeros(key[1]), zeros(self._made * TILE), np.zeros((3, TILE), np.int64)
-            calls = []
-            for owner in owners if self._graph else ():
-                assert self._graph is not None
-                arguments = (0, weights[owner], self._graph.graph.table, shared[key][0])
-                calls.append(bound(_address(nodes.forward, arguments), arguments))
-            self._scratches[thread] = (
-                *shared[key],
-                np.array(calls, np.int64).reshape(-1, CALL_WORDS),
-            )
+            calls = graph_calls(self._policy, self._network, shared[key][0])
+            self._scratches[thread] = (*shared[key], calls)
         return self._scratches[thread]
 
     def _function(self, thread: int) -> tuple[int, tuple[Any, ...]]:
         arguments = (0, self.batch.rows[thread], *self._arguments, self._scratch(thread))
-        return _address(acting.decide, arguments), arguments
-
-
-_ADDRESSES: dict[Any, int] = {}
-
-
-def _address(kernel: Any, arguments: tuple[Any, ...]) -> int:
-    if kernel not in _ADDRESSES:
-        _ADDRESSES[kernel] = address_of(kernel, arguments)
-    return _ADDRESSES[kernel]
-
-
-def _network(policy: Policy | None, own: slice, outputs: int) -> tuple[tuple, list[int]]:
-    """What `decide` takes for some of its agents, and its facts from IDENTITIES to LOG_STD_AT."""
-    layers, layout = NO_LAYERS, np.zeros(unrolling.END + 1, np.int64)
-    ends = [unrolling.OUTPUTS_AT, unrolling.OUTPUTS, unrolling.END]
-    if policy is None:
-        nothing, layout[ends] = np.zeros((own.stop, 0), np.float32), (0, outputs, outputs * TILE)
-        return (nothing, np.arange(own.stop), layers, layout, nothing, nothing), [0, 0, 0]
-    network, design = policy.network, policy.policy_spec
-    if network.graph:
-        layout = network.graph.graph.layout
-    elif network.fused:
-        layers, units, made = (plan := network.fused.plan).layers, plan.units, plan.outputs
-        layout[ends] = (units - made) * TILE, made, units * TILE
-    flat, owners = network.flat.numpy(), np.array(network.owners[own])
-    mean, scale = (x.numpy()[own, :, 0] for x in (policy.normaliser.mean, policy.normaliser.scale))
-    facts = [
-        design.identities,
-        policy.last_action.stop,
-        flat.shape[1] - outputs * design.stochastic,
-    ]
-    return (flat, owners, layers, layout, mean, scale), facts
+        return address(acting.decide, arguments), arguments
 
 
 def seat_for(

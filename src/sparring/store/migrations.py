@@ -20,7 +20,7 @@ def migrate_verdict(verdict: Tree) -> Tree:
     measure = "score" if verdict.get("table") else "payoff"
     _fill_in(verdict, measure=measure, horizon=None, notes=[], together=None, upsets=[])
     for side in verdict["sides"].values():
-        _fill_in(side, audit=None)
+        _fill_in(side, audit=None, search=None)
         for player in filter(None, [side["best"], side["last"], *side["players"]]):
             _fill_in(player, greedy=False)
         if side["best"]:

@@ -121,7 +121,8 @@ def _set_randomness(
     factors = torch.full(student.network.shapes["output.bias"][:1], SHARPENING)
     for slot in heads.slots:
         factors[slot.output] = SHARPENING if slot.discrete else 1
-    factors[outputs.shape[1] : outputs.shape[1] + student.policy_spec.value_output] = 1
+    values = student.policy_spec.other_values + student.policy_spec.value_output
+    factors[outputs.shape[1] : outputs.shape[1] + values] = 1
     student.network.scale_outputs(factors)
 
 

@@ -30,7 +30,7 @@ SIDE = {
 
 LEARNER = {
     "updates": "Updates so far. For PPO, batches.",
-    "learning_rate": "Adam's step size.",
+    "learning_rate": "The optimiser's step size.",
     "sample_reuse": "Samples consumed for each one produced.",
     "policy_lag": "Gradient steps between playing a sample and learning from it.",
     "bounded_share": "The share of rewards that reward_bound cut.",
@@ -42,8 +42,8 @@ LEARNER = {
     "model_loss": "MADDPG: the loss of the inferred policies.",
     "action_change": "MADDPG: the squared change of action that smoothness penalises.",
     "policy_loss": "PPO: minus the clipped objective, with advantages normalised.",
-    "value_loss": "PPO: the critic's loss, with returns normalised.",
-    "policy_gradient": "PPO: the norm of the actor's gradient, before clipping.",
+    "value_loss": "PPO and AlphaZero: the loss of the values, with returns normalised.",
+    "policy_gradient": "PPO and AlphaZero: the norm of the actor's gradient, before clipping.",
     "rule_loss": "PPO: minus the log of the chance that it keeps to the mask rules unaided.",
     "entropy": "PPO: the sum over heads, in nats.",
     "uniformity": "PPO, with entropy_target: the entropy, as a share of that of uniform play.",
@@ -51,6 +51,7 @@ LEARNER = {
     "entropy_HEAD": "PPO: one head's entropy where it counts, if there are several.",
     "clipped_share": "PPO: the share of ratios beyond the clip.",
     "first_ratio_error": "PPO: how far a ratio is from 1 before a batch's first step. Near 0.",
+    "search_loss": "AlphaZero: the cross-entropy from the search's policy to the network's.",
     "td_loss": "QMIX: the loss.",
     "td_gradient": "QMIX: the norm of the agents' gradient, before clipping.",
     "mixer_gradient": "QMIX: the norm of the mixer's gradient, before clipping.",

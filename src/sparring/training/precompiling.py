@@ -49,7 +49,8 @@ class _Starter(event.Listener):
 def precompiling(config: Config) -> Iterator[None]:
     learner, run = config.learner, config.run
     design = [getattr(learner, key, usual) for key, usual in _USUAL.items()]
-    if 1 in (run.threads, cores()) or run.device != "cpu" or learner.name not in LEARNERS:
+    has_toy = learner.name in LEARNERS and not learner.searches
+    if 1 in (run.threads, cores()) or run.device != "cpu" or not has_toy:
         yield
         return
     toy = {"name": learner.name, "activation": "relu" if design == [*_USUAL.values()] else "tanh"}

@@ -30,12 +30,13 @@ class Responses:
     def __init__(self, game: Game, config: Config, trained: int, progress: ShowProgress) -> None:
         """`trained` is the steps of all the runs that are judged."""
         self._game, self._run, self._trained = game, config, trained
+        self.effort = config.learner.step_cost * trained
         self._settings, self._progress = config.judge, progress
         self._steps = self._planned = self._done = self._earlier = 0
         self._audits = False
 
     def _allowed(self, share: float, length: float) -> float:
-        return share * (self._trained + SPARE_STEPS * min(1.0, SHORT_GAME / length))
+        return share * (self.effort + SPARE_STEPS * min(1.0, SHORT_GAME / length))
 
     def affordable(self, least: int, most: int, length: float) -> int:
         steps = self._allowed(self._settings.response_share, length)
@@ -71,7 +72,7 @@ class Responses:
     def _config(self, side: int) -> Config:
         """The run's own settings where its schedules ended, but for a short and bold run."""
         config, spec, end = self._run, self._game.spec, Progress(self._trained, 1.0)
-        own = config.learner_of(spec.side_names[side])
+        own = config.learner_of(spec.side_names[side]).unregularised()
         # Of any other learner it takes only the networks' design, and none of the user's losses.
         kept = PpoSettings.model_fields if isinstance(own, PpoSettings) else _DESIGN
         base = PpoSettings(**{k: getattr(own, k) for k in kept if k != "name" and hasattr(own, k)})
@@ -83,9 +84,6 @@ class Responses:
                 "entropy": falling(0.05, 0.0),
                 "epochs": 4.0,
                 "sample_reuse": 0.0,
-                "entropy_target": 0.0,
-                "barrier": 0.0,
-                "magnet": 0.0,
                 "mask_rules": {},
                 "follow_rules": 0.0,
             }

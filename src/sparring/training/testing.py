@@ -15,7 +15,7 @@ from sparring.judging.plan import (
 )
 from sparring.judging.settings import JudgeSettings
 from sparring.players.base import Player, PlayerBySide
-from sparring.players.lookup import RANDOM, is_python, scripts, sides_for
+from sparring.players.lookup import RANDOM, is_slow, scripts, sides_for
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
 from sparring.rollout.match import FEWEST_GAMES, UNLIMITED, Arena, Limits, Results
@@ -123,7 +123,7 @@ class Examiner:
         sides = sorted({rival for seat in seats for rival in arena.game.spec.rivals(seat)})
         for name in self._opponents[side]:
             field, count = field_of(name, arena.game, sides, self._find), games
-            if is_python(name) and self._settings.test_games == "auto":
+            if is_slow(name) and self._settings.test_games == "auto":
                 count = min(games, python_games(self._length))
             limits = self._limits(count)
             played[name] = arena.versus(player, field, seats, count, *self._key, limits=limits)

@@ -14,7 +14,7 @@ from sparring.learners.base import Learner, Task
 from sparring.learners.registry import kind_of
 from sparring.learners.settings import LearnerSettings
 from sparring.players.base import Player
-from sparring.players.lookup import is_python, sides_for
+from sparring.players.lookup import is_python, is_slow, sides_for
 from sparring.players.policy import Policy
 from sparring.rollout.actor import Actor
 from sparring.rollout.collector import LocalCollector, Segment
@@ -112,7 +112,8 @@ class Trainer:
         """Why Python must run at every step, if it must."""
         actors = (learner.explorer.obstacle for learner in self.learners)
         rules = "a mask rule that needs PyTorch" if programs_of(self.game) is None else None
-        guests = ("a Python player" for name in self.config.league.opponents if is_python(name))
+        slow = filter(is_slow, self.config.league.opponents)
+        guests = ("a Python player" if is_python(name) else "a search" for name in slow)
         return next(filter(None, (self.game.obstacle, rules, *actors, *guests)), None)
 
     def frozen(self, side: int) -> Policy:

@@ -37,6 +37,7 @@ def weights_to_take(player: str, game: Game, learner: Learner) -> dict[int, Poli
     (folder, which), found = run_of(player), {}
     for side in sides:
         policy = load_policy(folder.snapshot(one_step_of(folder, which, side)), game.spec, side)
+        policy = policy.with_other_values(learner.policy.policy_spec.other_values)
         if difference := learner.policy.difference_from(policy):
             notify(f"This run clones the player that it starts from, because {difference}")
         found[side] = None if difference else policy

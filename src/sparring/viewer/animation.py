@@ -46,7 +46,7 @@ class _Painter:
 
     def __init__(self, stage: Mapping[str, Any], frame: Frame, lines: Sequence[str]) -> None:
         self._colours, self._font = stage["colours"], _font()
-        self._left, bottom, right, self._top = stage["frame"]
+        self._left, bottom, right, self._top = self._frame = stage["frame"]
         width, height, picture = right - self._left, self._top - bottom, None
         if frame and frame[0][0] == PICTURE:
             picture, frame = Image.open(BytesIO(base64.b64decode(frame[0][1]))), []
@@ -76,7 +76,13 @@ class _Painter:
     def _colour(self, colour: Any) -> str:
         return self._colours.get(str(colour), self._colours["neutral"])
 
-    def _circle(self, x: float, y: float, radius: float, colour: Any, filled: bool, _: Any) -> None:
+    def _circle(
+        self, x: float, y: float, radius: float, colour: Any, filled: bool, agent: Any
+    ) -> None:
+        left, bottom, right, top = self._frame
+        near = min(max(x, left), right), min(max(y, bottom), top)
+        if agent is not None and near != (x, y):  # An agent beyond the picture shows at its edge.
+            (x, y), filled = near, False
         ink, pixels = self._colour(colour), max(radius * self._scale, FINER)
         fill, outline = (ink, None) if filled else (None, ink)
         self._pen.circle(self._at(x, y), pixels, fill, outline, FINER + 1)

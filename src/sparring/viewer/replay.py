@@ -147,6 +147,8 @@ def _description(game: Game) -> dict[str, Any]:
             "size": slot.size,
             "action": slot.action.start,
             "output": slot.output.start,
+            "low": layout.low[:, slot.action].min(0).tolist(),
+            "high": layout.high[:, slot.action].max(0).tolist(),
             "counts_for": slot.counts_for,
             "names": list(game.choice_names.get(slot.name, ())),
         }

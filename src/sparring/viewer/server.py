@@ -5,9 +5,10 @@ import threading
 from collections.abc import Sequence
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from sparring.spec.errors import SparringError, UserError
 from sparring.viewer.frames import stage_of
@@ -16,6 +17,8 @@ from sparring.viewer.templating import render
 
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 4096
+MOST_PAGES = 16
+"""Each page that is opened has its own game. Beyond so many, the oldest is closed."""
 POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
     "connect-src 'self'; frame-ancestors 'none'"
@@ -23,7 +26,9 @@ POLICY = (
 
 
 class _Move(BaseModel):
-    keys: set[str]
+    page: int = 0
+    keys: set[str] = set()
+    click: tuple[FiniteFloat, FiniteFloat] | None = None
 
 
 class PlayServer(ThreadingHTTPServer):
@@ -35,21 +40,29 @@ class PlayServer(ThreadingHTTPServer):
         except OSError as error:
             raise UserError(f"Port {port} cannot be used: {error.strerror}.") from None
         self.session, self.names, self.lock = session, names, threading.Lock()
+        self.sessions, self._pages = {0: session}, count()
         self.url = f"http://{LOOPBACK}:{self.server_port}/"
 
     def page(self) -> str:
-        game, session = self.session.game, self.session
+        if page := next(self._pages):
+            self.sessions[page] = self.session.another()
+            self.sessions.pop(page - MOST_PAGES, None)
+        session, game, keys = self.sessions[page], self.session.game, dict[str, list[str]]()
         assert game.controls is not None
+        for key, meaning in game.controls.keys.items():
+            keys.setdefault(meaning, []).append(key)
         data = {
             **stage_of(game),
+            "page": page,
             "keys": list(game.controls.keys),
             "steps_per_second": game.controls.steps_per_second,
+            "takes_turns": session.takes_turns,
             "agent": session.agent,
-            "state": session.state(),
+            "state": (state := session.state()),
         }
-        return render(
-            "play.html", {"game": game, "names": self.names, "side": session.side, "data": data}
-        )
+        is_ringed = any(s[0] == "Circle" and s[-1] == session.agent for s in state["frame"])
+        about = {"names": self.names, "side": session.side, "rules": session.rules(), "keys": keys}
+        return render("play.html", {"game": game, "data": data, "is_ringed": is_ringed, **about})
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -79,11 +92,15 @@ class _Handler(BaseHTTPRequestHandler):
             self._play(body)
 
     def _play(self, body: bytes) -> None:
-        session = self.server.session
         try:
-            keys = _Move.model_validate_json(body).keys
+            move = _Move.model_validate_json(body)
             with self.server.lock:
-                session.restart() if self.path == "/restart" else session.step(keys)
+                if (session := self.server.sessions.get(move.page)) is None:
+                    self._reply(HTTPStatus.GONE, "This page's game is closed. Reload the page.")
+                    return
+                session.restart() if self.path == "/restart" else session.step(
+                    move.keys, move.click
+                )
                 state = session.state()
         except ValidationError:
             self._reply(HTTPStatus.BAD_REQUEST, 'A request is JSON, as in {"keys": ["up"]}.')

@@ -37,6 +37,7 @@ def environment(*others: str) -> Environment:
         number=wording.number,
         count=wording.count,
         percent=wording.percent,
+        search_level=wording.search_level,
         player=wording.player,
         duration=wording.duration,
     )

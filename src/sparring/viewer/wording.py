@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
+from typing import Any
 
 from sparring.store.importer import split_reference
 from sparring.store.objects import object_label
@@ -59,6 +60,13 @@ def player(name: str) -> str:
     if split_reference(name):
         return object_label(name) or PurePath(name).name
     return {"@best": "best mixture", "@psro": "PSRO mixture", "live": "live policy"}.get(name, name)
+
+
+def search_level(place: Mapping[str, Any]) -> str:
+    """A verdict's place on the ladder of searches."""
+    how = {"about": "as strong as search with about", "under": "weaker than search with"}
+    words = how.get(place["bound"], "at least as strong as search with")
+    return f"{words} {place['simulations']:,} simulations"
 
 
 def step_of(name: str) -> int:

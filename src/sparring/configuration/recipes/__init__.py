@@ -11,6 +11,7 @@ from sparring.configuration.tables import Table, merged, read_table
 from sparring.engine.contract import Game
 from sparring.games.registry import BUILT_IN
 from sparring.learners.registry import kind_of
+from sparring.players.search.moves import obstacle_to_search
 
 _FOLDER = Path(__file__).parent
 
@@ -29,8 +30,8 @@ def defaults_for(game: Game, learner: str, league: str | None) -> Table:
     table = recipe(game.name, learner, game.kinds)
     is_ours = bool(tuned_for(game.name))
     if kind_of(learner).family == "ppo" and set(game.kinds) <= {"board"} and not is_ours:
-        league = league or game.defaults.get("league", {}).get("name")
-        table = merged(table, fitted(game.spec, len(game.sides) > 1 and league != "fixed"))
+        is_self_play = len(game.sides) > 1 and _league_of(game, league) != "fixed"
+        table = merged(table, fitted(game.spec, is_self_play))
     return merged(table, game.defaults)
 
 
@@ -41,7 +42,20 @@ def tuned_for(game: str) -> list[str]:
 
 
 def default_learner(game: str) -> str:
-    return next((name for name in ("maddpg", "qmix") if name in tuned_for(game)), "ppo")
+    return next(
+        (name for name in ("maddpg", "qmix", "alphazero") if name in tuned_for(game)), "ppo"
+    )
+
+
+def suits_search(game: Game, league: str | None) -> bool:
+    """Whether AlphaZero is the default for a game that has no recipe."""
+    is_self_play = len(game.sides) > 1 and _league_of(game, league) != "fixed"
+    is_plain = not game.mask_rules and "image" not in game.kinds and "learner" not in game.defaults
+    return is_self_play and is_plain and game.turn_based and not obstacle_to_search(game)
+
+
+def _league_of(game: Game, named: str | None) -> str | None:
+    return named or game.defaults.get("league", {}).get("name")
 
 
 def _layers(game: str) -> list[str]:

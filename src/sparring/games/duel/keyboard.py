@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from sparring.games import Controls, Record, direction
-from sparring.games.duel import actions, drawing
+from sparring.games.duel import actions, commentary, drawing
 from sparring.games.duel.actions import ATTACK, BUILDING, CENTRE, ENEMY_HERO, FIRST_MINION, MOVE
 from sparring.games.duel.field import FRAMES_PER_DECISION, SECOND, from_screen, to_screen
 from sparring.games.duel.heroes import DASH, SKILLS
@@ -26,7 +26,7 @@ def press(world: Record, me: int, keys: Set[str], mask: Record, action: Record) 
     action.skill_x = action.skill_z = CENTRE
 
     for key, button in SPELLS.items():
-        if key in keys and mask.button[button]:
+        if key in keys and mask.button[button] and (x or z or button != actions.FLASH):
             wanted = () if _is_a_leap(world, me, button) else (ENEMY_HERO, *MINIONS)
             legal = [target for target in wanted if mask.target[button, target]]
             action.button, action.target = button, next(iter(legal), actions.SELF)
@@ -68,11 +68,15 @@ CONTROLS = Controls(
         "w": "second skill",
         "e": "third skill, from level 4",
         "h": "heal",
-        "f": "flash, along the arrows",
+        "f": "flash: jump along the arrows that you hold",
         "b": "recall, then stand still",
     },
     rule=press,
     steps_per_second=SECOND / FRAMES_PER_DECISION,
     opponent="shipped:marksman",
     draw=drawing.draw_for,
+    goal=commentary.goal,
+    status=commentary.status,
+    reason=commentary.reason,
+    legend=commentary.LEGEND,
 )

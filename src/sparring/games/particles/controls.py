@@ -7,6 +7,7 @@ one strength per choice. Our own games `move` by a force of two numbers.
 import math
 from collections.abc import Set
 from dataclasses import replace
+from typing import Any
 
 from sparring.engine.linker import Rule
 from sparring.games import Continuous, Controls, Discrete, Game, Record, direction
@@ -106,11 +107,11 @@ def steer(action: Record, x: float, y: float) -> None:
     writers[action.move.shape](action, x, y)
 
 
-def arrow_keys(side: int, steps_per_second: float) -> Controls:
+def arrow_keys(side: int, steps_per_second: float, **words: Any) -> Controls:
     def press(world: Record, me: int, keys: Set[str], mask: Record, action: Record) -> None:
         steer(action, *direction(keys))
 
-    return Controls({"arrows": "push"}, press, steps_per_second, side)
+    return Controls({"arrows": "push"}, press, steps_per_second, side, **words)
 
 
 def speak(world: Record, me: int) -> None:

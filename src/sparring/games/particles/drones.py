@@ -341,6 +341,18 @@ def draw(world: Record) -> Iterator[Shape]:
         yield Label(0.0, EDGE + 0.1, ("defenders win", "intruder wins")[world.winner], world.winner)
 
 
+def goal(world: Record, side: int) -> str:
+    if side == INTRUDER:
+        return "You win by reaching the zone in time. Keep out of the defenders' rings."
+    return "You win by catching the intruder in a ring, or by keeping it out of the zone."
+
+
+def reason(world: Record, side: int) -> str:
+    if world.winner == INTRUDER:
+        return "The intruder reached the zone."
+    return "The intruder was caught." if is_captured(world) else "The time is up."
+
+
 def make(
     num_defenders: Annotated[int, common.how_many("How many defenders.")] = 3,
     max_cycles: common.MaxCycles = 50,
@@ -386,7 +398,7 @@ def make(
         observe=observe,
         draw=draw,
         choice_names={"move": ("x", "y")},
-        controls=controls.arrow_keys(INTRUDER, steps_per_second=6),
+        controls=controls.arrow_keys(INTRUDER, steps_per_second=6, goal=goal, reason=reason),
         frame=(-2.0, -2.0, 2.0, 2.0),
         bots=(
             Bot("intercept", intercept, ("defenders",), "Flies at where the intruder will be."),

@@ -126,7 +126,7 @@ def pull_inward(coordinate: float) -> float:
 
 
 def draw(world: Record) -> Iterator[Shape]:
-    yield from common.draw_square(1.0)
+    yield from common.draw_square(STRAYED)
     for obstacle in world.landmarks:
         if obstacle.solid:
             yield Circle(obstacle.x, obstacle.y, obstacle.radius, "obstacle")
@@ -135,6 +135,18 @@ def draw(world: Record) -> Iterator[Shape]:
         yield common.draw_agent(world, i, HUNTERS if i < world.hunters else PREY)
         if world.reward[i].touched:
             yield Circle(body.x, body.y, 3 * body.radius, "goal", filled=False)
+
+
+def goal(world: Record, side: int) -> str:
+    if side == PREY:
+        return "You win if no hunter touches you, and you stay inside the square."
+    return "You win if any hunter touches the prey, or it leaves the square."
+
+
+def reason(world: Record, side: int) -> str:
+    if world.winner == PREY:
+        return "The prey was never touched, and stayed inside the square."
+    return "A hunter touched the prey." if world.payoff[HUNTERS] else "The prey left the square."
 
 
 def surroundings(landmarks: int, agents: int) -> tuple[Field | Group, ...]:
@@ -197,7 +209,7 @@ def make(
         step=step,
         observe=observe,
         draw=draw,
-        controls=arrow_keys(PREY, steps_per_second=5),
+        controls=arrow_keys(PREY, steps_per_second=5, goal=goal, reason=reason),
         bots=(
             Bot("chase", chase, ("hunters",), "Pushes straight at the nearest prey."),
             Bot("flee", flee, ("prey",), "Runs from the hunters, and turns back beyond 0.7."),

@@ -249,6 +249,17 @@ def draw(world: Record) -> Iterator[Shape]:
             yield Circle(world.before[me].x, world.before[me].y, 2 * RADIUS, side, filled=False)
 
 
+def goal(world: Record, side: int) -> str:
+    return (
+        "The team with more points wins. Points come from holding the green hill, and from "
+        "tagging a rival who left home earlier than you did."
+    )
+
+
+def reason(world: Record, side: int) -> str:
+    return f"Your team has {world.points[side]} points, and the other {world.points[1 - side]}."
+
+
 def setup(world: Record) -> None:
     for body in world.agents:
         shape_body(body, RADIUS, solid=False, accel=4.0, max_speed=1.1)
@@ -292,7 +303,7 @@ def make(
         step=step,
         observe=observe,
         draw=draw,
-        controls=Controls({"arrows": "push"}, press, steps_per_second=6),
+        controls=Controls({"arrows": "push"}, press, steps_per_second=6, goal=goal, reason=reason),
         frame=(-1.15, -0.95, 1.15, 0.95),
         bots=(
             Bot("camp", camp, about="Waits at home, and pounces on whoever comes near."),

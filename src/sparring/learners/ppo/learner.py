@@ -108,6 +108,7 @@ class Ppo(Learner):
 
     def take_over(self, policy: Policy, side: int) -> None:
         """A fresh critic's first advantages would undo a good policy, so its own comes with it."""
+        policy = policy.with_other_values(0)
         if self.policy.fits_layers_of(policy):
             self.start_from(policy, side)
         stored, explorer = policy.extras.get("critic", {}), self.explorer

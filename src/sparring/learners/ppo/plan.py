@@ -1,5 +1,6 @@
 """What a PPO learner builds, and how much memory that takes."""
 
+from sparring.learners import soap
 from sparring.learners.base import Task
 from sparring.learners.footprint import FLOAT, Footprint, Trained, largest, least
 from sparring.learners.packing import Packing
@@ -10,9 +11,6 @@ from sparring.nn.modules import NetworkShape
 from sparring.nn.policy_spec import PolicySpec
 from sparring.spec.game import Field, Part
 from sparring.spec.layout import layout_of
-
-SOAP_COPIES = 5
-"""Of a square layer: room to work in, and a covariance and a basis for each axis."""
 
 
 def policy_spec(task: Task, settings: PpoSettings) -> PolicySpec:
@@ -43,7 +41,7 @@ def critic_shape(task: Task, settings: PpoSettings) -> NetworkShape:
 def footprint(task: Task, settings: PpoSettings) -> Footprint:
     """A batch is held raw and normalised: as steps, stacked, and cut into minibatches."""
     owners = task.owners(settings)
-    more = SOAP_COPIES * (settings.optimiser == "soap")
+    more = soap.COPIES * (settings.optimiser == "soap")
     stacks = [Trained(task.policy_cost(policy_spec(task, settings)), owners, 1 + more)]
     if settings.critic != "trunk":
         stacks.append(Trained(network_cost(critic_shape(task, settings)), owners, more))

@@ -1,1 +1,1 @@
-"""A player as ONNX files, a description of them, and a program that needs no Sparring."""
+"""A player as files that need no Sparring: a folder for ONNX Runtime, or one file of code."""

@@ -14,14 +14,29 @@
   }
   const text = (x, y, words, more) => shape("text", { x, y, ...more }, words.trim());
 
-  function sheet(width, height, title, parts) {
+  function wrapped(words, width) {
+    const lines = [];
+    for (const word of words.split(" ").filter(Boolean)) {
+      if (lines.length && widthOf(`${lines.at(-1)} ${word}`) < width) lines.push(`${lines.pop()} ${word}`);
+      else lines.push(word);
+    }
+    return lines;
+  }
+
+  // `parts` lie right of the name of the vertical axis, which is centred at `middle`.
+  function sheet({ title, note }, inner, bottom, axis, middle, parts) {
+    const width = Math.max(inner + LINE, 1.35 * widthOf(title) + 12);
+    const notes = wrapped(note, width - 12).map((line, i) => text(6, bottom + (i + 0.5) * LINE, line));
+    const height = bottom + notes.length * LINE;
     const size = { width, height, viewBox: `0 0 ${width} ${height}` };
     return shape(
       "svg",
       { ...size, "font-family": FONT, "font-size": 10, fill: getComputedStyle(document.body).color },
       shape("rect", { width, height, fill: "white" }),
       text(6, LINE, title, { "font-size": 12, "font-weight": "bold" }),
-      ...parts,
+      text(-middle, LINE, axis, { transform: "rotate(-90)", "text-anchor": "middle" }),
+      shape("g", { transform: `translate(${LINE} 0)` }, ...parts),
+      ...notes,
     );
   }
 
@@ -39,14 +54,14 @@
       parts.push(shape("g", { transform: `translate(${x} ${y - 7})` }, stroke), text(x + 26, y, key.textContent));
       x += length;
     }
-    return sheet(width, y + 8, figure.dataset.title, parts);
+    return sheet(figure.dataset, width, y + 8, figure.dataset.axis, LINE + height / 2, parts);
   }
 
   function heatMap(figure) {
     const [header, ...rows] = figure.querySelectorAll("tr");
     const widest = (cells) => Math.max(...cells.map((cell) => widthOf(cell.textContent))) + 10;
     const [left, wide] = [widest(rows.map((row) => row.cells[0])), Math.max(44, widest([...header.cells]))];
-    const [top, high, middle] = [3 * LINE, 30, { "text-anchor": "middle" }];
+    const [top, high, middle] = [4 * LINE, 30, { "text-anchor": "middle" }];
     const parts = [...header.cells].slice(1).map((cell, j) => text(left + (j + 0.5) * wide, top - 5, cell.textContent, middle));
     rows.forEach(({ cells: [name, ...cells] }, i) => {
       const y = top + i * high;
@@ -60,8 +75,9 @@
         );
       });
     });
-    const width = Math.max(left + (header.cells.length - 1) * wide, 1.3 * widthOf(figure.dataset.title));
-    return sheet(width + 6, top + rows.length * high + 6, figure.dataset.title, parts);
+    const [width, height] = [(header.cells.length - 1) * wide, rows.length * high];
+    parts.push(text(left + width / 2, top - 5 - LINE, figure.dataset.column, middle));
+    return sheet(figure.dataset, left + width + 6, top + height + 8, figure.dataset.row, top + height / 2, parts);
   }
 
   async function asPng(address) {

@@ -39,7 +39,7 @@ class Inspector {
         const choices = [...Array(head.size).keys()];
         if (!head.discrete) {
           const numbers = action.slice(head.action, head.action + head.size);
-          return [tag("h5", head.name), bars(choices.map((i) => [name(i), numbers[i], figure(numbers[i])]), 1)];
+          return [tag("h5", head.name), Inspector.push(head, numbers) ?? gauges(head, numbers)];
         }
         const taken = action[head.action];
         const title = tag("h5", `${head.name}: ${name(taken)} `, tag("small", kind ?? ""));
@@ -51,6 +51,15 @@ class Inspector {
         const isLong = rows.length > Inspector.COLUMNS && !head.names.length;
         return [title, isLong ? columns(rows) : bars(rows, kind === "Q-values" ? 0 : 1)];
       });
+  }
+
+  // An arrow, for two numbers, or for strengths that are named after the directions.
+  static push({ names, low, high }, numbers) {
+    const [left, right, down, up] = ["left", "right", "down", "up"].map((name) => names.indexOf(name));
+    if (Math.min(left, right, down, up) >= 0) {
+      return arrow(numbers[right] - numbers[left], numbers[up] - numbers[down], high[right]);
+    }
+    return numbers.length === 2 && low.every((x, i) => x === -high[i]) ? arrow(...numbers, high[0], names) : null;
   }
 
   terms({ agents, steps }, frame, index) {
@@ -104,6 +113,28 @@ function bars(rows, reach) {
     const line = tag("div", tag("span", name), tag("span", bar), tag("span", text));
     line.classList.toggle("chosen", Boolean(chosen));
     return line;
+  });
+  return Object.assign(tag("div", ...lines), { className: "bars" });
+}
+
+function arrow(x, y, reach, names = []) {
+  const [dx, dy] = [x / reach, -y / reach];
+  const barb = (turn) => `M${dx} ${dy}l${0.3 * Math.cos(turn)} ${0.3 * Math.sin(turn)}`;
+  const back = Math.atan2(-dy, -dx);
+  const picture = Object.assign(tag("div"), { className: "arrow" });
+  const path = `M0 0L${dx} ${dy}${x || y ? barb(back + 0.5) + barb(back - 0.5) : ""}`;
+  picture.innerHTML = `<svg viewBox="-1.2 -1.2 2.4 2.4" role="img" aria-label="Its direction"><circle r="1"/><path d="${path}"/></svg>`;
+  picture.append(tag("span", `${names[0] ?? "x"} ${figure(x)}, ${names[1] ?? "y"} ${figure(y)}`, tag("br"), tag("small", "as the agent sees the field")));
+  return picture;
+}
+
+// Each number as a mark between its bounds.
+function gauges({ names, low, high }, numbers) {
+  const lines = numbers.map((value, i) => {
+    const mark = tag("i");
+    mark.style.marginLeft = `${(97 * (value - low[i])) / (high[i] - low[i] || 1)}%`;
+    const track = Object.assign(tag("span", mark), { className: "track" });
+    return tag("div", tag("span", names[i] ?? `${i}`), track, tag("span", figure(value)));
   });
   return Object.assign(tag("div", ...lines), { className: "bars" });
 }

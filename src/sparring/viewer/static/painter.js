@@ -54,6 +54,10 @@ class Painter {
     return near.sort((a, b) => gap(a) - gap(b))[0]?.[6];
   }
 
+  pointAt({ offsetX, offsetY }) {
+    return [this.left + offsetX / this.scale, this.top - offsetY / this.scale];
+  }
+
   x(x) {
     return (x - this.left) * this.scale;
   }

@@ -110,6 +110,7 @@
     const cell = target.closest("[data-match]");
     if (!cell) return;
     match.selectedIndex = cell.dataset.match;
+    history.pushState(null, "", "#replay"); // So that Back returns to the table.
     viewer.scrollIntoView();
     load(true);
   });

@@ -1,0 +1,1 @@
+"""Gumbel AlphaZero (Danihelka et al., 2022)."""
