@@ -98,7 +98,7 @@ def biased_rps():
 
 
 def two_moves():
-    """The first moves twice, and wins only by 2 and then 1. Otherwise the second moves, and wins."""
+    """The first moves twice, and wins only by 2 and then 1. Or the second moves, and wins."""
 
     def reset(world):
         world.acts[1] = False

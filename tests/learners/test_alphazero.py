@@ -4,7 +4,7 @@ import boards
 import numpy as np
 import pytest
 from helpers import QUICK, make_trainer, player_of, train
-from outcomes import assert_same_outcome, outcome, stop_at
+from outcomes import assert_same_outcome, stop_at
 from pytest import approx
 
 import sparring
@@ -99,8 +99,8 @@ def test_a_stopped_run_ends_as_if_left_alone(tmp_path, monkeypatch):
     def stop():
         raise KeyboardInterrupt
 
-    whole = outcome(run("whole").path)
+    whole = run("whole").path
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        stop_at(patch, 1000, stop)
+        stop_at(patch, [1000], stop)
         run("stopped")
-    assert_same_outcome(whole, outcome(sparring.resume(tmp_path / "stopped", quiet=True).path))
+    assert_same_outcome(whole, sparring.resume(tmp_path / "stopped", quiet=True).path)

@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 from types import SimpleNamespace
 
 import pytest
+from browsing import CHROMIUM, chromium
 from helpers import rewrite_settings
 
 import sparring
@@ -17,6 +18,7 @@ QUICK = {
     "run.reports": 8,
     "judge.games": 16,
     "judge.test_games": 8,
+    "judge.audit_share": 0.01,
 }
 
 AWKWARD_GAME = """
@@ -41,6 +43,14 @@ def make(drawn: bool = True):
 
     return replace(game, sides=sides, bots=(), symmetric=False, draw=draw if drawn else None)
 """
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not on PATH")
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -4,20 +4,12 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from browsing import chromium, needs_chromium, picture, watched_page
+from browsing import picture, watched_page
 from PIL import Image
 from playwright.sync_api import expect
 
 import sparring
 from sparring.viewer import wording
-
-pytestmark = needs_chromium
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -62,6 +54,9 @@ def test_page_fits_a_phone(visit, tag_run):
     page = visit(tag_run / "report.html")
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.locator("nav").evaluate("nav => nav.scrollWidth <= nav.clientWidth")
+    assert page.locator("[name=match]").bounding_box()["width"] > 300
+    expect(page.locator(".heat .payoffs").first).to_be_visible()
 
 
 def test_a_click_on_a_cell_plays_that_pair(visit, tag_run):
@@ -73,6 +68,8 @@ def test_a_click_on_a_cell_plays_that_pair(visit, tag_run):
     expect(page.locator("[name=seat]")).to_have_text(pair)
     expect(page.locator("canvas")).to_be_in_viewport()
     expect(page.locator("[name=step]")).to_have_text("step 25 of 25")
+    page.go_back()
+    expect(page.locator(".heat")).to_be_in_viewport()
 
 
 def test_a_click_on_an_agent_shows_its_inside(visit, tag_run, read):
@@ -86,11 +83,13 @@ def test_a_click_on_an_agent_shows_its_inside(visit, tag_run, read):
         f"position{wording.number(x)}, {wording.number(y)}"
     )
     expect(page.locator("[data-part=value] b")).to_have_text(wording.number(prey["value"]))
-    expect(page.locator("[data-part=choice] .bars div")).to_have_count(5)
+    _, left, right, down, up = prey["action"]
+    pushed = f"x {wording.number(right - left)}, y {wording.number(up - down)}"
+    expect(page.locator("[data-part=choice] .arrow")).to_contain_text(pushed)
 
 
 @pytest.mark.parametrize(
-    ("section", "words"), [("#strength", "hunters: rating"), ("#table", "Score of hunters")]
+    ("section", "words"), [("#strength", "Strength over training: hunters: rating"), ("#table", "95% intervals")]
 )
 def test_a_figure_saves_as_svg_and_png(visit, tag_run, section, words):
     page = visit(tag_run / "report.html")

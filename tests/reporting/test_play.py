@@ -49,7 +49,7 @@ def test_a_game_is_counted_once_and_the_next_starts_elsewhere():
     first = place(session)
     for _ in range(30):
         session.step({"up"})  # A prey that leaves the field has lost.
-    assert session.state()["outcome"].startswith("Winner: hunters")
+    assert session.state()["outcome"] == "The prey left the square."
     assert session.record == {"wins": 0, "draws": 0, "losses": 1}
     session.restart()
     assert session.state()["step"] == 0 and place(session) != first
@@ -101,7 +101,7 @@ def test_the_server_is_on_loopback_and_only_its_own_page_may_play(server):
     assert "&lt;b&gt;" in ask(server, "GET", "/")[1]
 
 
-@pytest.mark.parametrize("body", ["", "[]", '{"keys": 3}', '{"keys": [[]]}', b"\xff"])
+@pytest.mark.parametrize("body", ["", "[]", '{"click": [NaN, 0]}', '{"keys": 3}', '{"keys": [[]]}', b"\xff"])
 def test_a_bad_request_moves_nothing(server, body):
     assert ask(server, "POST", "/step", body, Origin=server.url.rstrip("/"))[0] == 400
     assert server.session.state()["step"] == 0

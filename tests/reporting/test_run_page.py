@@ -130,3 +130,19 @@ def test_score_against_an_opponent_is_weighted_by_games():
     ]
     lines = [{"sides": {"cat": {"opponents": opponents}}} for opponents in met]
     assert meetings(lines, "cat") == [("@900", 5, 0.4, None), ("@1000", 40, 0.8, None)]
+
+
+def test_the_report_is_kept_current_while_a_run_trains(tmp_path, read, monkeypatch):
+    monkeypatch.setattr("sparring.reporting.live.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("sparring.reporting.live.SHARE", float("inf"))
+    monkeypatch.setattr("sparring.reporting.page.to_svg", lambda chart: "")
+    pages, out = [], tmp_path / "run"
+
+    def look(line):
+        pages.append((line["step"], read(out / "report.html")))
+
+    settings = {"run.worlds": 16, "run.reports": 2, "run.snapshots": 2, "judge.test_games": 0}
+    sparring.train("rps", out=out, steps=64, settings=settings, callback=look, quiet=True)
+    assert len(pages) == 2
+    for step, page in pages:
+        assert f"last snapshot, from step {step}" in page.text["verdict"] and page.replay
