@@ -97,7 +97,7 @@ def biased_rps():
     return game_of("ab", [Discrete("throw", 3)], step, symmetric=True)
 
 
-def two_moves():
+def two_moves(prize=0.0):
     """The first moves twice, and wins only by 2 and then 1. Or the second moves, and wins."""
 
     def reset(world):
@@ -107,6 +107,7 @@ def two_moves():
         world.code = 10 * world.code + world.action[0].digit
         world.acts[0], world.acts[1] = world.steps < 2, world.steps == 2
         if world.steps == 3 or (world.steps == 2 and world.code == 21):
+            world.reward[world.steps - 2].points = prize
             finish(world, world.steps - 2)
 
     heads = [Discrete("digit", 5)]

@@ -37,6 +37,7 @@ def test_the_entropy_bonus_is_worth_as_much_among_many_actions():
 def test_a_recipe_does_not_change_the_game_of_a_run_that_is_older(tmp_path):
     setup = open_setup("simple_adversary", {"game.full_state": False})
     run = create_run(tmp_path / "run", setup)
+    run.snapshots.mkdir(exist_ok=True)
     lines = run.config.read_text().splitlines(keepends=True)
     rewrite_settings(run.path, "".join(line for line in lines if "full_state" not in line))
     assert open_setup("simple_adversary").game.spec.state

@@ -57,7 +57,7 @@ def test_a_share_of_nothing_turns_the_audit_off(tmp_path, inexact):
 def test_a_greedy_player_that_never_loses_stays_greedy(tmp_path, inexact):
     # The first move draws with everything. Sampling loses too seldom for any test to tell.
     payoffs = [[0, 0, 0], [0, 0, -1], [0, 1, 0]]
-    result = judged(tmp_path, payoffs, [1, 1e-5, 1e-9], **{"judge.response_share": 0.05})
+    result = judged(tmp_path, payoffs, [0.9, 1e-5, 0.1], **{"judge.response_share": 0.05})
     assert result["sides"]["first"]["best"]["greedy"]
 
 

@@ -169,7 +169,8 @@ def test_a_player_alone_is_rid_of_its_noise_in_the_verdict_and_in_test_games(tmp
 
 
 def test_an_endless_game_is_judged_within_the_cost_of_its_training(tmp_path, monkeypatch):
-    monkeypatch.setattr(OutsideGame, "cost", OutsideGame.cost._replace(quick_steps=0))
+    usual = OutsideGame.cost.fget
+    monkeypatch.setattr(OutsideGame, "cost", property(lambda g: usual(g)._replace(quick_steps=0)))
     monkeypatch.setattr("sparring.games.adapters.repeating.LONGEST", 10)
     game, out, count = "stand_in_contests:Treadmill", tmp_path / "run", stand_in_contests.Treadmill
     settings = {"learner.batch_size": 256, "learner.hidden": [8], "run.worlds": 16}

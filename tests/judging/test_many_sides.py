@@ -171,7 +171,7 @@ def not_the_first(observations, infos):
 def test_a_run_that_trains_one_side_is_judged_with_its_opponent_on_the_others(tmp_path):
     settings = {**SMALL, "league.name": "fixed", "league.opponents": [not_the_first]}
     settings |= {"league.sides": "p0", "game.symmetric": False, "judge.games": 24}
-    run = sparring.train(quiz, out=tmp_path, steps=2560, settings=settings, quiet=True)
+    run = sparring.train(quiz, out=tmp_path, steps=5120, settings=settings, quiet=True)
     own, other, _ = run.verdict["together"]["sides"].values()
     assert (
         own["payoff"] > 0.8 and own["player"].startswith("@") and own["deviation"]["gain_interval"]

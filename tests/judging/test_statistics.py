@@ -7,9 +7,12 @@ from pytest import approx
 from sparring.judging.cycles import find_cycles
 from sparring.judging.intervals import mean_interval, payoff_interval, score_interval
 from sparring.judging.ratings import Pairing, ratings
-from sparring.league.standings import expected_score
 
 STRENGTHS = [0, 120, -200, 400, 650]
+
+
+def expected_score(lead):
+    return 1 / (1 + 10 ** (-lead / 400))
 
 
 def simulated(rng, games, shared=False):

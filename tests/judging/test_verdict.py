@@ -17,7 +17,7 @@ ROCK, PAPER, SCISSORS = np.eye(3)
 
 def run_of(path, payoffs, *snapshots, league=None):
     """A run of a matrix game, whose players are judged as they are: no best response is trained."""
-    settings = {"game.payoffs": payoffs, "judge.response_share": 0}
+    settings = {"game.payoffs": payoffs, "judge.response_share": 0, "judge.audit_share": 0}
     settings |= {f"league.{key}": value for key, value in (league or {}).items()}
     return by_hand.run_of(path, "rps", *snapshots, settings=settings)
 

@@ -35,7 +35,7 @@ def test_value_targets_mix_the_search_with_the_game():
 def nim_run(tmp_path_factory):
     settings = SETTINGS | {"judge.search_share": 0.5, "judge.audit_share": 0.05}
     out = tmp_path_factory.mktemp("runs") / "nim"
-    return sparring.train("boards:nim", out=out, steps=12_000, settings=settings, quiet=True)
+    return sparring.train("boards:nim", out=out, steps=30_000, settings=settings, quiet=True)
 
 
 def test_it_is_the_default_where_nothing_is_hidden_and_turns_are_taken():
@@ -79,7 +79,7 @@ def test_a_guided_search_plays_wherever_a_player_does(nim_run, tmp_path):
 
 
 def test_each_side_of_an_asymmetric_game_has_its_own_network():
-    trainer = train(make_trainer(boards.two_moves(), "alphazero", **SMALL), 4000)
+    trainer = train(make_trainer(boards.two_moves(1.0), "alphazero", **SMALL), 4000)
     assert trainer.frozen(0).policy_spec.other_values == 1
     (learner,) = trainer.learners
     assert learner.report()[1]["value"] > 0.5  # The second only moves where it has won.

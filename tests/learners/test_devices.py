@@ -3,6 +3,7 @@
 from copy import deepcopy
 from pathlib import Path
 
+import boards
 import numpy as np
 import pytest
 import torch
@@ -21,6 +22,7 @@ MIXER = f"{Path(__file__).parents[2] / 'examples' / 'attention_mixer.py'}:Attent
 WORLDS = 8
 OFF_POLICY = {"batch_size": 8, "update_every": 16, "warmup_steps": 32, "replay_size": 50}
 SMALL = {"ppo": {"batch_size": 32, "epochs": 1, "minibatches": 2, "unroll": 2}}
+SMALL["alphazero"] = {"batch_size": 8}
 
 OWN = """
 import torch
@@ -77,7 +79,6 @@ CASES = {
     "inferred": (toys.unequal, "maddpg", {"infer_policies": True}),
     "ensembles": (toys.unequal, "ddpg", {"ensemble": 2, "observation_filter": 0.5}),
     "ppo": (tag, "ppo", {"share_weights": True, "critic": "state", "magnet": 0.1}),
-    "ppo soap": (toys.buttons, "ppo", {"optimiser": "soap", "learning_rate": 1e-6, "barrier": 0.1}),
     "ppo heads": (toys.buttons, "ppo", {"critic": "trunk", "network": "residual"}),
     "ppo rules": (ruled, "ppo", {"memory": "gru", "follow_rules": 0.5}),
     "ppo units": (
@@ -150,6 +151,25 @@ def test_a_device_learns_what_the_cpu_does(case, camp_on, pretend):
     arrays = leaves(trainer.learners[0].arrays())
     trained = [x for key, x in arrays.items() if "moment" in key or "target" in key]
     assert trained and all(x.is_meta for x in trained)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        (toys.buttons, "ppo", {"optimiser": "soap", "barrier": 0.1}),
+        (boards.nim, "alphazero", {"horizon": 2, "simulations": 4}),
+    ],
+)
+def test_soap_takes_the_same_steps_on_a_device(case, camp_on, pretend):
+    def moved(device):
+        learner = (trainer := camp_on(device, *case)).learners[0]
+        start = learner.policy.network.flat.clone()
+        train(trainer, 8 * WORLDS)
+        return (learner.policy.network.flat - start).norm().item()
+
+    expected = moved("cpu")
+    with pretend:  # Eigenbases are not unique, so only the length of the steps compares.
+        assert 0 < moved(pretend.name) == pytest.approx(expected, rel=0.3)
 
 
 @pytest.mark.parametrize(

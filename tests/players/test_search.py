@@ -44,7 +44,7 @@ def test_it_finds_forced_wins_and_blocks(history, side, best):
 
 
 def test_it_solves_nim_with_a_head_that_follows_the_first():
-    taken, number = moves(boards.nim(), 3000).T
+    taken, number = moves(boards.nim(10), 3000).T
     assert set(taken) == {1} and set(number) <= {0, 2}  # It leaves a multiple of four.
 
 

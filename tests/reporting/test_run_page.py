@@ -19,7 +19,7 @@ def test_page_gives_the_verdicts_figures_for_each_side(tag_run, read):
         json.loads((tag_run / "verdict.json").read_text()),
         read(tag_run / "report.html"),
     )
-    cards = page.text["verdict"].split(" prey ")
+    cards = page.text["verdict"].rpartition("may gain more.")[2].split(" prey ")
     for card, side in zip(cards, verdict["sides"].values(), strict=True):
         met = side["best"]["against_scripts"]["random"]
         low, high = met["interval"]
@@ -89,7 +89,7 @@ def test_game_without_draw_still_shows_its_agents(train, awkward_game, read):
     page = read(train(awkward_game, game__drawn=False) / "report.html")
     played = page.replay["matches"][0]["episodes"][0]
     assert played["frames"] == [[], []]
-    assert sum(played["agents"][0][0]["ratings"]) == pytest.approx(1, abs=0.002)
+    assert sum(played["agents"][0][0]["ratings"][:3]) == pytest.approx(1, abs=0.002)
 
 
 def test_a_removed_snapshot_costs_only_the_heat_maps_replays(tag_run, copy, read):

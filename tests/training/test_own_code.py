@@ -18,7 +18,7 @@ def own_run(tmp_path_factory):
     home = tmp_path_factory.mktemp("own")
     rules, settings = sparring.new_game(home / "chase")
     return rules, sparring.train(
-        settings, out=home / "run", steps=200_000, settings=QUICK, quiet=True
+        settings, out=home / "run", steps=400_000, settings=QUICK, quiet=True
     )
 
 

@@ -104,7 +104,8 @@ def minimax(name: str, plies: int) -> Bot:
     def choose(world: Record, me: int, action: Record) -> None:
         best, ties = -2, 0
         for column in range(COLUMNS):
-            if world.heights[column] < ROWS and (value := worth(world, column, me)) >= best:
+            value = worth(world, column, me) if world.heights[column] < ROWS else -3
+            if value >= best:
                 best, ties = value, 1 if value > best else ties + 1
                 if integer(world, ties) == 0:
                     action.column = column

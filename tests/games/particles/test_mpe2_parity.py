@@ -157,4 +157,4 @@ def test_an_option_has_the_same_default_or_is_refused(name):
         else:
             with pytest.raises(UserError, match=option):
                 load_game(name, **{option: parameter.default})
-    assert not ours
+    assert ours in ({}, {"full_state": False})

@@ -78,7 +78,7 @@ class _SearchSeat(Seat):
         self._noted[...] = 0
         if not len(rows := rows[batch.acts[rows, own].any(1)]):
             return
-        moment = (int(x.sum() % 2**63) for x in (batch.seeds, batch.episodes, batch.steps))
+        moment = (int(x.sum()) % 2**63 for x in (batch.seeds, batch.episodes, batch.steps))
         rng = np.random.default_rng([*moment, self.side])
         found = self._actor.searcher(batch)(batch, rows, rng.integers(2**63, size=len(rows)))
         chosen = found.actions[:, own]

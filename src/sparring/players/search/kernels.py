@@ -131,7 +131,8 @@ def search(
             count += is_new and not lab.over[lane]
         if not unsolved:
             break
-        if (fault := _value_leaves(style, moves, lab, trees, count)) != NO_FAULT:
+        fault = _value_leaves(style, moves, lab, trees, count)
+        if fault != NO_FAULT:
             return fault
         for lane in range(len(keys)):
             _back_up(style, lab, trees, lane)
@@ -213,7 +214,8 @@ def _descend(style: Style, moves: Moves, lab: Lab, trees: Trees, lane: int, done
         if table[slot, 1] == NOBODY:
             if not _step(moves, lab, trees, lane, taken):
                 return -1
-            if is_by_chance := lab.words[lane, lab.rng_at + 3] != 1:
+            is_by_chance = lab.words[lane, lab.rng_at + 3] != 1
+            if is_by_chance:
                 for i in range(lab.words.shape[1]):
                     if not lab.rng_at <= i < lab.rng_at + 4:
                         key = mixed(key, lab.words[lane, i])
@@ -318,7 +320,8 @@ def _value_leaves(style: Style, moves: Moves, lab: Lab, trees: Trees, count: int
             _give_new_dice(lab, trees, lane)
             lab.rows[left], left = lane, left + 1
     lab.playout[1] = left
-    if left and (fault := call(lab.playout, lab.status)) != NO_FAULT:
+    fault = call(lab.playout, lab.status) if left else NO_FAULT
+    if fault != NO_FAULT:
         return fault
     for row in range(left):
         lane = lab.rows[row]

@@ -9,7 +9,7 @@ from sparring.engine.batch import Batch
 from sparring.engine.contract import Game
 from sparring.engine.records import offset
 from sparring.engine.tables import payoff_weights
-from sparring.engine.threads import in_parts, raise_if_stopped
+from sparring.engine.threads import allowed, cores, in_parts, raise_if_stopped
 from sparring.nn.kernels import unrolling
 from sparring.nn.kernels.pointers import CALL_WORDS, bound
 from sparring.nn.kernels.tiles import TILE, zeros
@@ -18,7 +18,7 @@ from sparring.players.policy import Policy
 from sparring.players.search import kernels
 from sparring.players.search.aim import aim_of
 from sparring.players.search.kernels import Found, Lab
-from sparring.players.search.moves import moves_of
+from sparring.players.search.moves import Moves, moves_of
 from sparring.players.search.trees import Style, new_trees
 from sparring.spec.errors import UserError
 
@@ -67,7 +67,7 @@ class Searcher:
         self.style = Style(
             simulations, bool(guides), bool(by_places), aim.is_winning, discount, noise, 1e-8
         )
-        self._workers: dict[int, _Worker] = {}
+        self._workers: list[_Worker] = []
 
     def __call__(self, batch: Batch, rows: np.ndarray, keys: np.ndarray) -> Found:
         """For some of a batch's running worlds. A search's luck comes from its key."""
@@ -77,9 +77,10 @@ class Searcher:
                 self._units[batch.spec.members(side)] = np.c_[guide.mean, guide.scale]
                 self.style = self.style._replace(least_range=LEAST_RANGE / float(guide.scale.max()))
 
+        while len(self._workers) < min(allowed(), cores(), len(rows)):  # Only one thread may link.
+            self._workers.append(self._new_worker())
+
         def work(thread: int, first: int, last: int) -> None:
-            if thread not in self._workers:
-                self._workers[thread] = self._new_worker()
             worker = self._workers[thread]
             for start in range(first, last, worker.lanes):
                 raise_if_stopped()
@@ -120,7 +121,7 @@ class _Worker:
     def __init__(
         self,
         game: Game,
-        moves: Any,
+        moves: Moves,
         simulations: int,
         most_lanes: int,
         guides: Mapping[int, Guide],

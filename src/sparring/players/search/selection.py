@@ -88,7 +88,8 @@ def by_improved_policy(trees: Trees, node: int, first: int, last: int) -> int:
     softmax(trees.scores, last - first)
     best, top, each = first, -np.inf, 1 / (1 + trees.nodes[node].visits)
     for e in range(first, last):
-        if (lag := trees.scores[e - first] - trees.edges[e].visits * each) > top:
+        lag = trees.scores[e - first] - trees.edges[e].visits * each
+        if lag > top:
             best, top = e, lag
     return best
 
@@ -99,9 +100,8 @@ def by_halving(trees: Trees, visits: int, first: int, last: int) -> int:
     best, top = first, -np.inf
     for e in range(first, last):
         edge = trees.edges[e]
-        if (
-            score := trees.scores[e - first] + edge.gumbel - LOST / 2 * (edge.visits != visits)
-        ) > top:
+        score = trees.scores[e - first] + edge.gumbel - LOST / 2 * (edge.visits != visits)
+        if score > top:
             best, top = e, score
     return best
 
@@ -112,7 +112,10 @@ def visits_due(done: int, simulations: int, moves: int) -> int:
     left, phases, visits = min(moves, CONSIDERED), 1, 0
     while 1 << phases < left:
         phases += 1
-    while done >= (rounds := max(simulations // (phases * left), 1)) * left:
+    for _ in range(simulations):
+        rounds = max(simulations // (phases * left), 1)
+        if done < rounds * left:
+            break
         done, visits = done - rounds * left, visits + rounds
         left = min(max(left // 2, 2), left)
     return visits + done // left
