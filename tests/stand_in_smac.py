@@ -10,6 +10,7 @@ class StandIn:
 
     def __init__(self, fault=""):
         self.fault, self.rng = fault, np.random.default_rng(len(OPEN))
+        self.episodes = self.launches = 0
         OPEN.append(self)
 
     def get_env_info(self):
@@ -17,6 +18,7 @@ class StandIn:
         return sizes if self.fault == "info" else {**sizes, "episode_limit": 4}
 
     def reset(self):
+        self.launches += self.episodes == 0  # Each adds to the total that scales the rewards.
         self.hits = self.steps = 0
         self.cues = self.rng.integers(3, size=2)
         return self.get_obs(), self.get_state()
@@ -25,6 +27,8 @@ class StandIn:
         assert self.hits < 6, "The battle is over."
         assert self.steps < 4, "The time is up."
         assert all(legal[a] for legal, a in zip(self.get_avail_actions(), actions, strict=True))
+        if self.fault == "crash" and self.steps == 1:
+            return 0, True, {}
         hits = sum(action == cue + 1 for action, cue in zip(actions, self.cues, strict=True))
         self.hits, self.steps, self.cues = (
             self.hits + hits,
@@ -32,8 +36,9 @@ class StandIn:
             self.rng.integers(3, size=2),
         )
         won = self.hits >= 6
+        self.episodes += won or self.steps == 4
         result = (
-            hits / 2,
+            hits / 2 / self.launches,
             won or self.steps == 4,
             {} if self.fault == "peace" else {"battle_won": won},
         )

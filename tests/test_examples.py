@@ -1,4 +1,6 @@
+import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from helpers import QUICK
@@ -45,3 +47,20 @@ def test_a_tired_prey_slows_down_and_everyone_sees_it():
         observations, *_ = env.step(run_right)
     prey = observations["agent_0"]
     assert prey[-1] < 0.2 and np.hypot(*prey[:2]) < 0.95
+
+
+def test_the_connectx_entry_finds_a_win_and_a_block_with_an_untrained_network(tmp_path):
+    settings = QUICK | {"run.worlds": 4, "learner.hidden": [8], "judge.games": 8}
+    run = sparring.train(
+        "connect_four", out=tmp_path / "run", steps=4, settings=settings, quiet=True
+    )
+    file = sparring.export(f"{run.path}@last", tmp_path / "player.py", format="python")
+    file.write_text(file.read_text() + (EXAMPLES / "connectx_agent.py").read_text())
+    entry, env = runpy.run_path(str(file)), sparring.pettingzoo_env("connect_four")
+    env.reset()
+    board = [0] * 42
+    for turn, column in enumerate([5, 0, 5, 0, 5]):
+        env.step(column)
+        board = entry["drop"](board, column, 1 + turn % 2)[0]
+    assert entry["view"](board, 2)["observation"] == env.last()[0]["observation"].tolist()
+    assert [entry["agent"](SimpleNamespace(board=board, mark=m), None) for m in (1, 2)] == [5, 5]

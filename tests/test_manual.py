@@ -28,6 +28,9 @@ TINY = {
     "judge.games": 8,
     "judge.finalists": 1,
     "judge.test_games": 0,
+    "judge.response_share": 0,
+    "judge.audit_share": 0,
+    "judge.search_share": 0,
 }
 SHORTER = {
     "train": ["--steps", "64", *set_flags(TINY)],
@@ -57,6 +60,8 @@ def commands(page):
 def shortened(words):
     """STEP is a kept checkpoint, and a study has one seed."""
     words = [re.sub(r"(.*)@STEP", _with_a_step, word) for word in words]
+    if "--minutes" in words and words[1] == "train":
+        del words[words.index("--minutes") : words.index("--minutes") + 2]
     more = SHORTER.get(words[1], [])
     if "--from" in words:
         more = [*more, "--set", "run.clone_steps=64"]

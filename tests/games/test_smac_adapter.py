@@ -42,6 +42,23 @@ def test_a_win_is_an_end_and_the_time_limit_is_a_truncation():
     assert batch.states(0)[:, 6].tolist() == [1, 0]
 
 
+def test_every_copy_is_launched_once_and_so_pays_alike():
+    batch = stand_in().batch(world_seeds(3, 0))
+    for _ in range(2):
+        batch.reseed(world_seeds(3, 1))
+        batch.actions[:, :, 0] = 1 + batch.observations.argmax(2)
+        batch.step()
+        assert batch.terms[:, 0, 0].tolist() == [1, 1, 1]
+
+
+def test_a_crash_is_a_truncation_and_not_a_loss():
+    batch = stand_in("crash").batch(world_seeds(1, 0))
+    batch.actions[:] = 1
+    batch.step()
+    batch.step()
+    assert (batch.terminated[0], batch.truncated[0]) == (False, True)
+
+
 def test_without_battles_the_payoff_is_the_return():
     payoffs = Arena(stand_in("peace")).match([RandomPlayer()], 400, 0).payoffs
     assert payoffs.mean() == pytest.approx(4 / 3, abs=0.15)

@@ -89,7 +89,8 @@ def test_a_click_on_an_agent_shows_its_inside(visit, tag_run, read):
 
 
 @pytest.mark.parametrize(
-    ("section", "words"), [("#strength", "Strength over training: hunters: rating"), ("#table", "95% intervals")]
+    ("section", "words"),
+    [("#strength", "Strength over training: hunters: rating"), ("#table", "95% intervals")],
 )
 def test_a_figure_saves_as_svg_and_png(visit, tag_run, section, words):
     page = visit(tag_run / "report.html")

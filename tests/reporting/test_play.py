@@ -101,7 +101,9 @@ def test_the_server_is_on_loopback_and_only_its_own_page_may_play(server):
     assert "&lt;b&gt;" in ask(server, "GET", "/")[1]
 
 
-@pytest.mark.parametrize("body", ["", "[]", '{"click": [NaN, 0]}', '{"keys": 3}', '{"keys": [[]]}', b"\xff"])
+@pytest.mark.parametrize(
+    "body", ["", "[]", '{"click": [NaN, 0]}', '{"keys": 3}', '{"keys": [[]]}', b"\xff"]
+)
 def test_a_bad_request_moves_nothing(server, body):
     assert ask(server, "POST", "/step", body, Origin=server.url.rstrip("/"))[0] == 400
     assert server.session.state()["step"] == 0

@@ -171,6 +171,7 @@ def _complete(
     minutes: float = 0.0,
     study: Path | None = None,
     callback: Callback | None = None,
+    usual_threads: int = 0,
 ) -> Run:
     resumption = Resumption(folder, settings, trust_code)
     setup = resumption.setup
@@ -178,7 +179,7 @@ def _complete(
     run = setup.config.run
     with (
         folder.locked(),
-        tuned(run.threads),
+        tuned(run.threads or usual_threads),
         closing(setup.game),
         display,
         actors_for(run, [folder]) as cluster,
@@ -187,7 +188,7 @@ def _complete(
         training = resumption.training(remote, steps, minutes)
         display.tell_path(training.population.main.obstacle)
         needs_pytorch = any(one.policy.obstacle for one in training.population.main.learners)
-        with tuned(run.threads, needs_pytorch):
+        with tuned(run.threads or usual_threads, needs_pytorch):
             training.run(partial(_listen, display, LiveReport(folder, setup), callback))
         del training  # The judge can use the replay buffer's memory.
 
@@ -249,8 +250,9 @@ def _tell_of_uneven_budgets(folders: Sequence[RunFolder]) -> None:
 
 
 def _complete_on_a_host(folder: RunFolder, **more: Any) -> None:
+    """The cluster has set one core aside for it."""
     with checked_elsewhere():
-        _complete(folder, quiet=True, **more)
+        _complete(folder, quiet=True, usual_threads=1, **more)
 
 
 def _created(path: Path, setup: Setup) -> RunFolder:

@@ -14,6 +14,7 @@ SMALL_TEAM = 4
 """Without an opponent, so few agents do better with a network each, which lets roles form."""
 USUAL_ACTIONS = 8
 """The entropy's weights are for up to so many actions."""
+FEWEST_BATCHES = 400
 DECISIONS, FEWEST_STEPS, MOST_STEPS = 24e6, 4_000_000, 20_000_000
 
 
@@ -34,6 +35,12 @@ def fitted(spec: GameSpec, self_play: bool) -> Table:
     if not self_play:
         return {"learner": learner, "run": {"steps": FEWEST_STEPS}}
     return merged({"learner": learner, "run": {"steps": steps}}, _settling(spec))
+
+
+def within(table: Table, steps: int) -> Table:
+    """With batches that are small enough for so short a budget."""
+    batch = min(table["learner"]["batch_size"], max(steps // FEWEST_BATCHES, 1))
+    return merged(table, {"learner": {"batch_size": batch}})
 
 
 def _shares_weights(spec: GameSpec) -> bool:

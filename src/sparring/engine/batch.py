@@ -64,6 +64,8 @@ class Batch:
         self.payoffs = self.worlds["payoff"]
 
         self.own_states = np.zeros((size, own_states, spec.state_width), np.float32)
+        self.shows_states = True
+        """Otherwise an outside game is spared the asking."""
         self.seeds = np.array(seeds, np.int64)
         self.episodes = np.zeros(size, np.int64)
         self._floats = self.worlds.view(np.float64).reshape(size, -1)

@@ -72,6 +72,8 @@ class Game:
 
     worlds_at_once: ClassVar[int] = 4096
     """The most games of a match that are played side by side."""
+    is_quick: ClassVar[bool] = True
+    """Millions of steps take only minutes."""
 
     sides: Sequence[Side]
     terms: Sequence[Term]

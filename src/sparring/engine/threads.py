@@ -1,5 +1,6 @@
 """Spreads compiled work over the cores, and tells work that never ends when to give up."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -7,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -18,14 +20,22 @@ Ticket = tuple[np.ndarray, np.ndarray]
 SECONDS_PER_THREAD = 300e-6
 """With less work than this for each, waking threads costs more than it saves."""
 
+CGROUP = Path("/sys/fs/cgroup")
+
 _limit = ContextVar("threads", default=0)
 _stops = ContextVar[tuple[threading.Event, ...]]("stops", default=())
 
 
 @cache
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use, within any container's quota."""
+    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # There is none, or its quota is "max".
+            words = " ".join((CGROUP / name).read_text("ascii") for name in names).split()
+            quota, period = map(int, words)
+            seen = min(seen, math.ceil(quota / period)) if quota > 0 else seen
+    return seen
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, crea
 from sparring.engine.contract import Game
 from sparring.engine.faults import own_code
 from sparring.games.adapters.hok import HokMatch, hok_game
+from sparring.games.adapters.openspiel import PREFIX as OPENSPIEL
+from sparring.games.adapters.openspiel import openspiel_game
 from sparring.games.adapters.smac import is_smac, smac_game
 from sparring.spec.errors import GameError, UserError, unknown
 from sparring.spec.settings import Settings, validated
@@ -51,11 +54,16 @@ CHANGES: dict[str, Callable[..., Game]] = {
 }
 """Options that every game has: tables from a name to `file.py:function`."""
 
+COPY = "copy_number"
+"""A parameter of that name, without a default, gets a number that no other copy here has had."""
+_copies = itertools.count()
+
 ASSUME = "assume"
 _ASSUME_HELP = (
     "What Sparring takes for true of this environment: its sides; whether one of them wins; "
     "whether one policy can play both; the longest episode; how far an unbounded action reaches; "
-    "what is subtracted from large observed numbers; by how much images are scaled down."
+    "what is subtracted from large observed numbers; by how much images are scaled down; "
+    "how many numbers its state() gives."
 )
 
 
@@ -77,9 +85,11 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
         given = {} if ASSUME in model.model_fields else own.pop(ASSUME, {})
         checked = validated(model, own, "game")
 
+        numbered = COPY in inspect.signature(make).parameters and COPY not in model.model_fields
+
         def start() -> Any:
             with importer.beside(name):
-                return make(**dict(checked))
+                return make(**dict(checked), **({COPY: next(_copies)} if numbered else {}))
 
         takes_mode = "render_mode" in model.model_fields or issubclass(model, _AnyOptions)
         try:
@@ -142,6 +152,8 @@ def options_model(make: Callable[..., Any]) -> type[BaseModel]:
     for name, parameter in parameters.items():
         if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
             continue
+        if name == COPY and parameter.default is parameter.empty:
+            continue
         if name == "name" or name in CHANGES:
             raise GameError(f"An option cannot be called {name}: every game has game.{name}.")
         default = ... if parameter.default is parameter.empty else parameter.default
@@ -175,6 +187,8 @@ def _maker(name: str, importer: Importer) -> Callable[..., Any]:
     if name in BUILT_IN:
         module, _, function = BUILT_IN[name].partition(":")
         return getattr(importlib.import_module(f"sparring.games.{module}"), function or "make")
+    if name.startswith(OPENSPIEL):
+        return lambda: openspiel_game(name)
     if split_reference(name):
         found = importer.load(name)
         return (lambda: found) if isinstance(found, Game) else found

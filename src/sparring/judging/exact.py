@@ -12,9 +12,11 @@ import numpy as np
 import scipy
 
 from sparring.engine.contract import Game
+from sparring.games.adapters.openspiel import OpenSpielGame
 from sparring.games.registry import has_own_code, load_game
-from sparring.judging.exact_openspiel import OPENSPIEL_NAMES, OpenSpielGame
-from sparring.judging.exact_tree import SIDES, read_tree
+from sparring.judging.exact_openspiel import OPENSPIEL_NAMES, Counterpart
+from sparring.judging.exact_tree import SIDES, Tree, read_tree
+from sparring.judging.openspiel_tree import read_openspiel_tree
 from sparring.spec.errors import SparringError, UserError
 
 EXACT_GAMES = ("rps", *OPENSPIEL_NAMES)
@@ -25,9 +27,8 @@ SUM_TOLERANCE = 1e-3
 class ExactGame:
     """A zero-sum game of two players, with its whole tree in memory."""
 
-    def __init__(self, game: Game) -> None:
-        self._name = game.name
-        self._tree = tree = read_tree(game)
+    def __init__(self, name: str, tree: Tree) -> None:
+        self._name, self._tree = name, tree
         self.decisions = tree.decisions
         # Per side, [the other's sequence, its own sequence]: what that side wins.
         self._gains = (tree.payoffs.T.tocsr(), -tree.payoffs)
@@ -83,8 +84,8 @@ class ExactGame:
         return weights / weights.sum()
 
     @cached_property
-    def _openspiel(self) -> OpenSpielGame:
-        return OpenSpielGame(self._name, self._tree)
+    def _openspiel(self) -> Counterpart:
+        return Counterpart(self._name, self._tree)
 
     def _checked(self, side: int, table: np.ndarray) -> np.ndarray:
         masks, table = self.decisions[side].masks, np.asarray(table, np.float64)
@@ -151,12 +152,17 @@ def has_exact_answer(game: Game) -> bool:
 
 def exact_game(game: Game) -> ExactGame | None:
     """The game's exact form, if it has one. It is shared, so do not change its arrays."""
-    return _exact_game(game.name, json.dumps(game.options)) if has_exact_answer(game) else None
+    may_have_one = isinstance(game, OpenSpielGame) or has_exact_answer(game)
+    return _exact_game(game.name, json.dumps(game.options)) if may_have_one else None
 
 
 @lru_cache(maxsize=16)
-def _exact_game(name: str, options: str) -> ExactGame:
-    return ExactGame(load_game(name, **json.loads(options)))
+def _exact_game(name: str, options: str) -> ExactGame | None:
+    game = load_game(name, **json.loads(options))
+    tree = (
+        read_openspiel_tree(game.original) if isinstance(game, OpenSpielGame) else read_tree(game)
+    )
+    return tree and ExactGame(name, tree)
 
 
 def _unit(length: int, index: int) -> np.ndarray:

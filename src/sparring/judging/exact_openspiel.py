@@ -16,7 +16,7 @@ def is_installed() -> bool:
     return find_spec("pyspiel") is not None
 
 
-class OpenSpielGame:
+class Counterpart:
     """OpenSpiel's version of a game, with our decision for each of its information states."""
 
     def __init__(self, name: str, tree: Tree) -> None:

@@ -72,6 +72,7 @@ class LocalCollector:
         batch, seating = self.batch, self._seating
         if [host.actor for host in self._hosts] != list(actors):
             self._hosts = [_Host(batch, actor) for actor in actors]
+            batch.shows_states = any(actor.reads_states for actor in actors)
         self.mask_schedule.follow(now)
         if not self._seated:
             seating.offer()

@@ -168,6 +168,7 @@ class Arena:
         """`side_of` is [game, player]. With the sum of each game's rewards, without their signs."""
         if (size := len(seeds)) not in self._batches:
             self._batches[size] = self.game.batch(seeds)
+            self._batches[size].shows_states = False
         batch, turnover, left = self._batches[size], np.zeros(size), horizon or self.game.max_steps
         batch.reseed(seeds)
         seats, playing = _seated(players, side_of, batch, rng)

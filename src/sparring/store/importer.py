@@ -20,7 +20,7 @@ _REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[^\W\d]\w*)")
 def split_reference(text: object) -> tuple[str, str] | None:
     """The file or module and the name in a reference, or None if `text` is not one."""
     match = _REFERENCE.fullmatch(text) if isinstance(text, str) else None
-    is_code = match and match["source"] not in ("bot", "shipped")
+    is_code = match and match["source"] not in ("bot", "shipped", "openspiel")
     return (match["source"], match["name"]) if match and is_code else None
 
 

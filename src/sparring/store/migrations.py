@@ -29,9 +29,9 @@ def migrate_verdict(verdict: Tree) -> Tree:
 
 
 def migrate_settings(table: Tree) -> None:
-    """A run that names no offsets or shrinking has trained without, so none may be found now."""
+    """A run that names no offsets, shrinking or state trained without, so none may be found."""
     if isinstance(assumed := table["game"].get("assume"), dict):
-        _fill_in(assumed, offsets=[], shrink=1)
+        _fill_in(assumed, offsets=[], shrink=1, state=0)
 
 
 def migrate_network(learner: Tree) -> None:

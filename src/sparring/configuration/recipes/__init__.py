@@ -6,7 +6,7 @@ A map such as skirmish_3m has the recipe of its game, skirmish, in between.
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparring.configuration.fitted import fitted
+from sparring.configuration.fitted import fitted, within
 from sparring.configuration.tables import Table, merged, read_table
 from sparring.engine.contract import Game
 from sparring.games.registry import BUILT_IN
@@ -29,9 +29,15 @@ def defaults_for(game: Game, learner: str, league: str | None) -> Table:
     """All that lies under the user's settings. `league` is the one that they name, if any."""
     table = recipe(game.name, learner, game.kinds)
     is_ours = bool(tuned_for(game.name))
-    if kind_of(learner).family == "ppo" and set(game.kinds) <= {"board"} and not is_ours:
+    if (
+        kind_of(learner).family == "ppo"
+        and set(game.kinds) <= {"board"}
+        and game.is_quick
+        and not is_ours
+    ):
         is_self_play = len(game.sides) > 1 and _league_of(game, league) != "fixed"
         table = merged(table, fitted(game.spec, is_self_play))
+        table = within(table, merged(table, game.defaults)["run"]["steps"])
     return merged(table, game.defaults)
 
 

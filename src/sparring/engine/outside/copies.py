@@ -16,7 +16,8 @@ class Copy(Protocol):
     """One running copy of an outside game. Arrays are one world's rows of a `Batch`.
 
     It may have `roots`: objects by name, whose random generators are to be seeded for each episode.
-    And it may have `shown()`, which gives its own observations and infos for Python players.
+    It may have `shown()`, which gives its own observations and infos for Python players, and
+    `abandon()`, for an episode that will not go on.
     """
 
     def reset(self, world: Record, seed: int) -> None:
@@ -141,7 +142,9 @@ class Copies:
         """The copies of a batch's worlds, or of some, whose episodes will not go on."""
         for key in [key for key in self.lent if key[0] == batch]:
             if rows is None or key[1] in rows:
-                self.idle.append(self.lent.pop(key))
+                self.idle.append(copy := self.lent.pop(key))
+                if abandon := getattr(copy, "abandon", None):
+                    abandon()
 
     def close(self) -> None:
         _close(self._all)

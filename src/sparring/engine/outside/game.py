@@ -34,6 +34,7 @@ def elsewhere(*_: Any) -> None:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OutsideGame(Game):
     worlds_at_once: ClassVar[int] = 4
+    is_quick = False
     spreads: ClassVar[bool] = False
     """Other processes can make copies of it from its name and options."""
 
@@ -204,7 +205,8 @@ class OutsideBatch(Batch):
 
     @property
     def _results(self) -> tuple[np.ndarray, ...]:
-        return self.worlds, self.terms, self.observations, self.masks, self.own_states
+        states = self.own_states[:, : None if self.shows_states else 0]
+        return self.worlds, self.terms, self.observations, self.masks, states
 
     def _work(self, rows: np.ndarray, restart: bool) -> Work:
         keys = zip(self.seeds[rows].tolist(), self.episodes[rows].tolist(), strict=True)

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from itertools import repeat
 from typing import Any, cast
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Space, Tuple
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import aec_to_parallel, aec_to_parallel_wrapper
 
 from sparring.engine.batch import Shown
 from sparring.engine.outside.luck import seeded
 from sparring.engine.records import DRAW, Record
+from sparring.games.adapters.codec import MASK
 from sparring.games.adapters.describing import is_image
 from sparring.games.adapters.offsets import Ranges
 from sparring.games.adapters.spaces import NativeSpaces
@@ -21,6 +24,8 @@ from sparring.spec.game import GameSpec
 
 SOLO = "agent"
 FROZEN_STEPS = 8
+MAX_STATE = 4096
+"""A larger state is probably an image."""
 
 
 class GymAsParallel(ParallelEnv):
@@ -51,10 +56,60 @@ class GymAsParallel(ParallelEnv):
         return tuple({SOLO: part} for part in result)
 
 
+class TupleAsParallel(GymAsParallel):
+    """One whose spaces are tuples and whose reward is a list, with a place for each agent."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        super().__init__(env)
+        self.possible_agents = [f"agent_{i}" for i in range(len(cast(Any, env.action_space)))]
+
+    def _by_agent(self, values: Any) -> dict[str, Any]:
+        each = values if isinstance(values, Sequence | np.ndarray | Space) else repeat(values)
+        return dict(zip(self.possible_agents, cast(Any, each), strict=False))
+
+    def observation_space(self, agent: str) -> Space:
+        return self._by_agent(self.env.observation_space)[agent]
+
+    def action_space(self, agent: str) -> Space:
+        return self._by_agent(self.env.action_space)[agent]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict, ...]:
+        self.agents = list(self.possible_agents)
+        return tuple(map(self._by_agent, self.env.reset(seed=seed, options=options)))
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict, ...]:
+        """The episode ends for all once it has for each."""
+        seen, rewards, *flags, info = self.env.step(tuple(map(actions.get, self.possible_agents)))
+        is_over = np.logical_or(*flags).all()
+        ended = bool(is_over and np.all(flags[0]))
+        self.agents = [] if is_over else self.agents
+        return tuple(map(self._by_agent, (seen, rewards, ended, bool(is_over and not ended), info)))
+
+
+def _pays_several(env: gymnasium.Env) -> bool:
+    """One agent may have tuples for its spaces too, so only a reward tells."""
+    seen, action = env.observation_space, env.action_space
+    if not (isinstance(seen, Tuple) and isinstance(action, Tuple) and len(seen) == len(action)):
+        return False
+    with seeded(0):
+        info = env.reset(seed=0)[1]
+        action.seed(0)
+        return np.shape(env.step(action.sample(info.get(MASK)))[1]) == (len(action),)
+
+
+def state_size(env: ParallelEnv | AECEnv) -> int:
+    """Of a started environment's own `state()`, or 0 if it gives none that a critic could use."""
+    try:
+        state = np.asarray(env.state(), np.float32)
+    except (NotImplementedError, AttributeError, TypeError, ValueError):
+        return 0
+    return state.size if state.size <= MAX_STATE and np.isfinite(state).all() else 0
+
+
 def as_pettingzoo(made: object) -> ParallelEnv | AECEnv | None:
     """Turns that only stand for acting at once become that, so that every learner suits them."""
     if isinstance(made, gymnasium.Env):
-        return GymAsParallel(made)
+        return (TupleAsParallel if _pays_several(made) else GymAsParallel)(made)
     if isinstance(made, AECEnv) and getattr(made, "metadata", {}).get("is_parallelizable"):
         made = aec_to_parallel(made)  # It finds the original, if that was parallel.
     if type(made) is aec_to_parallel_wrapper:
@@ -139,6 +194,12 @@ class EnvironmentCopy:
         for index, spaces in enumerate(self._spaces):
             seen, masks[index] = self._seen.get(index, ((), spaces.full_mask))
             observations[index, : len(seen)] = seen
+        if states.size:
+            if (state := np.ravel(self.env.state())).shape != states.shape[1:]:
+                raise GameError(
+                    f"state() gave {state.size} numbers, and at first {states.shape[1]}."
+                )
+            states[:] = state
 
     def shown(self) -> Shown:
         """What the environment itself shows those who are to act. It is the caller's to change."""

@@ -17,13 +17,13 @@ from sparring.engine.outside.game import OutsideGame, elsewhere
 from sparring.engine.outside.luck import seeded
 from sparring.games.adapters.codec import MASK, Codec
 from sparring.games.adapters.describing import agent_of, describe, fitting_shrink, shrink_images
-from sparring.games.adapters.environments import EnvironmentCopy
+from sparring.games.adapters.environments import EnvironmentCopy, state_size
 from sparring.games.adapters.guessing import guess_sides, has_winners, random_play
 from sparring.games.adapters.offsets import Offset, Ranges
 from sparring.games.adapters.repeating import Seeding, find_seeding
 from sparring.games.adapters.spaces import LateMaskError
 from sparring.spec.errors import GameError, UserError, unknown
-from sparring.spec.game import Agent, Side, Term
+from sparring.spec.game import Agent, Field, Side, Term
 from sparring.spec.settings import Names, Settings
 
 _log = logging.getLogger("sparring")
@@ -40,6 +40,8 @@ class Assumptions(Settings):
     offsets: list[Offset] | None = None
     shrink: Annotated[int, pydantic.Field(ge=1, le=64)] | None = None
     """Images are scaled down by this factor on each side."""
+    state: pydantic.NonNegativeInt | None = None
+    """How many numbers the environment's `state()` gives. With 0, it is not asked."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,6 +75,8 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
         seen = (describe(env.observation_space(agent)) for agent in _possible_agents(env))
         given = given.model_copy(update={"shrink": fitting_shrink(seen)})
     agents = _agents(env, given)
+    if given.state is None:
+        given = given.model_copy(update={"state": 0 if given.symmetric else state_size(env)})
     in_turns, sides, zero_sum = isinstance(env, AECEnv), given.sides, given.zero_sum
     if sides is not None:
         _require_everyone_once(sides, list(agents))
@@ -82,7 +86,12 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
             "The function gave the same environment twice. Sparring plays many copies at once, "
             "so it must make a new one each time."
         )
-    unsorted = {"sides": {"everyone": list(agents)}, "zero_sum": False, "symmetric": False}
+    unsorted = {
+        "sides": {"everyone": list(agents)},
+        "zero_sum": False,
+        "symmetric": False,
+        "state": 0,
+    }
     plain = given.model_copy(update=unsorted)
     with closing(_game(first, start, agents, plain, seeding, ranges)) as game:
         with suppress(GameError):  # Play will name the fault. A stored run must still open.
@@ -127,6 +136,8 @@ def _game(
         sides=[Side(side, [agents[name] for name in own]) for side, own in assumed.sides.items()],
         terms=[Term("reward", 1.0, "The environment's own reward.")],
         max_steps=assumed.max_steps,
+        state=[Field("state", assumed.state)] if assumed.state else (),
+        observe_state=elsewhere if assumed.state else None,
         symmetric=assumed.symmetric,
         turn_based=isinstance(env, AECEnv),
         legal=elsewhere if any(_codec(agent).masked for agent in agents.values()) else None,
@@ -231,6 +242,8 @@ def _notes(game: EnvironmentGame) -> Iterator[str]:
             yield f"Nobody wins this game, so they are judged by payoff. Otherwise: {flag}."
         if not assumed.symmetric:
             yield "Each side gets its own policy. For one: --set game.assume.symmetric=true."
+    if assumed.state:
+        yield "Central critics and mixers see its state(). Otherwise: --set game.assume.state=0."
     if assumed.offsets:
         yield "An offset is subtracted from large numbers that vary little: game.assume.offsets."
     if assumed.shrink != 1:

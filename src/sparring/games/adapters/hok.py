@@ -3,6 +3,7 @@
 This has run only against a stand-in, never against the licensed game. See docs/duel.md.
 """
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,8 @@ SIDES = ("blue", "red")
 CRYSTAL = 24
 """The `type` of a crystal in `req_pb.organ_list`."""
 FRAMES_PER_MINUTE = 1800
+PATIENCE = 25.0
+"""The game's core waits 30 s for a reply. After a longer pause than this, a game is given up."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ def hok_game(match: HokMatch, start: Callable[[], HokMatch]) -> OutsideGame:
     """The sizes, and which heads count for each button, are read from a first state."""
     first = _HokCopy(match)
     states = first.begin()
+    first.close()
     counts = [
         np.any([state["sub_action_mask"][button] for state in states], axis=0)
         for button in range(HEADS["button"])
@@ -74,7 +78,7 @@ class _HokCopy:
     def begin(self) -> Sequence[Mapping[str, Any]]:
         self.close()
         started = self._env.reset(self._match.camp_hero_list, use_common_ai=[False] * 2, eval=False)
-        self._is_open = True
+        self._is_open, self._asked_at = True, time.monotonic()
         self._states = _states_of(started, "reset")
         return self._states
 
@@ -82,20 +86,26 @@ class _HokCopy:
         self.begin()
 
     def step(self, world: Record, actions: np.ndarray, terms: np.ndarray) -> None:
+        if time.monotonic() - self._asked_at > PATIENCE:
+            world.truncated = True
+            self.close()
+            return
         played = self._env.step([tuple(row) for row in actions.astype(int).tolist()])
         self._states = states = _states_of(played, "step")
         terms[:, 0] = [state["reward"][-1] for state in states]
         world.clock = states[0]["frame_no"] / FRAMES_PER_MINUTE
-        if any(played[2]):
-            finish(world, winner := self._winner())
-            terms[:, 1] = 0 if winner == DRAW else [1 - 2 * winner, 2 * winner - 1]
+        self._asked_at, lost = time.monotonic(), self._lost()
+        if any(played[2]) and any(lost):
+            finish(world, DRAW if all(lost) else lost.index(False))
+            terms[:, 1] = np.subtract(lost[::-1], lost, dtype=float)
+        if any(played[2]) or world.steps >= self._match.max_steps:
+            world.truncated = not world.finished
             self.close()
 
-    def _winner(self) -> int:
+    def _lost(self) -> list[bool]:
         organs = self._states[0]["req_pb"].organ_list
         fallen = [organ.trainer for organ in organs if organ.type == CRYSTAL and organ.hp <= 0]
-        lost = [self._env.player_camp[player] in fallen for player in self._env.player_list]
-        return lost.index(False) if sum(lost) == 1 else DRAW
+        return [self._env.player_camp[player] in fallen for player in self._env.player_list]
 
     def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
         for side, state in enumerate(self._states):
@@ -111,6 +121,8 @@ class _HokCopy:
         if self._is_open:
             self._is_open = False
             self._env.close_game()
+
+    abandon = close
 
 
 def _states_of(returned: Any, method: str) -> Sequence[Mapping[str, Any]]:

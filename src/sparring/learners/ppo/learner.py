@@ -117,7 +117,9 @@ class Ppo(Learner):
             return
         for index, agent in enumerate(range(places.start, places.stop)):
             row = {k: torch.tensor(v[index]) for k, v in stored.items() if not isinstance(v, str)}
-            explorer.value_scale.adopt(agent, *(row[f"value_{k}"].view(1, 1) for k in ("mean", "scale")))
+            explorer.value_scale.adopt(
+                agent, *(row[f"value_{k}"].view(1, 1) for k in ("mean", "scale"))
+            )
             if explorer.critic is not None:
                 explorer.critic.flat[explorer.critic.owners[agent]] = row["weights"]
             if explorer.reads_states:
