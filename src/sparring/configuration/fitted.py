@@ -15,7 +15,7 @@ SMALL_TEAM = 4
 USUAL_ACTIONS = 8
 """The entropy's weights are for up to so many actions."""
 FEWEST_BATCHES = 400
-DECISIONS, FEWEST_STEPS, MOST_STEPS = 24e6, 4_000_000, 20_000_000
+DECISIONS, FEWEST_STEPS, MOST_STEPS = 40e6, 4_000_000, 20_000_000
 
 
 def fitted(spec: GameSpec, self_play: bool) -> Table:

@@ -48,7 +48,10 @@ class SearchActor(Actor):
             self._searcher = Searcher(batch.game, settings.simulations, self._guides(), 1.0)
         searcher, sizes = self._searcher, [[len(spec.sides[s].agents)] for s in spec.side_of]
         searcher.weights[...] = self._task.weights.at(self._now, np.zeros(1)) / sizes
-        searcher.style = searcher.style._replace(discount=value_at(settings.gamma, self._now))
+        gamma, temperature = (
+            value_at(x, self._now) for x in (settings.gamma, settings.temperature)
+        )
+        searcher.style = searcher.style._replace(discount=gamma, temperature=max(temperature, 1e-3))
         return searcher
 
     def annotate(

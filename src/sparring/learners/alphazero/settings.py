@@ -21,25 +21,27 @@ class AlphaZeroSettings(LearnerSettings):
     """mlp; conv, for boards; or residual."""
     hidden: Widths = Field(default=[128, 128, 128])
     """The widths of each network's hidden layers."""
-    learning_rate: ScheduledAmount = falling(3e-3, 1e-4)
+    learning_rate: ScheduledAmount = falling(8e-3, 2e-4)
     """SOAP's step size."""
     gamma: ScheduledShare = 0.995
     """The discount for each step of the game."""
-    simulations: Annotated[int, Field(ge=2, le=10_000)] = 32
+    simulations: Annotated[int, Field(ge=2, le=10_000)] = 16
     """Of the search for each move in training."""
-    epsilon: ScheduledShare = 0.1
+    epsilon: ScheduledShare = 0.25
     """The probability of a random move in place of the search's, so that games vary."""
-    td_lambda: ScheduledShare = 0.7
+    temperature: ScheduledAmount = falling(1.3, 1.0)
+    """The search divides the priors' logits by this. Over 1, it keeps the policy from narrowing."""
+    td_lambda: ScheduledShare = 0.2
     """How far value targets rely on how the game went on (1) rather than on the search (0)."""
-    horizon: Count = 8
+    horizon: Count = 4
     """Steps of every world between rounds of updates. Value targets look no further."""
     batch_size: ScheduledCount = 1024.0
     """Positions in one update."""
-    sample_reuse: ScheduledAmount = 4.0
+    sample_reuse: ScheduledAmount = 3.0
     """Samples consumed for each one produced."""
-    replay_size: Annotated[int, Field(ge=1, le=10_000_000)] = 100_000
+    replay_size: Annotated[int, Field(ge=1, le=10_000_000)] = 50_000
     """Positions that the replay buffer keeps."""
-    value_weight: ScheduledAmount = 1.0
+    value_weight: ScheduledAmount = 3.0
     """The weight of the value loss."""
     mirrors: bool = True
     """If the game declares mirror images, each position is stored in one of them at random too."""
@@ -55,7 +57,7 @@ class AlphaZeroSettings(LearnerSettings):
 
     @property
     def step_cost(self) -> float:
-        return 1 + self.simulations / 4
+        return 3 + self.simulations / 3
 
     def unregularised(self, keep: Container[str] = ()) -> LearnerSettings:
         """A search expects its own kind of opponent, so it is PPO that exploits another."""

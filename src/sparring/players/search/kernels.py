@@ -342,7 +342,7 @@ def _take_advice(style: Style, moves: Moves, lab: Lab, trees: Trees, lane: int) 
     for agent in range(agents):
         first, last = np.int64(trees.starts[leaf, agent]), np.int64(trees.starts[leaf, agent + 1])
         gives, outputs = lab.guides[agent, 0], lab.outputs[lane * agents + agent]
-        _set_priors(moves, trees, outputs, first, last)
+        _set_priors(style, moves, trees, outputs, first, last)
         for e in range(first, last if leaf == trees.lanes[lane].root else first):
             gumbel = -math.log(-math.log(selection.uniform(trees.lanes[lane])))
             trees.edges[e].gumbel = style.noise * gumbel
@@ -359,7 +359,9 @@ def _take_advice(style: Style, moves: Moves, lab: Lab, trees: Trees, lane: int) 
 
 
 @inner
-def _set_priors(moves: Moves, trees: Trees, outputs: np.ndarray, first: int, last: int) -> None:
+def _set_priors(
+    style: Style, moves: Moves, trees: Trees, outputs: np.ndarray, first: int, last: int
+) -> None:
     """The later heads share out the first head's probability. Without a guide, outputs are 0."""
     edges, scores, heads = trees.edges, trees.scores, moves.choices.shape[1]
     start = first
@@ -375,7 +377,9 @@ def _set_priors(moves: Moves, trees: Trees, outputs: np.ndarray, first: int, las
             selection.softmax(scores, end - start)
         for e in range(start, end):
             within = math.log(scores[e - start]) if end > start + 1 else 0.0
-            edges[e].logit = outputs[moves.in_outputs[edges[e].move, 0]] + within
+            edges[e].logit = (
+                outputs[moves.in_outputs[edges[e].move, 0]] + within
+            ) / style.temperature
         start = end
     for e in range(first, last):
         scores[e - first] = edges[e].logit

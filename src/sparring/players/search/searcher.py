@@ -26,7 +26,7 @@ GUIDED_LANES = 2 * TILE
 SIMULATIONS_AT_ONCE = 4096
 """Without a network, nothing gains from more trees side by side than stay in the cache."""
 SIMULATION_SECONDS = 2e-6
-LEAST_RANGE = 0.2
+LEAST_RANGE = 0.5
 """In deviations of the values."""
 DISCOUNT = 0.999
 """Where only winning counts, it makes the search win soon and lose late."""
@@ -65,7 +65,7 @@ class Searcher:
         by_places = aim.is_winning and (self._gives[:, 0] < kernels.OWN_VALUE).all()
         discount = DISCOUNT if aim.is_winning else 1.0
         self.style = Style(
-            simulations, bool(guides), bool(by_places), aim.is_winning, discount, noise, 1e-8
+            simulations, bool(guides), bool(by_places), aim.is_winning, discount, noise, 1.0, 1e-8
         )
         self._workers: list[_Worker] = []
 

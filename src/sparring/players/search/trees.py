@@ -114,5 +114,7 @@ class Style(NamedTuple):
     discount: float
     noise: float
     """The scale of the Gumbel noise at the root."""
+    temperature: float
+    """The priors' logits are divided by this."""
     least_range: float
     """Differences of value are stretched to a range of 1, but by no more than one over this."""
