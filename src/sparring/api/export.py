@@ -115,11 +115,11 @@ def _single_file(
         for side, mixture in mixtures.items()
     }
     found = fidelity(game, mixtures, coarse)
-    bounds = " [{:z.3f}, {:z.3f}]".format(*found.cost_interval) if found.cost_interval else ""
+    low, high = found.cost_interval or (found.cost, found.cost)
     note = (
         f"Its weights have {bits} bits each. Its likeliest action differs from the original's at "
         f"{found.differing:.2%} of {found.decisions:,} decisions. That costs {found.cost:z.3f}"
-        f"{bounds} of {found.measure}, in {found.games:,} games."
+        f" [{low:z.3f}, {high:z.3f}] of {found.measure}, in {found.games:,} games."
     )
     notify(note)
     return file.text(language, bits, note)

@@ -162,7 +162,7 @@ def _exact_game(name: str, options: str) -> ExactGame | None:
     tree = (
         read_openspiel_tree(game.original) if isinstance(game, OpenSpielGame) else read_tree(game)
     )
-    return tree and ExactGame(name, tree)
+    return ExactGame(name, tree) if tree else None
 
 
 def _unit(length: int, index: int) -> np.ndarray:

@@ -42,7 +42,7 @@ def fidelity(game: Game, original: Mapping[int, Mixture], copy: Mapping[int, Mix
     )
     shadows = {s: _Shadow(_likeliest(original[s]), _likeliest(copy[s])) for s in original}
     arena.match([PlayerBySide(others | shadows)] * len(sides), games, 0, FIDELITY_KEY)
-    decisions, differing = sum(shadow.counts for shadow in shadows.values())
+    decisions, differing = np.sum([shadow.counts for shadow in shadows.values()], axis=0)
 
     # As another object than the field, the original takes its turns just as the copy does.
     before, after = (

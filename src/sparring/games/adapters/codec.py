@@ -134,7 +134,7 @@ def _shrunk(image: np.ndarray, factors: list[int]) -> np.ndarray:
     sums = np.uint16 if image.dtype == np.uint8 and math.prod(factors) <= 256 else np.float32
     for axis, factor in enumerate(factors):
         end, before = image.shape[axis] // factor * factor, (slice(None),) * axis
-        total = image[(*before, slice(0, end, factor))].astype(sums)
+        total: Any = image[(*before, slice(0, end, factor))].astype(sums)
         for start in range(1, factor):
             total += image[(*before, slice(start, end, factor))]
         image = total

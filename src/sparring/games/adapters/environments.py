@@ -80,7 +80,7 @@ class TupleAsParallel(GymAsParallel):
     def step(self, actions: Mapping[str, Any]) -> tuple[dict, ...]:
         """The episode ends for all once it has for each."""
         seen, rewards, *flags, info = self.env.step(tuple(map(actions.get, self.possible_agents)))
-        is_over = np.logical_or(*flags).all()
+        is_over = np.logical_or(flags[0], flags[1]).all()
         ended = bool(is_over and np.all(flags[0]))
         self.agents = [] if is_over else self.agents
         return tuple(map(self._by_agent, (seen, rewards, ended, bool(is_over and not ended), info)))
@@ -94,7 +94,8 @@ def _pays_several(env: gymnasium.Env) -> bool:
     with seeded(0):
         info = env.reset(seed=0)[1]
         action.seed(0)
-        return np.shape(env.step(action.sample(info.get(MASK)))[1]) == (len(action),)
+        reward: Any = env.step(action.sample(info.get(MASK)))[1]
+    return np.shape(reward) == (len(action),)
 
 
 def state_size(env: ParallelEnv | AECEnv) -> int:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from sparring.learners.alphazero import losses
@@ -132,15 +133,10 @@ class AlphaZero(Learner):
         for (view, agent), side in np.ndenumerate(sides):
             total += np.roll(found[:, view, :, agent], side, -1) * searched[:, view, :, agent, None]
         count, strayed = searched.sum((1, 3)), steps["strayed"].reshape(shape).any((1, 3))
+        value, settings = total / count.clip(1)[..., None], self.settings
+        gamma, td_lambda = value_at(settings.gamma, now), value_at(settings.td_lambda, now)
         returns = losses.lambda_returns(
-            *(
-                steps["reward"],
-                total / count.clip(1)[..., None],
-                steps["over"],
-                count > 0,
-                ~strayed,
-            ),
-            *(value_at(x, now) for x in (self.settings.gamma, self.settings.td_lambda)),
+            steps["reward"], value, steps["over"], count > 0, np.invert(strayed), gamma, td_lambda
         )
         for (view, agent), side in np.ndenumerate(sides):
             found[:, view, :, agent] = np.roll(returns, -side, -1)
@@ -151,12 +147,14 @@ class AlphaZero(Learner):
         seen = policy.normaliser(sample["observations"])
         outputs = policy.network([seen, *policy.identity], self._optimiser.leaf)
         heads = policy.heads.legal_logits(outputs, sample["masks"].bool(), sample["actions"])
-        surprise = sum(losses.cross_entropy(x, sample["policy"][:, s.output]) for s, x in heads)
+        by_head = [losses.cross_entropy(x, sample["policy"][:, slot.output]) for slot, x in heads]
         units = self.explorer.value_scale
         mean, scale = together(decided.device, units.mean, units.scale)
         target = ((sample["values"] - mean) * scale).roll(-1, 1)
         error = (outputs[:, -target.shape[1] :] - target).square().mean(1)
-        policy_loss, value_loss = (masked_mean(x, decided) for x in (surprise, error))
+        policy_loss, value_loss = (
+            masked_mean(x, decided) for x in (torch.stack(by_head).sum(0), error)
+        )
         loss = policy_loss + value_at(settings.value_weight, now) * value_loss
         rate = value_at(settings.learning_rate, now)
         norm = self._optimiser.step(loss, rate, value_at(settings.max_gradient_norm, now))

@@ -89,7 +89,7 @@ class SingleFile:
 
     def _agent(self, index: int, side: int, place: int) -> dict[str, Any]:
         spec, layout = self.spec, layout_of(self.spec)
-        agent, heads, mask_at = spec.members(side).start + place, [], 0
+        agent, heads, mask_at = spec.members(side).start + place, list[tuple[Any, ...]](), 0
         for head in spec.agents[agent].action:
             slot = layout.slot(head.name)
             if isinstance(head, Discrete):
@@ -121,7 +121,12 @@ class SingleFile:
         has_value = bool(critic and policy.policy_spec.value_output)
         value = [critic[f"value_{name}"][place] if critic else 1 for name in ("mean", "scale")]
         weights = policy.network.flat[variant * policy.size + place]
-        parts = [weights, normaliser.mean[place, :, 0], normaliser.scale[place, :, 0], value]
+        parts: list[Any] = [
+            weights,
+            normaliser.mean[place, :, 0],
+            normaliser.scale[place, :, 0],
+            value,
+        ]
         numbers = np.concatenate(parts, dtype=np.float32).tobytes()
         return _place_of(
             (_place_of(_design(policy, has_value), self._designs), numbers), self._networks

@@ -58,8 +58,5 @@ def moves_of(spec: GameSpec) -> Moves:
     row_starts = choices[:, :1] * [slot.size * (slot.mask_rows > 1) for slot in slots]
     in_mask = choices + row_starts + [slot.mask.start for slot in slots]
     in_outputs = choices + [slot.output.start for slot in slots]
-    return Moves(
-        choices,
-        *(np.where(choices < 0, -1, places) for places in (in_mask, in_outputs)),
-        choices[:, 0].searchsorted(choices[:, 0], "right"),
-    )
+    in_mask, in_outputs = (np.where(choices < 0, -1, places) for places in (in_mask, in_outputs))
+    return Moves(choices, in_mask, in_outputs, choices[:, 0].searchsorted(choices[:, 0], "right"))

@@ -125,7 +125,7 @@ class _Worker:
         simulations: int,
         most_lanes: int,
         guides: Mapping[int, Guide],
-        shared: Mapping[str, np.ndarray],
+        shared: Mapping[str, Any],
     ) -> None:
         self._moves = moves
         self._trees = new_trees(game, len(moves.choices), simulations, most_lanes)
@@ -142,9 +142,16 @@ class _Worker:
         networks = [self._network(side, guide) for side, guide in guides.items()]
         dtype = game.world_type
         self._lab = Lab(
-            *(batch.words, batch.bytes, batch.over, batch.masks, batch.actions, batch.terms),
+            words=batch.words,
+            flags=batch.bytes,
+            over=batch.over,
+            masks=batch.masks,
+            actions=batch.actions,
+            terms=batch.terms,
             side_of=np.array(game.spec.side_of, np.int64),
-            **{f"{name}_at": offset(dtype, name) // 8 for name in ("rng", "winner", "payoff")},
+            rng_at=offset(dtype, "rng") // 8,
+            winner_at=offset(dtype, "winner") // 8,
+            payoff_at=offset(dtype, "payoff") // 8,
             acts_at=offset(dtype, "acts"),
             advance=self._rules(*batch.advance(0)),
             playout=playout,
