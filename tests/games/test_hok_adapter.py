@@ -36,7 +36,7 @@ def test_the_side_whose_crystal_stands_wins_and_earns_the_rewards_total(attacker
         earned += batch.terms[0]
     assert (batch.winner[0], batch.steps[0], batch.clock[0]) == (attacker, 3, 9 / 1800)
     assert earned[attacker].tolist() == [3, 1] and earned[1 - attacker].tolist() == [-3, -1]
-    assert len(stand_in_hok.RUNNING) == running - 1
+    assert len(stand_in_hok.RUNNING) == running
 
 
 def test_self_play_learns_to_beat_random():

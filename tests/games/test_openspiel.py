@@ -32,7 +32,7 @@ def test_random_play_earns_what_openspiel_expects(name):
     original, game = pyspiel.load_game_as_turn_based(name.replace(" ", "")), f"openspiel:{name}"
     policy, sides = pyspiel.UniformRandomPolicy(original), len(load_game(game).sides)
     expected = pyspiel.expected_returns(original.new_initial_state(), policy, -1, True)
-    payoffs = sparring.match(game, *["random"] * sides, games=8000)["payoffs"]
+    payoffs = sparring.match(game, *["random"] * sides, games=30_000)["payoffs"]
     assert [*payoffs.values()] == approx(expected[:sides], abs=0.06, rel=0.04)
 
 

@@ -54,10 +54,11 @@ def test_a_share_of_nothing_turns_the_audit_off(tmp_path, inexact):
     assert result["sides"]["first"]["audit"] is None and "Audit" not in verdict_in_words(result)
 
 
-def test_a_greedy_player_that_never_loses_stays_greedy(tmp_path, inexact):
-    # The first move draws with everything. Sampling loses too seldom for any test to tell.
-    payoffs = [[0, 0, 0], [0, 0, -1], [0, 1, 0]]
-    result = judged(tmp_path, payoffs, [0.9, 1e-5, 0.1], **{"judge.response_share": 0.05})
+def test_a_greedy_player_that_never_loses_stays_greedy(tmp_path, inexact, monkeypatch):
+    monkeypatch.setattr("sparring.engine.stakes.Stakes.best_by", "outcome")
+    # Nothing beats the first move. Sampling loses too seldom for any test to tell.
+    payoffs = [[0, 0, 0, 1], [0, 0, -1, 0], [0, 1, 0, 0], [-1, 0, 0, 0]]
+    result = judged(tmp_path, payoffs, [0.9, 1e-5, 0.1, 1e-5], **{"judge.response_share": 0.05})
     assert result["sides"]["first"]["best"]["greedy"]
 
 

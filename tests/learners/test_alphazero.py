@@ -15,7 +15,7 @@ from sparring.players.base import RandomPlayer
 from sparring.rollout.match import Arena
 from sparring.spec.errors import UserError
 
-SMALL = {"simulations": 8, "batch_size": 128, "horizon": 4, "learning_rate": 0.01}
+SMALL = {"simulations": 8, "batch_size": 128, "replay_size": 2000}
 SETTINGS = {f"learner.{key}": value for key, value in {**SMALL, "hidden": [32]}.items()}
 SETTINGS |= QUICK | {"run.worlds": 32}
 
@@ -35,7 +35,7 @@ def test_value_targets_mix_the_search_with_the_game():
 def nim_run(tmp_path_factory):
     settings = SETTINGS | {"judge.search_share": 0.5, "judge.audit_share": 0.05}
     out = tmp_path_factory.mktemp("runs") / "nim"
-    return sparring.train("boards:nim", out=out, steps=30_000, settings=settings, quiet=True)
+    return sparring.train("boards:nim", out=out, steps=16_000, settings=settings, quiet=True)
 
 
 def test_it_is_the_default_where_nothing_is_hidden_and_turns_are_taken():

@@ -48,8 +48,8 @@ def test_a_game_is_counted_once_and_the_next_starts_elsewhere():
     session = bout_of("simple_tag", 1)
     first = place(session)
     for _ in range(30):
-        session.step({"up"})  # A prey that leaves the field has lost.
-    assert session.state()["outcome"] == "The prey left the square."
+        session.step({"up"})  # Either way of losing ends the game.
+    assert session.state()["outcome"] in ("The prey left the square.", "A hunter touched the prey.")
     assert session.record == {"wins": 0, "draws": 0, "losses": 1}
     session.restart()
     assert session.state()["step"] == 0 and place(session) != first

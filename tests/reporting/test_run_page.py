@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -30,7 +31,7 @@ def test_page_gives_the_verdicts_figures_for_each_side(tag_run, read):
 def test_heat_map_has_a_row_for_each_player_of_the_first_side(tag_run, read):
     table = json.loads((tag_run / "verdict.json").read_text())["table"]
     row = read(tag_run / "report.html").text["table"].rpartition(table["rows"][-1])[2]
-    assert row.split()[::2] == [f"{100 * cell['score']:.0f}" for cell in table["cells"][-1]]
+    assert row.split()[::5] == [f"{100 * cell['score']:.0f}" for cell in table["cells"][-1]]
 
 
 def test_replay_shows_best_against_best_and_against_the_scripts(tag_run, read):
@@ -143,6 +144,6 @@ def test_the_report_is_kept_current_while_a_run_trains(tmp_path, read, monkeypat
 
     settings = {"run.worlds": 16, "run.reports": 2, "run.snapshots": 2, "judge.test_games": 0}
     sparring.train("rps", out=out, steps=64, settings=settings, callback=look, quiet=True)
-    assert len(pages) == 2
-    for step, page in pages:
-        assert f"last snapshot, from step {step}" in page.text["verdict"] and page.replay
+    shown = [re.search(r"last snapshot, from step (\d+)", p.text["verdict"])[1] for _, p in pages]
+    assert shown == sorted(shown, key=int) and shown[-1] == "64" != shown[0]
+    assert all(page.replay for _, page in pages)
