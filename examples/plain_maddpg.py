@@ -7,7 +7,7 @@ computes the same update for all agents at once, and a test holds the two to the
 
 Agent i has an actor mu_i(o_i), which sees only its own observation, and a critic Q_i(x, a), which
 sees everyone's observations x and everyone's actions a. Critics are used only in training. A prime
-marks a target network: a slow copy, which keeps the regression target from chasing itself.
+marks a target network: a moving average, which keeps the regression target from chasing itself.
 """
 
 import copy

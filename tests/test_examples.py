@@ -1,3 +1,4 @@
+import json
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
@@ -64,3 +65,15 @@ def test_the_connectx_entry_finds_a_win_and_a_block_with_an_untrained_network(tm
         board = entry["drop"](board, column, 1 + turn % 2)[0]
     assert entry["view"](board, 2)["observation"] == env.last()[0]["observation"].tolist()
     assert [entry["agent"](SimpleNamespace(board=board, mark=m), None) for m in (1, 2)] == [5, 5]
+
+
+def test_the_class_notebook_shows_what_it_says(tmp_path, monkeypatch):
+    cells = json.loads((EXAMPLES / "class.ipynb").read_text(encoding="utf-8"))["cells"]
+    code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    (file := tmp_path / "lesson.py").write_text("\n".join(code), encoding="utf-8")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    found = runpy.run_path(file)
+    plain, regularised = (np.array(found["left"][name][10:]) for name in found["runs"])
+    assert abs(regularised - 1 / 3).max() < 0.12 < abs(plain - 1 / 3).max()
+    assert found["worst"]["plain"] < -0.55 < found["worst"]["regularised"]

@@ -206,7 +206,7 @@ def test_too_few_figures_are_no_clean_bill():
     lines = lines_of("hunters", {"movement": 1})
     doubt = partial(caveat, setup_of(*TAG).game, setup_of(*TAG).config)
     assert doubt(lines) == ""
-    assert "no figures of behaviour" in doubt(lines_of("hunters", {}))
+    assert "no metrics of behaviour" in doubt(lines_of("hunters", {}))
     lines[-2]["changes"] = {"learner.tau": 0.01}
     assert "more reports" in doubt(lines) == doubt([])
 

@@ -29,7 +29,7 @@ def match(
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> dict[str, Any]:
-    """One player for each side. The figures are from the first player's view."""
+    """One player for each side. The results are from the first player's view."""
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, 2**63)
     names = [player_name(player) for player in players]
     rules, options = mask_rules_in(settings)

@@ -70,7 +70,7 @@ def tell_of_gaps(folder: RunFolder, record: Record | None, setup: Setup) -> None
     if gaps:
         advice = f" `sparring resume {command_word(folder.path)}` restores what it can."
         notify(
-            f"{folder.path} is missing {', '.join(gaps)}. Its figures are of what is left."
+            f"{folder.path} is missing {', '.join(gaps)}. Its results are of what is left."
             + (advice if record else "")
         )
 

@@ -52,8 +52,14 @@ Callback = Callable[[dict[str, Any]], Any]
 
 @dataclass(frozen=True)
 class Run:
+    """A run's folder and its verdict. `snapshots` lists the steps that `PATH@STEP` can name."""
+
     path: Path
     verdict: dict[str, Any]
+
+    @property
+    def snapshots(self) -> list[int]:
+        return RunFolder(self.path).snapshot_steps()
 
     def __fspath__(self) -> str:
         """So a run can be given wherever its folder can."""

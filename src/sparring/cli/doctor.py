@@ -22,5 +22,5 @@ def doctor(
 def _in_words(result: dict[str, Any]) -> str:
     findings = "\n\n".join(str(Finding(**one)) for one in result["findings"])
     opening = "The doctor cannot tell from" if result["caveat"] else "No known failure shows in"
-    nothing = f"{opening} the figures up to step {result['step']:,}."
+    nothing = f"{opening} the metrics up to step {result['step']:,}."
     return f"{findings or nothing}\n{result['caveat']}".rstrip()

@@ -1,4 +1,4 @@
-"""The doctor: finds in a run's figures the ways in which training fails. See docs/doctor.md."""
+"""The doctor: finds in a run's metrics the ways in which training fails. See docs/doctor.md."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -45,7 +45,7 @@ def caveat(
     if len(recent) < FEWEST_LINES:
         return "Most checks need more reports, under the present settings, than the run has made."
     if not any("movement" in side for line in recent for side in line["sides"].values()):
-        return "This run's metrics have no figures of behaviour, which several checks need."
+        return "This run has no metrics of behaviour, which several checks need."
     return ""
 
 

@@ -9,7 +9,7 @@ from sparring.diagnosis.findings import Found
 from sparring.diagnosis.history import History, mean, rounded
 
 FALLEN = 0.25
-"""A figure has fallen when it is below this share of its peak."""
+"""A metric has fallen when it is below this share of its peak."""
 SHAKING = 0.15
 DOMINANT = 0.9
 RAISED = 3.0

@@ -1,4 +1,4 @@
-"""One side's figures over a run, as the doctor's checks ask for them."""
+"""One side's metrics over a run, as the doctor's checks ask for them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ FEWEST_LINES = 4
 
 
 class History:
-    """A figure that a run does not have is NaN, so that every comparison with it is false."""
+    """A metric that a run does not have is NaN, so that every comparison with it is false."""
 
     def __init__(
         self,

@@ -69,7 +69,7 @@ def no_progress(run: History) -> Found | None:
 
 
 def is_stalled(run: History) -> bool:
-    """No figure shows a gain, and none shows that the start could not be bettered."""
+    """No metric shows a gain, and none shows that the start could not be bettered."""
     players = _judged(run)
     if no_reward(run) or _has_nothing_to_gain(run) or _improved_for_the_judge(run, players):
         return False

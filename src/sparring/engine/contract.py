@@ -278,7 +278,7 @@ class Game:
         return replace(self, bots=(*self.bots, Bot(name, rule, sides, _summary(rule))))
 
     def with_mask_rule(self, name: str, rule: Rule) -> "Game":
-        """Adds a mask rule, which applies in every episode unless the settings give a chance."""
+        """Adds a mask rule. It applies in every episode unless the settings give a probability."""
         require_function(rule, "A mask rule")
         if any(known.name == name for known in self.mask_rules):
             raise GameError(f"This game already has a mask rule named {name}.")

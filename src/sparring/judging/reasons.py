@@ -32,7 +32,7 @@ def why(choice: Choice, tournament: Tournament, goals: Sequence[Entrant]) -> str
 
 
 def outdone(best: Mapping[str, Any], last: Mapping[str, Any], measure: str, solo: bool) -> str:
-    """Where the figures that are shown, which come from other games, favour the last snapshot."""
+    """Where the results that are shown, which come from other games, favour the last snapshot."""
     if last[measure] <= best[measure]:
         return ""
     interval = last["interval" if measure == "score" else "payoff_interval"]

@@ -14,9 +14,9 @@ class LeagueSettings(Settings):
     size: Annotated[int, Field(ge=1, le=10_000)] = 10
     """pool, pfsp, exploiters: how many of the newest snapshots stay available as opponents."""
     live_share: ScheduledShare = 0.8
-    """pool: the chance that an episode is played against the live policy."""
+    """pool: the probability that an episode is played against the live policy."""
     pfsp_live_share: ScheduledShare = 0.35
-    """pfsp, exploiters: the chance that an episode is played against the live policy."""
+    """pfsp, exploiters: the probability that an episode is played against the live policy."""
     weighting: Literal["hard", "even"] = "hard"
     """pfsp, exploiters: at a success of p, weight by (1 - p)^2 (hard) or p (1 - p) (even)."""
     exploiters: Annotated[int, Field(ge=1, le=1000)] = 3
@@ -32,7 +32,7 @@ class LeagueSettings(Settings):
     opponents: Names = Field(default=[])
     """Players to meet. In fixed, a side learns if one of them can take another side."""
     opponent_share: ScheduledShare = 0.25
-    """Any league but fixed: the chance that an episode is against one of those opponents."""
+    """Any league but fixed: the probability that an episode is against one of those opponents."""
     sides: Names = Field(default=[])
     """Only these sides meet those opponents, so in fixed only they learn. None named means all."""
     tables: Annotated[int, Field(ge=1, le=1024)] = 8

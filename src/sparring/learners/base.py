@@ -181,7 +181,7 @@ class Learner(ABC):
         self._samples += produced, consumed
 
     def note(self, times: int = 1, /, **figures: Tensor | np.ndarray | float) -> None:
-        """Adds figures, one number or one for each agent, so many times to the next report."""
+        """Adds metrics, one number or one for each agent, so many times to the next report."""
         for name, value in figures.items():
             total = self._figures.setdefault(name, np.zeros(self.size + 1))
             if isinstance(value, Tensor) and not value.is_cpu:
@@ -190,7 +190,7 @@ class Learner(ABC):
                 _add_figure(total, times, value)
 
     def report(self) -> dict[int, dict[str, float]]:
-        """Each side's figures since the last report, averaged over updates and its agents."""
+        """Each side's metrics since the last report, averaged over updates and its agents."""
         self.transfer.settle()
         figures, self._figures = self._figures, {}
         side_of, reuse = np.array(self.spec.side_of[self.seats]), {}

@@ -30,7 +30,7 @@ class LearnerSettings(Settings):
     share_weights: bool = False
     """The agents of a side use one network, and are told which of them they are."""
     learning_rate: ScheduledAmount = falling(3e-3, 1e-4)
-    """The optimiser's step size."""
+    """The optimiser's learning rate."""
     max_gradient_norm: ScheduledAmount = 0.5
     """Each network's gradient is scaled down to this length. 0 turns that off."""
     gamma: ScheduledShare = 0.95
@@ -43,7 +43,7 @@ class LearnerSettings(Settings):
     reward_bound: ScheduledAmount = 0.0
     """A step's weighted reward is cut off at plus and minus this. 0 turns that off."""
     mask_rules: dict[str, ScheduledShare] = Field(default={})
-    """For each of the game's mask rules, the chance that it applies in an episode."""
+    """For each of the game's mask rules, the probability that it applies in an episode."""
 
     @property
     def label(self) -> str:

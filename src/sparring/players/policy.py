@@ -195,7 +195,7 @@ class Policy:
         return self.heads.choose(outputs, masks, rng, self.network.extra("log_std"))
 
     def probabilities(self, outputs: Tensor, masks: Tensor, greedy: bool = False) -> Tensor:
-        """The chance of each choice, for a policy with one discrete head."""
+        """The probability of each choice, for a policy with one discrete head."""
         if self.policy_spec.stochastic and not greedy:
             return self.heads.relaxed(outputs, masks, None)
         return self.heads.encode(self.choose(outputs, masks, None))

@@ -30,7 +30,7 @@ class SeedGroup:
 
 @dataclass(frozen=True)
 class Sample:
-    """One figure of a group's runs, at equal steps."""
+    """One metric of a group's runs, at equal steps."""
 
     runs: list[ComparedRun]
     steps: np.ndarray
@@ -97,7 +97,7 @@ def common_end(groups: Sequence[SeedGroup]) -> int:
 
 
 def at_equal_steps(groups: Sequence[SeedGroup], *path: str) -> dict[int, Sample]:
-    """One figure on one grid of steps, by the index of each group that has the figure."""
+    """One metric on one grid of steps, by the index of each group that has the metric."""
     found = [
         (index, run, one)
         for index, group in enumerate(groups)

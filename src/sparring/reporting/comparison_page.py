@@ -111,7 +111,7 @@ def _require_one_game(opened: Sequence[tuple[RunFolder, Setup]]) -> None:
         if (setup.game.label, setup.game.spec.side_names) != identity:
             raise UserError(
                 f"{first.path} and {folder.path} are runs of different games, {own.game.label} and "
-                f"{setup.game.label}, so their figures cannot be compared. Report on each apart."
+                f"{setup.game.label}, so their results cannot be compared. Report on each apart."
             )
 
 

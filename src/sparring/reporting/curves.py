@@ -20,13 +20,13 @@ class Curve(NamedTuple):
 
 
 def curve(lines: Lines, *path: str) -> Curve | None:
-    """A figure over steps, from the lines that have it. `path` starts with a side's name."""
+    """A metric over steps, from the lines that have it. `path` starts with a side's name."""
     *above, measure = path
     return curve_of([(line["step"], _at(line, above)) for line in lines], measure)
 
 
 def curve_of(points: Sequence[tuple[int, Mapping[str, Any]]], measure: str) -> Curve | None:
-    """One measure out of the figures at some steps, with its intervals if all have one."""
+    """One measure out of the results at some steps, with its intervals if all have one."""
     points = [(step, at) for step, at in points if math.isfinite(at.get(measure, math.nan))]
     if not points:
         return None

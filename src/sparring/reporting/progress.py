@@ -19,7 +19,7 @@ TRAINING = {
     "score": ("Score", "Against whomever the league chose."),
     "episode_steps": ("Episode length", "In steps."),
 }
-"""The title and the note of each figure that training reports for a side."""
+"""The title and the note of each metric that training reports for a side."""
 
 PARTS = {
     "tests": "Test games",

@@ -59,7 +59,7 @@ class LocalCollector:
         mask_rules: Sequence[Chances] = (),
         tables: int = TABLES,
     ) -> None:
-        """`mask_rules` has each side's chances."""
+        """`mask_rules` has each side's probabilities."""
         self.batch = batch
         chances = mask_rules or [{} for _ in batch.spec.sides]
         self._seating = Seating(batch, draw, find, rng, tables)
@@ -186,7 +186,7 @@ class LocalCollector:
         return episodes
 
     def report(self, sides: list[int]) -> dict[str, Any]:
-        """Its figures for a line of metrics."""
+        """Its part of a line of metrics."""
         return self.mask_schedule.counts.figures(sides)
 
     def state_dict(self) -> dict[str, Any]:

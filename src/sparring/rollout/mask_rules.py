@@ -100,7 +100,7 @@ class MaskRuleSchedule:
         return self._programs is None
 
     def follow(self, now: Progress) -> None:
-        """Sets the chances for the episodes that start from now on."""
+        """Sets the probabilities for the episodes that start from now on."""
         if self.rules:
             self._chances[:] = [[value_at(one, now) for one in own] for own in self._schedules]
 

@@ -1,4 +1,4 @@
-"""How each side behaves in training, step by step. The doctor reads these figures."""
+"""How each side behaves in training, step by step. The doctor reads these metrics."""
 
 from collections.abc import Sequence
 from typing import Any

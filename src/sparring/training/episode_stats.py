@@ -1,4 +1,4 @@
-"""Each learning side's figures since the last line of metrics."""
+"""Each learning side's statistics since the last line of metrics."""
 
 from collections import Counter
 from collections.abc import Sequence

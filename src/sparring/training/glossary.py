@@ -1,4 +1,4 @@
-"""What each figure in metrics.jsonl means, for the report and for the manual."""
+"""What each metric in metrics.jsonl means, for the report and for the manual."""
 
 SIDE = {
     "episodes": "How many episodes the learner finished.",
@@ -9,7 +9,7 @@ SIDE = {
     "term_deviations": "The deviation of each of those between episodes.",
     "payoff": "The unshaped payoff of an episode, per agent.",
     "score": "A win counts 1 and a draw a half. Exploration is on, and the opponents change. "
-    "A game without winners has no score, and no other figure that counts wins.",
+    "A game without winners has no score, and no other metric that counts wins.",
     "decided": "The share of games with a winner.",
     "opponents": "`games`, `score` and `payoff` against each. `live` is the other side's learner.",
     "movement": "How much a number of the observation changes in a step.",
@@ -25,12 +25,12 @@ SIDE = {
     "test": "On some lines, against each test opponent and without exploration: `score`, "
     "`interval`, `win_rate`, `payoff`, `payoff_interval` and `games`. PPO samples its actions "
     "against an opponent. Alone it plays in the way that earns more, and `greedy` says which.",
-    "learner": "The learner's own figures, averaged over updates and the side's agents.",
+    "learner": "The learner's own metrics, averaged over updates and the side's agents.",
 }
 
 LEARNER = {
     "updates": "Updates so far. For PPO, batches.",
-    "learning_rate": "The optimiser's step size.",
+    "learning_rate": "The optimiser's learning rate.",
     "sample_reuse": "Samples consumed for each one produced.",
     "policy_lag": "Gradient steps between playing a sample and learning from it.",
     "bounded_share": "The share of rewards that reward_bound cut.",
@@ -44,7 +44,7 @@ LEARNER = {
     "policy_loss": "PPO: minus the clipped objective, with advantages normalised.",
     "value_loss": "PPO and AlphaZero: the loss of the values, with returns normalised.",
     "policy_gradient": "PPO and AlphaZero: the norm of the actor's gradient, before clipping.",
-    "rule_loss": "PPO: minus the log of the chance that it keeps to the mask rules unaided.",
+    "rule_loss": "PPO: minus the log of the probability that it keeps to the mask rules unaided.",
     "entropy": "PPO: the sum over heads, in nats.",
     "uniformity": "PPO, with entropy_target: the entropy, as a share of that of uniform play.",
     "steering": "PPO, with entropy_target: the factor by which the entropy's weight is raised.",
@@ -55,7 +55,7 @@ LEARNER = {
     "td_loss": "QMIX: the loss.",
     "td_gradient": "QMIX: the norm of the agents' gradient, before clipping.",
     "mixer_gradient": "QMIX: the norm of the mixer's gradient, before clipping.",
-    "epsilon": "QMIX: the chance of a random action.",
+    "epsilon": "QMIX: the probability of a random action.",
 }
 
 

@@ -76,7 +76,7 @@ class Examiner:
         return Limits(OVERRUN * games * self._length, horizon) if horizon else UNLIMITED
 
     def examine(self, budget: Budget) -> dict[int, dict[str, Any]]:
-        """Each side's figures against each opponent. None, if there are to be no test games now."""
+        """Each side's results against each opponent. None, if there are to be no test games now."""
         if not (games := self._games(budget)):
             return {}
         if len(self._arena.game.spec.sides) == 1:

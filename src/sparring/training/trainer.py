@@ -121,7 +121,7 @@ class Trainer:
         return self._learner_of[side].frozen(self.league.ladder(side))
 
     def report(self) -> dict[str, dict[str, Any]]:
-        """Each side's figures since the last report."""
+        """Each side's metrics since the last report."""
         spec = self.game.spec
         inner = {side: figures for one in self.learners for side, figures in one.report().items()}
         lines = {}

@@ -11,7 +11,7 @@ from sparring.games.duel.views import SCALE
 
 class Habits(NamedTuple):
     attention: float = 1.0
-    """The chance that it acts at a decision."""
+    """The probability that it acts at a decision."""
     respects_tower: bool = True
     uses_skills: bool = True
     last_hits: bool = True

@@ -41,7 +41,7 @@ def earn_bounty(world: Record, side: int, fallen: Record) -> None:
 
 
 def grow(hero: Record, unit: Record) -> None:
-    """Brings a hero's figures up to its experience and gold."""
+    """Brings a hero's attributes up to its experience and gold."""
     while hero.level < len(LEVEL_AT) and hero.experience >= LEVEL_AT[hero.level]:
         hero.level += 1
     while hero.items < len(ITEM_AT) and hero.gold >= ITEM_AT[hero.items]:

@@ -1,4 +1,4 @@
-"""The records of a world, and the figures of everything but the heroes."""
+"""The records of a world, and the attributes of everything but the heroes."""
 
 from sparring.engine.records import table
 from sparring.games import Record, record

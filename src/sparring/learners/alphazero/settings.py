@@ -22,7 +22,7 @@ class AlphaZeroSettings(LearnerSettings):
     hidden: Widths = Field(default=[128, 128, 128])
     """The widths of each network's hidden layers."""
     learning_rate: ScheduledAmount = falling(8e-3, 2e-4)
-    """SOAP's step size."""
+    """SOAP's learning rate."""
     gamma: ScheduledShare = 0.995
     """The discount for each step of the game."""
     simulations: Annotated[int, Field(ge=2, le=10_000)] = 16

@@ -50,7 +50,7 @@ class PpoSettings(NetworkSettings):
     barrier: ScheduledAmount = 0.0
     """The weight of the legal choices' mean log-probability. It keeps every choice in play."""
     magnet: ScheduledAmount = 0.0
-    """The weight of the divergence from a slow copy of the policy. It damps cycles in self-play."""
+    """The weight of the KL divergence from a moving average of the policy. It damps cycles."""
     magnet_rate: ScheduledShare = 0.01
     """How far that copy moves towards the policy after each batch."""
     follow_rules: ScheduledAmount = 0.0

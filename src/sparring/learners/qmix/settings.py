@@ -27,7 +27,7 @@ class QmixSettings(NetworkSettings):
     share_weights: bool = True
     """The agents of a side use one network, and are told which of them they are."""
     learning_rate: ScheduledAmount = falling(2e-3, 2e-4)
-    """Adam's step size."""
+    """Adam's learning rate."""
     max_gradient_norm: ScheduledAmount = 10.0
     """Each network's gradient is scaled down to this length. 0 turns that off."""
     gamma: ScheduledShare = 0.99
@@ -45,7 +45,7 @@ class QmixSettings(NetworkSettings):
     reward: Literal["shared", "mean"] = "shared"
     """shared needs one reward for the side's present agents. mean accepts any, and averages."""
     epsilon: ScheduledShare = Schedule(over="progress", points=[(0, 1), (0.1, 0.05), (1, 0.02)])
-    """The chance that an agent takes a random legal action."""
+    """The probability that an agent takes a random legal action."""
     td_lambda: ScheduledShare = 0.6
     """How far targets rely on real rewards (1) rather than on the next step's value (0)."""
     normalise_values: bool = False
