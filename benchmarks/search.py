@@ -76,23 +76,23 @@ def against_mcts(name, games=200):
 
 
 def against_four_ply(name):
-    return sparring.match("connect_four", name, "bot:four_ply", games=400, seed=FRESH_SEED)["score"]
+    player = sparring.load(name, greedy=True)
+    found = sparring.match("connect_four", player, "bot:four_ply", games=400, seed=FRESH_SEED)
+    return found["score"]
 
 
 def runs_of(options, learner):
     settings = {"learner.name": learner, "run.minutes": MINUTES}
-    return train_all(options, "connect_four", {learner: settings})[learner]
+    return train_all(options, "connect_four", {learner: settings}, judged=False)[learner]
 
 
 def strength(options, learner="alphazero"):
     runs = runs_of(options, learner)
-    verdicts = [json.loads((run / "verdict.json").read_text())["sides"]["first"] for run in runs]
     rows = {
-        "alone, against `bot:four_ply`": each(map(against_four_ply, runs)),
+        "alone, against `bot:four_ply`": each(against_four_ply(f"{run}@last") for run in runs),
         "with 200 simulations, against OpenSpiel's 1,000": each(
-            against_mcts(f"{run}+search:200") for run in runs
+            against_mcts(f"{run}@last+search:200") for run in runs
         ),
-        "the ladder": ", ".join("{bound} {simulations}".format(**v["search"]) for v in verdicts),
         **{key: each([cost(run)[key] for run in runs], 0) for key in cost(runs[0])},
     }
     print_table(learner, ["figure", "each seed"], rows.items())
@@ -104,7 +104,7 @@ def ppo(options):
 
 def entry(options, games=20):
     found = []
-    for run in runs_of(options, "alphazero"):
+    for run in runs_of(options, "ppo"):
         with tempfile.TemporaryDirectory() as folder:
             file = sparring.export(f"{run}@last", Path(folder, "player.py"), format="python")
             file.write_text(file.read_text() + AGENT.read_text())

@@ -302,6 +302,17 @@ class Lamp(Lever):
         return np.full((32, 32, 3), (60 * self.steps, 0, 0), np.uint8)
 
 
+class Screen(Lamp):
+    """Only a copy that is made for rendering has a screen."""
+
+    def __init__(self, render_mode=None):
+        self.render_mode, self.broken = render_mode, render_mode is None
+
+    def step(self, action):
+        self.steps += 1
+        return 0, float(self.broken), self.steps == 3, False, {}
+
+
 class LateMask(Needle):
     """No mask at the start, where every action is legal."""
 

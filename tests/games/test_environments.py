@@ -140,7 +140,7 @@ def test_gymnasiums_own_make_works_and_is_trusted_only_with_the_same_options(tmp
             sparring.report(run)
 
 
-def test_make_may_import_its_neighbour_and_is_told_that_data_is_not_copied(tmp_path):
+def test_make_may_import_its_neighbour_and_read_data_beside_it(tmp_path):
     (tmp_path / "neighbour.py").write_text("from environments import Tiny")
     (tmp_path / "data.txt").touch()
     (tmp_path / "mine.py").write_text(
@@ -148,9 +148,8 @@ def test_make_may_import_its_neighbour_and_is_told_that_data_is_not_copied(tmp_p
         "    reads and open(__file__.replace('mine.py', 'data.txt')).close()\n    return Tiny()"
     )
     game = f"{tmp_path / 'mine.py'}:make"
-    with pytest.raises(UserError, match="data files are not copied"):
-        quick(game, tmp_path / "run", **{"game.reads": True})
-    assert (quick(game, tmp_path / "run") / "code" / "neighbour.py").exists()
+    code = quick(game, tmp_path / "run", **{"game.reads": True}) / "code"
+    assert (code / "neighbour.py").exists() and (code / "data.txt").exists()
 
 
 @pytest.fixture

@@ -122,11 +122,16 @@ def test_a_gif_has_a_frame_for_each_step_and_both_sides_colours(tmp_path):
         assert (abs(field - colour).max(1) < 12).sum() > 100
 
 
-def test_an_outside_game_shows_its_own_frames(tmp_path):
-    path = sparring.watch("environments:Lamp", "random", out=tmp_path / "lamp.gif", games=1)
+@pytest.mark.parametrize("game", ["environments:Lamp", "environments:Screen"])
+def test_an_outside_game_shows_its_own_frames(tmp_path, game):
+    path = sparring.watch(game, "random", out=tmp_path / "lamp.gif", games=1)
     with Image.open(path) as gif:
         reds = [gif.seek(i) or gif.convert("RGB").getpixel((200, 200))[0] for i in range(4)]
     assert reds == approx([0, 60, 120, 180], abs=6)
+
+
+def test_only_replays_pay_for_rendering():
+    assert [*sparring.match("environments:Screen", "random", games=2)["payoffs"].values()] == [3]
 
 
 def test_a_fault_in_rendering_costs_only_the_pictures(tmp_path, caplog, read):

@@ -208,6 +208,10 @@ class Game:
 
         check_rules(self)
 
+    def for_replay(self) -> "Game":
+        """The same game, in the form that gives pictures."""
+        return self
+
     def close(self) -> None:
         """Stops whatever the game has started outside. It can still be played afterwards."""
 

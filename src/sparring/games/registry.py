@@ -78,7 +78,7 @@ def load_game(name: str, /, **options: Any) -> Game:
 
 def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Game:
     """As `load_game`. Afterwards `importer` knows which of the user's files were read."""
-    with own_code(f"while making {name}"):
+    with own_code(f"while making {name}"), importer.noting_data(name):
         make = _maker(name, importer)
         model = options_model(make)
         own = {key: value for key, value in options.items() if key not in CHANGES}
@@ -87,9 +87,9 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
 
         numbered = COPY in inspect.signature(make).parameters and COPY not in model.model_fields
 
-        def start() -> Any:
+        def start(**more: Any) -> Any:
             with importer.beside(name):
-                return make(**dict(checked), **({COPY: next(_copies)} if numbered else {}))
+                return make(**dict(checked) | more, **({COPY: next(_copies)} if numbered else {}))
 
         takes_mode = "render_mode" in model.model_fields or issubclass(model, _AnyOptions)
         try:
@@ -113,7 +113,7 @@ def build_game(name: str, options: Mapping[str, Any], importer: Importer) -> Gam
     return replace(game, name=name, options={**resolved, **changes}, option_help=helps)
 
 
-def _adapted(name: str, start: Callable[[], Any], assumed: Any, may_render: bool) -> Game:
+def _adapted(name: str, start: Callable[..., Any], assumed: Any, may_render: bool) -> Game:
     made = start()
     if not isinstance(made, Game | HokMatch) and not is_smac(made):
         # These import PettingZoo, which a game of our own has no need of.
@@ -129,7 +129,11 @@ def _adapted(name: str, start: Callable[[], Any], assumed: Any, may_render: bool
         if may_render and given.offsets is None and has_frozen_pictures(env):  # A run has offsets.
             env.close()
             raise FrozenPicturesError
-        return environment_game(env, lambda: as_pettingzoo(start()), given)
+        modes = getattr(env.unwrapped, "metadata", {}).get("render_modes", ())
+        game = environment_game(env, lambda: as_pettingzoo(start()), given)
+        if may_render and "rgb_array" in modes:
+            return replace(game, rendering=lambda: as_pettingzoo(start(render_mode="rgb_array")))
+        return game
     if assumed:
         raise UserError(f"game.{ASSUME} is for environments of PettingZoo and Gymnasium.")
     if isinstance(made, Game):

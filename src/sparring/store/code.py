@@ -133,11 +133,12 @@ def require_trust(
 
 
 def code_digest(folder: RunFolder) -> str:
-    """Stands for the run's copies of code. A run trained here names no file but those."""
+    """Stands for the run's copies of code and data. A run trained here names no file but those."""
     digest = hashlib.sha256()
-    for file in sorted(folder.code.rglob("*.py")):
+    data = [file for file in originals(folder) if file.is_file()]
+    for file in sorted({*folder.code.rglob("*.py"), *data}):
         content = hashlib.sha256(file.read_bytes()).hexdigest()
-        digest.update(f"{file.relative_to(folder.code).as_posix()}\0{content}".encode())
+        digest.update(f"{Path(os.path.relpath(file, folder.code)).as_posix()}\0{content}".encode())
     return digest.hexdigest()
 
 

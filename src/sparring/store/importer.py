@@ -12,6 +12,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from sparring.spec.errors import UserError, unknown
+from sparring.store.data_files import data_beside, noting_reads
 from sparring.store.objects import find_object, object_label
 
 _REFERENCE = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[^\W\d]\w*)")
@@ -40,12 +41,19 @@ class Importer:
     def __init__(self) -> None:
         self._modules: dict[Path, dict[str, ModuleType]] = {}
         self._folders: dict[str, Path] = {}
+        self._opened: set[str] = set()
 
     @property
     def files(self) -> list[Path]:
-        """The users' files that were read: those named, and those they import from beside them."""
+        """The users' files that were read: those named, and the modules and data beside them."""
         modules = [module for group in self._modules.values() for module in group.values()]
-        return sorted({Path(file) for module in modules if (file := vars(module).get("__file__"))})
+        sources = {Path(file) for module in modules if (file := vars(module).get("__file__"))}
+        return sorted([*sources, *data_beside(sources, self._opened)])
+
+    def noting_data(self, reference: str) -> AbstractContextManager[object]:
+        """Within this, the data files that a user's file reads count among `files`."""
+        is_file = (split_reference(reference) or ("",))[0].endswith(".py")
+        return noting_reads(self._opened) if is_file else nullcontext()
 
     def load(self, reference: str) -> Any:
         parts = split_reference(reference)
@@ -79,7 +87,8 @@ class Importer:
             if name not in own:
                 module = sys.modules[name] = ModuleType(name)
                 module.__file__ = str(path)
-                exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+                with noting_reads(self._opened):
+                    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
         return own[name]
 
     @contextmanager

@@ -14,7 +14,7 @@ from sparring.viewer.frames import Frame, rendered
 from sparring.viewer.probes import Probed, with_probes
 from sparring.viewer.recording import MAX_VIEW, KeptStep, Recording
 
-RENDER_ADVICE = "If it must be made for rendering, pass --set game.render_mode=rgb_array."
+RENDER_ADVICE = "If it must be made for rendering, give its function the parameter render_mode."
 
 _log = logging.getLogger("sparring")
 
@@ -28,6 +28,10 @@ def record(
 ) -> None:
     """One episode of each lineup, from its seed and onto its recording."""
     camera = _Camera()
+    try:
+        game = game.for_replay()
+    except GameError as error:
+        _log.warning("%s", error)
     at_once = game.worlds_at_once if game.cost.in_bulk else 1
     for first in range(0, len(recordings), at_once):
         part = slice(first, first + at_once)

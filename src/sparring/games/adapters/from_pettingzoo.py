@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,6 +12,7 @@ import pydantic
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from sparring.engine.faults import own_code
 from sparring.engine.outside.copies import Copies
 from sparring.engine.outside.game import OutsideGame, elsewhere
 from sparring.engine.outside.luck import seeded
@@ -53,6 +54,17 @@ class EnvironmentGame(OutsideGame):
     """Makes the environment itself."""
     assumed: Assumptions
     seeding: Seeding
+    rendering: Callable[[], Any] | None = None
+    """Makes it in the mode rgb_array, in which many environments draw at every step."""
+
+    def for_replay(self) -> "EnvironmentGame":
+        if self.rendering is None:
+            return self
+        agents = {agent.name: agent for agent in self.spec.agents}
+        with own_code(f"while making {self.name} for rendering"):
+            env = _started(self.rendering())
+        made = _game(env, self.rendering, agents, self.assumed, self.seeding)
+        return replace(self, copies=made.copies)
 
     @property
     def kinds(self) -> tuple[str, ...]:
