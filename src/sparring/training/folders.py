@@ -58,8 +58,8 @@ def _require_that_the_copy_works(folder: RunFolder, players: list[str]) -> None:
                 find_player(place := located(name, folder.path), game, sides_for(place, game)[0])
     except UserError as error:
         raise UserError(
-            f"{error}\nA run uses its own copy of your Python files, and data files are not "
-            "copied. Name them by an absolute path, or by an option of the game."
+            f"{error}\nA run uses its own copy of your Python files, and of the data files that "
+            "Python reads from beside them at the start. Name any other by an absolute path."
         ) from error
 
 

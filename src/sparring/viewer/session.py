@@ -121,6 +121,8 @@ class PlaySession:
             batch.worlds[0],
             self.game.frame,
         )
+        named = controls.keys.keys()
+        keys = keys & (named | ({"left", "right", "up", "down"} if "arrows" in named else set()))
         action = blank(self.game.world_type["action"].base, 1)[0]
         mask = blank(mask_type(batch.spec), 1)
         for slot in layout.slots:
