@@ -106,7 +106,7 @@ def test_match_on_paper(cli):
 
 def test_list_config_and_bench(cli):
     learners = json.loads(cli("list", "--json")[1])["learners"]
-    assert set(learners) == {"maddpg", "ddpg", "ppo", "qmix", "vdn", "iql"}
+    assert set(learners) == {"maddpg", "ddpg", "ppo", "qmix", "vdn", "iql", "alphazero"}
     described = cli("list", "simple_tag", "--set", "game.num_good=2")[1]
     assert all(word in described for word in ("agent_1", "bot:flee", "reward.touch", "is_caught"))
     printed = cli("config", "simple_tag", "--learner", "ddpg", "--set", "learner.tau=0.5")[1]

@@ -3,7 +3,6 @@
 import time
 
 from sparring.configuration.sources import Setup
-from sparring.reporting.page import write_report
 from sparring.spec.errors import SparringError
 from sparring.store.folder import RunFolder
 from sparring.store.notices import notify
@@ -22,6 +21,8 @@ class LiveReport:
         """A report that fails, as when the game's `draw` does, must not end the training."""
         if (started := time.monotonic()) < self._due or budget.seconds_left < PAUSE_SECONDS:
             return
+        from sparring.reporting.page import write_report  # Matplotlib is slow to import.
+
         try:
             write_report([(self._folder, self._setup)], self._folder.report, is_training=True)
         except (SparringError, OSError) as error:
