@@ -8,7 +8,8 @@ from pytest import approx
 
 from sparring.engine.batch import Batch, world_seeds
 from sparring.games import load_game
-from sparring.judging.exact import ExactGame, exact_game, has_exact_answer
+from sparring.judging import exact
+from sparring.judging.exact import exact_game, has_exact_answer
 from sparring.spec.errors import UserError
 
 SKEWED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
@@ -207,11 +208,12 @@ def test_a_game_is_solved_once_for_each_matrix():
 
 def test_only_poker_exploitability_needs_openspiel(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspiel", None)
+    monkeypatch.setattr(exact, "_exact_game", exact._exact_game.__wrapped__)  # Nothing is cached.
     rps, kuhn = load_game("rps"), load_game("kuhn")
     assert has_exact_answer(kuhn)
-    assert ExactGame(rps).exploitability([[[1, 0, 0]]] * 2) == approx(1)
+    assert exact_game(rps).exploitability([[[1, 0, 0]]] * 2) == approx(1)
     with pytest.raises(UserError, match="pip install open_spiel"):
-        ExactGame(kuhn).exploitability([np.full((6, 2), 0.5)] * 2)
+        exact_game(kuhn).exploitability([np.full((6, 2), 0.5)] * 2)
 
 
 def test_asking_about_a_game_imports_neither_openspiel_nor_pytorch():
