@@ -73,7 +73,7 @@ def test_the_class_notebook_shows_what_it_says(tmp_path, monkeypatch):
     (file := tmp_path / "lesson.py").write_text("\n".join(code), encoding="utf-8")
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    found = runpy.run_path(file)
+    found = runpy.run_path(str(file))
     plain, regularised = (np.array(found["left"][name][10:]) for name in found["runs"])
     assert abs(regularised - 1 / 3).max() < 0.12 < abs(plain - 1 / 3).max()
     assert found["worst"]["plain"] < -0.55 < found["worst"]["regularised"]
