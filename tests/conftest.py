@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 
 import pytest
 import torch
@@ -17,6 +18,12 @@ gc.set_threshold(50_000)  # Compiling makes millions of objects, and few are gar
 def own_home(tmp_path_factory):
     """Keeps the record of trusted code out of the user's real folders."""
     os.environ["SPARRING_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hears_ctrl_c():
+    """A shell's background job ignores it, and a test of an endless rule would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
