@@ -47,8 +47,8 @@ class StandIn:
     def _states(self, hits):
         self.cues = self.rng.integers(1, 4, size=2)
         done = min(self.crystals) <= 0 or self.frame >= 24
-        organs = [SimpleNamespace(type=21, trainer=1, hp=0)]
-        organs += [SimpleNamespace(type=24, trainer=2 - i, hp=self.crystals[i]) for i in (0, 1)]
+        organs = [SimpleNamespace(type=21, camp=1, hp=0)]
+        organs += [SimpleNamespace(type=24, camp=2 - i, hp=self.crystals[i]) for i in (0, 1)]
         states = [
             {
                 "observation": np.eye(453)[self.cues[i]],

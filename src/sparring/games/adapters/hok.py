@@ -104,7 +104,7 @@ class _HokCopy:
 
     def _lost(self) -> list[bool]:
         organs = self._states[0]["req_pb"].organ_list
-        fallen = [organ.trainer for organ in organs if organ.type == CRYSTAL and organ.hp <= 0]
+        fallen = [organ.camp for organ in organs if organ.type == CRYSTAL and organ.hp <= 0]
         return [self._env.player_camp[player] in fallen for player in self._env.player_list]
 
     def show(self, observations: np.ndarray, masks: np.ndarray, states: np.ndarray) -> None:
