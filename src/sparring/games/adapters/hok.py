@@ -94,8 +94,8 @@ class _HokCopy:
         self._states = states = _states_of(played, "step")
         terms[:, 0] = [state["reward"][-1] for state in states]
         world.clock = states[0]["frame_no"] / FRAMES_PER_MINUTE
-        self._asked_at, lost = time.monotonic(), self._lost()
-        if any(played[2]) and any(lost):
+        self._asked_at = time.monotonic()
+        if any(played[2]) and any(lost := self._lost()):
             finish(world, DRAW if all(lost) else lost.index(False))
             terms[:, 1] = np.subtract(lost[::-1], lost, dtype=float)
         if any(played[2]) or world.steps >= self._match.max_steps:
