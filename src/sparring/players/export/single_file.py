@@ -5,10 +5,11 @@ import math
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from sparring.games.adapters.spaces import spaces_of
 from sparring.nn.graph import Graph
@@ -70,14 +71,7 @@ class SingleFile:
             for design, numbers in self._networks
         ]
         weights = base64.b64encode(np.packbits(np.concatenate(stream)).tobytes()).decode()
-        templates = Environment(
-            loader=PackageLoader(__package__, "."),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            keep_trailing_newline=True,
-        )
-        templates.filters["python"] = ascii
-        return templates.get_template(_TEMPLATES[language]).render(
+        return _template(language).render(
             note=textwrap.fill(note, 96),
             bits=bits,
             weights=[weights[at : at + 2000] for at in range(0, len(weights), 2000)],
@@ -131,6 +125,18 @@ class SingleFile:
         return _place_of(
             (_place_of(_design(policy, has_value), self._designs), numbers), self._networks
         )
+
+
+@cache
+def _template(language: Language) -> Template:
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["python"] = ascii
+    return templates.get_template(_TEMPLATES[language])
 
 
 def _place_of(item: Any, items: list[Any]) -> int:
