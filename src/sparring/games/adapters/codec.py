@@ -66,7 +66,7 @@ class Codec:
                     )
                 parts.append(np.zeros(count, np.float32))
                 parts[-1][int(one) - start] = 1
-        return np.concatenate(parts, dtype=dtype)
+        return parts[0].astype(dtype) if len(parts) == 1 else np.concatenate(parts, dtype=dtype)
 
     def mask(self, observation: Any, info: Mapping[str, Any] | None) -> np.ndarray | None:
         """The masks of the discrete heads in a row, from either argument. None if there is none."""

@@ -267,8 +267,9 @@ class EnvironmentCopy:
         ended: dict[Any, bool],
         turn: Any = None,
     ) -> None:
-        """Reads each observation before it asks for the next. Those who wait need one for a value.
+        """Reads each observation before it asks for the next.
 
+        Those who wait keep what they last saw, unless the episode is cut short here.
         `ended` is True for an agent that terminated, and False for one that was truncated.
         """
         alive, acts, timed_out = world["alive"], world["acts"], world["timed_out"]
@@ -276,11 +277,15 @@ class EnvironmentCopy:
         self._showing = observe, infos, [agent for agent in playing if turn in (None, agent)]
         cut = [a for a, died in ended.items() if not died and not timed_out[self._place(a)]]
         alive[:], acts[:] = timed_out, False
-        self._seen = {i: seen for i, seen in self._seen.items() if timed_out[i]}
+        earlier, is_last = self._seen, world["steps"] >= self._spec.max_steps
+        self._seen = {i: seen for i, seen in earlier.items() if timed_out[i]}
         for agent in (*playing, *cut):
             index, is_cut = self._place(agent), agent in ended
             alive[index], timed_out[index] = True, is_cut and bool(playing)
             acts[index] = not timed_out[index] and turn in (None, agent)
+            if not (acts[index] or is_cut or is_last) and index in earlier:
+                self._seen[index] = earlier[index]
+                continue
             try:
                 if (observation := observe(agent)) is None:
                     raise ValueError(f"{agent} is in the game, and has no observation.")

@@ -38,12 +38,17 @@ class Seeding(NamedTuple):
 
     @property
     def warning(self) -> str | None:
-        cause = "The environment ignores its seed, and Sparring cannot reach its generator"
+        cause = (
+            "The environment ignores its seed in part: it has a generator that Sparring cannot "
+            "reach, or its reset keeps something of the last episode"
+        )
         effects = {
-            "in step": "Its copies share their luck, so judged games are played one by one",
+            "in step": "Its copies may share their luck, so judged games are played one by one",
             "never repeats": "Runs will not repeat exactly, though their intervals hold",
         }
-        cure = "To mend that, draw from np.random.default_rng(seed), made in reset."
+        cure = (
+            "To mend that, draw from np.random.default_rng(seed), made in reset, and start afresh."
+        )
         return f"{cause}. {effects[self.kind]}. {cure}" if self.kind in effects else None
 
 
