@@ -233,15 +233,15 @@ def sacrifice():
     return toy(*team, step=step, observe=observe, max_steps=3, terms=[Term("points", shared=True)])
 
 
-def weakest():
-    """Name the unit with the least health, out of five."""
+def weakest(idle=0):
+    """Name the unit with the least health, out of five. So many `idle` choices earn nothing."""
 
     def reset(world):
         for i in range(5):
             world.health[i] = uniform(world, 0.0, 1.0)
 
     def step(world):
-        world.shared[0].points = world.health[world.action[0].target] == world.health.min()
+        world.shared[0].points = world.action[0].target == world.health.argmin()
         finish(world, 0)
 
     def observe(world, me, view):
@@ -250,7 +250,7 @@ def weakest():
             view.foes[i].health = world.health[i]
 
     sees = [Field("x"), Group("foes", 5, [Field("health")])]
-    hero = agent("hero", Discrete("target", 5, points_at=("foes",)), sees=sees)
+    hero = agent("hero", Discrete("target", 5 + idle, points_at=("foes", *[1] * idle)), sees=sees)
     rules = {"reset": reset, "step": step, "observe": observe}
     return toy(hero, world={"health": (float, 5)}, terms=[Term("points", shared=True)], **rules)
 

@@ -4,6 +4,8 @@ Its tensors say that they are on `meta`, the one other device that every PyTorch
 their numbers in a CPU tensor inside. Nothing is registered, so other tests cannot notice it.
 """
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -112,3 +114,15 @@ class Pretend(TorchDispatchMode):
 def pretend():
     """Within `with pretend:`, `run.device` can be `pretend.name`."""
     return Pretend()
+
+
+class Cuda(nullcontext):
+    name = "cuda"
+
+
+@pytest.fixture(params=[Pretend, Cuda], ids=["pretend", "cuda"])
+def device(request):
+    """Used as `pretend` is. It is that device, and then a real GPU where there is one."""
+    if request.param is Cuda and not torch.cuda.is_available():
+        pytest.skip("this computer has no GPU")
+    return request.param()

@@ -1,4 +1,4 @@
-"""`run.device`, on the pretend device of conftest.py. None of this has met a real GPU."""
+"""`run.device`, on the pretend device of conftest.py, and on a GPU where there is one."""
 
 from copy import deepcopy
 from pathlib import Path
@@ -82,7 +82,8 @@ CASES = {
     "ppo heads": (toys.buttons, "ppo", {"critic": "trunk", "network": "residual"}),
     "ppo rules": (ruled, "ppo", {"memory": "gru", "follow_rules": 0.5}),
     "ppo units": (
-        toys.weakest,
+        # Otherwise the group's own score has no gradient, and Adam would magnify the rounding.
+        lambda: toys.weakest(idle=1),
         "ppo",
         {"network": "units", "memory": "lstm", "pooling": "attention"},
     ),
@@ -95,7 +96,7 @@ CASES = {
 
 
 @pytest.fixture
-def camp_on(tmp_path):
+def trainer_on(tmp_path):
     (code := tmp_path / "own.py").write_text(OWN)
 
     def make(device, game, learner, own, settings=None):
@@ -139,18 +140,18 @@ def all_of(trainer):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_device_learns_what_the_cpu_does(case, camp_on, pretend):
-    on_cpu = camp_on("cpu", *CASES[case])
+def test_a_device_learns_what_the_cpu_does(case, trainer_on, device):
+    on_cpu = trainer_on("cpu", *CASES[case])
     start = on_cpu.learners[0].policy.network.flat.clone()
     train(on_cpu, 12 * WORLDS)
     assert (on_cpu.learners[0].policy.network.flat - start).abs().max() > 1e-3
-    with pretend:
-        trainer = train(camp_on(pretend.name, *CASES[case]), 12 * WORLDS)
+    with device:
+        trainer = train(trainer_on(device.name, *CASES[case]), 12 * WORLDS)
         reached = all_of(trainer)
     assert_close(reached, all_of(on_cpu))
     arrays = leaves(trainer.learners[0].arrays())
     trained = [x for key, x in arrays.items() if "moment" in key or "target" in key]
-    assert trained and all(x.is_meta for x in trained)
+    assert trained and all(not x.is_cpu for x in trained)
 
 
 @pytest.mark.parametrize(
@@ -160,35 +161,38 @@ def test_a_device_learns_what_the_cpu_does(case, camp_on, pretend):
         (boards.nim, "alphazero", {"horizon": 2, "simulations": 4}),
     ],
 )
-def test_soap_takes_the_same_steps_on_a_device(case, camp_on, pretend):
-    def moved(device):
-        learner = (trainer := camp_on(device, *case)).learners[0]
+def test_soap_takes_the_same_steps_on_a_device(case, trainer_on, device):
+    def moved(where):
+        learner = (trainer := trainer_on(where, *case)).learners[0]
         start = learner.policy.network.flat.clone()
         train(trainer, 8 * WORLDS)
         return (learner.policy.network.flat - start).norm().item()
 
     expected = moved("cpu")
-    with pretend:  # Eigenbases are not unique, so only the length of the steps compares.
-        assert 0 < moved(pretend.name) == pytest.approx(expected, rel=0.3)
+    with device:  # Eigenbases are not unique, so only the length of the steps compares.
+        assert 0 < moved(device.name) == pytest.approx(expected, rel=0.3)
 
 
 @pytest.mark.parametrize(
     "rivals", [{"name": "ddpg", "ensemble": 2, **OFF_POLICY}, {"name": "ppo", **SMALL["ppo"]}]
 )
-def test_maddpg_expects_the_same_of_another_sides_learner(rivals, camp_on, pretend):
+def test_maddpg_expects_the_same_of_another_sides_learner(rivals, trainer_on, device):
     case = toys.follow, "maddpg", {}, {f"learner.sides.rivals.{k}": v for k, v in rivals.items()}
-    with pretend:
-        trainer = train(camp_on(pretend.name, *case), 10 * WORLDS)
+    with device:
+        trainer = train(trainer_on(device.name, *case), 10 * WORLDS)
         reached = all_of(trainer)
     assert [learner.version > 1 for learner in trainer.learners] == [True, True]
-    assert_close(reached, all_of(train(camp_on("cpu", *case), 10 * WORLDS)))
+    assert_close(reached, all_of(train(trainer_on("cpu", *case), 10 * WORLDS)))
 
 
 @pytest.mark.parametrize("case", ["inferred", "ppo rules", "qmix"])
-def test_a_checkpoint_goes_from_the_cpu_to_a_device_and_back(case, camp_on, pretend):
-    first, last = train(camp_on("cpu", *CASES[case]), 9 * WORLDS), camp_on("cpu", *CASES[case])
-    with pretend:
-        trainer = camp_on(pretend.name, *CASES[case])
+def test_a_checkpoint_goes_from_the_cpu_to_a_device_and_back(case, trainer_on, device):
+    first, last = (
+        train(trainer_on("cpu", *CASES[case]), 9 * WORLDS),
+        trainer_on("cpu", *CASES[case]),
+    )
+    with device:
+        trainer = trainer_on(device.name, *CASES[case])
         trainer.load_state_dict(deepcopy(first.state_dict()))
         assert same_tree(all_of(trainer), all_of(first))
         saved = train(trainer, 7 * WORLDS).state_dict()
@@ -197,12 +201,12 @@ def test_a_checkpoint_goes_from_the_cpu_to_a_device_and_back(case, camp_on, pret
 
 
 @pytest.mark.parametrize("case", ["inferred", "ppo heads", "qmix"])
-def test_a_device_starts_from_a_frozen_policy(case, camp_on, pretend):
-    policy = camp_on("cpu", *CASES[case], {"run.seed": 5}).frozen(0)
-    on_cpu = camp_on("cpu", *CASES[case])
+def test_a_device_starts_from_a_frozen_policy(case, trainer_on, device):
+    policy = trainer_on("cpu", *CASES[case], {"run.seed": 5}).frozen(0)
+    on_cpu = trainer_on("cpu", *CASES[case])
     on_cpu.learners[0].start_from(policy, 0)
-    with pretend:
-        trainer = camp_on(pretend.name, *CASES[case])
+    with device:
+        trainer = trainer_on(device.name, *CASES[case])
         trainer.learners[0].start_from(policy, 0)
         assert same_tree(all_of(trainer), all_of(on_cpu))
 
@@ -219,19 +223,19 @@ def test_a_device_starts_from_a_frozen_policy(case, camp_on, pretend):
         (toys.buttons, "ppo", {"epochs": 2, "minibatches": 4}, 1, 1 + 2, 1),
     ],
 )
-def test_a_steps_transfers_are_few(game, learner, own, updates, sent, read, camp_on, pretend):
+def test_a_steps_transfers_are_few(game, learner, own, updates, sent, read, trainer_on, pretend):
     with pretend:
         own = own if learner == "ppo" else {**own, "warmup_steps": 6 * WORLDS}
-        trainer = train(camp_on(pretend.name, game, learner, own), 7 * WORLDS)
+        trainer = train(trainer_on(pretend.name, game, learner, own), 7 * WORLDS)
         version, pretend.sent, pretend.read = trainer.learners[0].version, [], []
         trainer.step(Progress(7 * WORLDS))
     assert trainer.learners[0].version - version == updates
     assert (len(pretend.sent), len(pretend.read)) == (sent, read)
 
 
-def test_a_step_without_an_update_sends_only_its_rows(camp_on, pretend):
+def test_a_step_without_an_update_sends_only_its_rows(trainer_on, pretend):
     with pretend:
-        trainer = camp_on(pretend.name, toys.follow, "maddpg", {"warmup_steps": 10**6})
+        trainer = trainer_on(pretend.name, toys.follow, "maddpg", {"warmup_steps": 10**6})
         pretend.sent, pretend.read = [], []
         train(trainer, 3 * WORLDS)
     assert (pretend.sent, pretend.read) == ([3 * WORLDS * trainer.learners[0].replay.width], [])
@@ -252,15 +256,15 @@ def test_replay_on_a_device_wraps_round_as_on_the_cpu_and_a_batch_stays_there(pr
         assert torch.equal(batch.cpu(), plain.gather(places)["x"])
 
 
-def test_replay_that_does_not_fit_the_device_says_what_to_lower(camp_on, pretend):
+def test_replay_that_does_not_fit_the_device_says_what_to_lower(trainer_on, pretend):
     pretend.room = 100_000
     with pretend, pytest.raises(UserError, match=r"does not fit on meta.*learner.replay_size"):
-        train(camp_on(pretend.name, toys.follow, "maddpg", {"replay_size": 100_000}), WORLDS)
+        train(trainer_on(pretend.name, toys.follow, "maddpg", {"replay_size": 100_000}), WORLDS)
 
 
-def test_divergence_on_a_device_is_named_and_never_reaches_the_policy(camp_on, pretend):
-    with pretend:
-        trainer = train(camp_on(pretend.name, toys.unequal, "maddpg", {}), 6 * WORLDS)
+def test_divergence_on_a_device_is_named_and_never_reaches_the_policy(trainer_on, device):
+    with device:
+        trainer = train(trainer_on(device.name, toys.unequal, "maddpg", {}), 6 * WORLDS)
         learner = trainer.learners[0]
         before = learner.policy.network.flat.clone()
         learner.critics[0].network.flat[1].fill_(torch.nan)
@@ -273,10 +277,10 @@ def test_divergence_on_a_device_is_named_and_never_reaches_the_policy(camp_on, p
     ("key", "name"),
     [("features", "stuck_on_the_cpu"), ("network", "StuckNet"), ("mixer", "StuckMixer")],
 )
-def test_own_code_that_needs_the_cpu_fails_when_the_learner_is_made(key, name, camp_on, pretend):
+def test_own_code_that_needs_the_cpu_fails_when_the_learner_is_made(key, name, trainer_on, pretend):
     case = toys.recall, "qmix", {key: f"OWN:{name}"}
     with pretend, pytest.raises(UserError, match=rf"(?s)in the {key} .*{name}") as error:
-        camp_on(pretend.name, *case)
+        trainer_on(pretend.name, *case)
     assert "same device" in str(error.value)
 
 
