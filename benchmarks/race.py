@@ -25,10 +25,12 @@ GAMES = {
     "ppo_spread": "simple_spread",
     "maddpg_spread": "simple_spread",
     "maddpg_tag": "simple_tag",
+    "alphazero": "connect_four",
 }
 
-SKILL = {"ppo_spread": -12.0, "maddpg_spread": -14.0, "maddpg_tag": 2.5}
-"""The return per agent in `simple_spread`, and touches on `bot:flee` in `simple_tag`."""
+SKILL = {"ppo_spread": -12.0, "maddpg_spread": -14.0, "maddpg_tag": 2.5, "alphazero": 0.5}
+"""The return per agent in `simple_spread`, touches on `bot:flee` in `simple_tag`, and the score of
+the network alone against `bot:four_ply`."""
 
 
 def falling(name, first, last):
@@ -50,6 +52,7 @@ SPARRING = {
         **{"learner.update_every": 256, "learner.batch_size": 256},
         **{"learner.tau": 0.05, **falling("noise", 0.8, 0.4)},
     },
+    "alphazero": {"steps": 600_000},
 }
 """Changes to the recipes, which aim at more skill than the race asks for. They were chosen on other
 seeds. `steps` is the budget, over which rates are annealed."""
@@ -99,7 +102,14 @@ AGILERL_OURS_TAG = AGILERL_OURS | {
     **{"gamma": 0.88, "batch_size": 256, "tau": 0.05, "noise": [0.8, 0.4]},
     "reward": {"touch": 1, "touched": 0.5, "boundary": 0.4, "stay_close": 0.5, "get_away": 0.2},
 }
+MCTX_OURS = {
+    **{"steps": 600_000, "worlds": 1024, "horizon": 4, "simulations": 8, "devices": 2},
+    **{"hidden": [128] * 3, "optimiser": "muon", "learning_rate": [1e-2, 2e-4], "gamma": 0.995},
+    **{"batch_size": 1024, "sample_reuse": 6, "replay_size": 100_000, "value_weight": 3},
+    **{"epsilon": 0.25, "td_lambda": 0.2, "temperature": 1.15},
+}
 PEERS = {
+    "alphazero": {"mctx-ours-warm": MCTX_OURS},
     "ppo_spread": {"jax-ours": JAX_OURS, "jax-ours-warm": JAX_OURS, "jax-shipped": JAX_SHIPPED},
     **{
         part: {"agilerl-ours": ours, "agilerl-ours-warm": ours, "agilerl-shipped": AGILERL_SHIPPED}
@@ -107,6 +117,7 @@ PEERS = {
     },
 }
 DRIVERS = {"sparring": "sparring_entry.py", "jax": "jax_ppo.py", "agilerl": "agilerl_maddpg.py"}
+DRIVERS["mctx"] = "mctx_alphazero.py"
 OURS = ("sparring-cold", "sparring-warm")
 WARMING_STEPS = 20_000
 warmed = set()

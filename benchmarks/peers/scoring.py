@@ -45,13 +45,16 @@ class ArrayPlayer:
             if self.continuous:
                 worlds.actions[rows, agent] = (x + 1) / 2
             else:
+                x = np.where(worlds.masks[rows, agent], x, -np.inf) if worlds.spec.masked else x
                 choice = (x if self.greedy else x + rng.gumbel(size=x.shape)).argmax(1)
                 worlds.actions[rows, agent, 0] = choice
 
 
 @cache
 def _arena(game):
-    return Arena(open_game(game, {"game.continuous_actions": game == "simple_tag"}))
+    is_particles = game.startswith("simple_")
+    options = {"game.continuous_actions": game == "simple_tag"} if is_particles else {}
+    return Arena(open_game(game, options))
 
 
 def score(game, snapshot):
@@ -64,8 +67,13 @@ def score(game, snapshot):
         else:
             name = f"{snapshot.parents[1]}@{snapshot.name}"
             player = trained_player(name, arena.game.spec, 0, greedy)
+        if game == "connect_four":
+            bot = find_player("bot:four_ply", arena.game, 1)
+            return float(arena.versus(player, bot, (0, 1), EPISODES, FRESH_SEED).scores.mean())
         prey = [find_player("bot:flee", arena.game, 1)] if is_tag else []
         return float(arena.match([player, *prey], EPISODES, FRESH_SEED).payoffs[:, 0].mean())
 
+    if game == "connect_four":
+        return play(True)
     # A touch pays the hunters 10.
     return play(True) / 10 if is_tag else max(play(True), play(False))
