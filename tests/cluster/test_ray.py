@@ -124,6 +124,10 @@ def test_a_study_spreads_over_a_private_ray_and_outlives_a_host(tmp_path, caplog
     with connected("local"), caplog.at_level(logging.WARNING, "sparring"):
         assert_private()
         settings["run.ray_address"] = "local"
+        on_gpus = {"out": tmp_path / "gpus", "settings": settings | {"run.device": "cuda"}}
+        if not ray.cluster_resources().get("GPU"):
+            with pytest.raises(UserError, match="no node of the cluster has a GPU"):
+                sparring.train(f"{game}:make", **on_gpus, **options)
         away = sparring.train(f"{game}:make", out=tmp_path / "away", settings=settings, **options)
     assert "An actor was lost" in caplog.text
     for one, other in zip(here.runs, away.runs, strict=True):

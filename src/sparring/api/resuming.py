@@ -37,6 +37,7 @@ class Resumption:
         settings: Mapping[str, Any] | None,
         trust_code: bool,
         step: int | None = None,
+        in_study: bool = False,
     ) -> None:
         """Without a `step`, the checkpoint is the last."""
         self._folder, self._step = folder, step
@@ -50,7 +51,7 @@ class Resumption:
             self.setup = open_setup(folder.path, settings, trust_code=trust_code)
             self._changes = changes_since(trained, self.setup.config, folder, self._given)
         if self._changes:
-            checked(with_located_players(self.setup), is_new=False)
+            checked(with_located_players(self.setup), is_new=False, in_study=in_study)
         if settings:
             trust_cluster(folder, self.setup.config.run.ray_address)
 
@@ -72,8 +73,7 @@ class Resumption:
         """For the process that holds the run's lock."""
         folder, setup = self._folder, self.setup
         step = step_to_resume(folder)
-        if step is not None:  # The run may come from a larger computer.
-            require_memory(setup.game, setup.config)
+        require_memory(setup.game, setup.config)  # The run may come from a larger computer.
         checkpoint = None if step is None else sound_checkpoint(folder, step, setup.config)
         if checkpoint:
             self._mend(checkpoint, remote)

@@ -19,7 +19,6 @@ from sparring.api.opening import budget_settings, new_setup, whole_number
 from sparring.api.progress import Display, JudgingDisplay, announce
 from sparring.api.report import report
 from sparring.api.resuming import Resumption
-from sparring.cluster.collector import RemoteCollector
 from sparring.cluster.connection import (
     require_reachable,
     require_trusted_cluster,
@@ -27,6 +26,7 @@ from sparring.cluster.connection import (
 )
 from sparring.cluster.hosts import actors_for
 from sparring.cluster.remote_runs import complete_all
+from sparring.cluster.shards import on_actors
 from sparring.configuration.printing import inline
 from sparring.configuration.references import references
 from sparring.configuration.sources import Setup, run_behind
@@ -190,7 +190,7 @@ def _complete(
         display,
         actors_for(run, [folder]) as cluster,
     ):
-        remote = partial(RemoteCollector, cluster) if cluster else None
+        remote = partial(on_actors, cluster) if cluster else None
         training = resumption.training(remote, steps, minutes)
         display.tell_path(training.population.main.obstacle)
         needs_pytorch = any(one.policy.obstacle for one in training.population.main.learners)
@@ -226,7 +226,7 @@ def _complete_study(
     folders = RunFolder.under(path)
     checked_runs = []
     for folder in folders if more else folders[:1]:  # So that a refusal leaves the runs alike.
-        resumption = Resumption(folder, more.get("settings"), trust_code)
+        resumption = Resumption(folder, more.get("settings"), trust_code, in_study=True)
         with closing(resumption.setup.game):
             resumption.rehearse(more.get("steps", 0), more.get("minutes", 0.0))
         checked_runs.append(resumption.setup.config.run)
@@ -312,7 +312,7 @@ def _variants(
     setups: dict[str, Setup] = {}
     for number, varied in enumerate(combinations, start=1):
         chosen = {**given, **varied}
-        first = checked(new_setup(game, chosen, trust_code)).config.run.seed
+        first = checked(new_setup(game, chosen, trust_code), in_study=True).config.run.seed
         words = [f"{key.removesuffix('.name')}={_word(value)}" for key, value in varied.items()]
         label = re.sub(r"[^\w.,=-]+", "", ",".join(words))[:80]
         if any(name.startswith(f"{label}-seed") for name in setups):

@@ -5,7 +5,7 @@ and a lost actor or a Ctrl-C costs no more than it does to a local run.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -16,6 +16,7 @@ from sparring.cluster.connection import load_ray
 from sparring.cluster.file_transfer import Files, files_in, pack, unpack
 from sparring.cluster.hosts import Cluster, Job, LostError, Site, open_cluster
 from sparring.configuration.schema import RunSettings
+from sparring.spec.errors import UserError
 from sparring.store.files import remove
 from sparring.store.folder import RunFolder
 
@@ -42,7 +43,7 @@ def complete_all(
         cluster, ray = held.enter_context(open_cluster(settings.ray_address, runs)), load_ray()
         waiting, remote_runs = deque(range(len(runs))), list[RemoteRun]()
         while waiting or remote_runs:
-            while waiting and len(remote_runs) < max(ray.cluster_resources().get("CPU", 0), 1):
+            while waiting and len(remote_runs) < _room(ray.cluster_resources(), settings):
                 remote_runs.append(RemoteRun(cluster, waiting.popleft(), resources, complete, once))
             (reply,), _ = ray.wait([remote.job.reply for remote in remote_runs])
             remote = remote_runs.pop([one.job.reply for one in remote_runs].index(reply))
@@ -51,6 +52,19 @@ def complete_all(
                 yield remote.run
             else:
                 remote_runs.append(remote)
+
+
+def _room(resources: Mapping[str, float], settings: RunSettings) -> float:
+    """For how many runs at once. Ray would wait for ever for a GPU that no node has."""
+    cores = max(resources.get("CPU", 0), 1)
+    if not settings.device.startswith("cuda"):
+        return cores
+    if not resources.get("GPU"):
+        raise UserError(
+            f"run.device is {settings.device}, and no node of the cluster has a GPU.\n"
+            "To train on the processors, resume the study with --set run.device=cpu"
+        )
+    return min(cores, resources["GPU"])
 
 
 class RemoteRun:

@@ -189,6 +189,17 @@ class Learner(ABC):
             else:
                 _add_figure(total, times, value)
 
+    def hand_over_notes(self) -> dict[str, Any]:
+        """The metrics so far, for a copy of it in another process to `add_notes`."""
+        notes = {"figures": self._figures, "samples": self._samples}
+        self._figures, self._samples = {}, np.zeros(2)
+        return notes
+
+    def add_notes(self, notes: dict[str, Any]) -> None:
+        for name, total in notes["figures"].items():
+            self._figures[name] = self._figures.get(name, 0) + total
+        self._samples += notes["samples"]
+
     def report(self) -> dict[int, dict[str, float]]:
         """Each side's metrics since the last report, averaged over updates and its agents."""
         self.transfer.settle()

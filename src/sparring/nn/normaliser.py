@@ -57,11 +57,11 @@ class Normaliser:
 
     def add_rows(self, x: np.ndarray, counts: np.ndarray) -> None:
         """The same for [sample, agent, feature] and [sample, agent]."""
+        self.add(moments(x, counts))
+
+    def add(self, added: np.ndarray) -> None:
+        """Takes in samples by their `moments`."""
         sums, mean, scale = (t.numpy()[..., 0] for t in (self._sums, self.mean, self.scale))
-        added = np.zeros(sums.shape)
-        _add_moments(
-            np.require(x, np.float32, ["C", "W"]), np.require(counts, bool, ["C", "W"]), added
-        )
         sums += added
         if self._shared is not None:
             shared, pooled = self._shared.numpy(), np.zeros(sums.shape)
@@ -90,9 +90,15 @@ class Normaliser:
         return {"mean": self.mean.numpy(), "scale": self.scale.numpy(), "sums": self._sums.numpy()}
 
 
+def moments(x: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """[3, agent, feature], of the rows that count: how many, their sum, and that of the squares."""
+    sums = np.zeros((3, *x.shape[1:]))
+    _add_moments(np.require(x, np.float32, ["C", "W"]), np.require(counts, bool, ["C", "W"]), sums)
+    return sums
+
+
 @lean
 def _add_moments(rows: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> None:
-    """Into zeros of [3, agent, feature]: how many count, their sum, and that of their squares."""
     for agent in range(rows.shape[1]):
         total, squares, count = sums[1, agent], sums[2, agent], 0
         for s in range(len(rows)):

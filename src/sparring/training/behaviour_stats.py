@@ -117,9 +117,11 @@ class BehaviourStats:
             figures["displacement"] = net.sum() / max(path.sum(), 1e-12)
         return figures
 
-    def state_dict(self) -> dict[str, Any]:
-        names = ("sums", "largest_reward", "chosen", "age", "action", "swing", "change")
-        return {name: getattr(self, f"_{name}") for name in names}
+    def state_dict(self, worlds: int = WATCHED) -> dict[str, Any]:
+        """The very arrays, for so many of the first worlds."""
+        names = ("largest_reward", "age", "action", "swing", "change")
+        by_world = {name: getattr(self, f"_{name}")[:worlds] for name in names}
+        return {"sums": self._sums[:, :worlds], "chosen": self._chosen, **by_world}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, array in self.state_dict().items():

@@ -9,10 +9,12 @@ import numpy as np
 from sparring.engine.places import score_of
 from sparring.league.leagues import League
 from sparring.nn.kernels.compiling import lean
-from sparring.rollout.collector import Episodes
+from sparring.rollout.collector import Episodes, Segment
 from sparring.rollout.seating import LIVE
-from sparring.rollout.trajectory import Trajectory
 from sparring.spec.game import GameSpec
+
+Ended = tuple[Episodes, np.ndarray]
+"""With the weighted terms that they earned: [episode, agent, term]."""
 
 
 class EpisodeStats:
@@ -20,26 +22,18 @@ class EpisodeStats:
 
     def __init__(self, spec: GameSpec, worlds: int, league: League) -> None:
         self._spec, self._league = spec, league
-        self._running = np.zeros((worlds, len(spec.agents), len(spec.terms)), np.float32)
+        self.running = np.zeros((worlds, len(spec.agents), len(spec.terms)), np.float32)
+        """What each open episode has earned so far."""
         self._terms = np.zeros((len(spec.sides), len(spec.terms)))
         self._met: list[dict[str, list[float]]] = [{} for _ in spec.sides]
         """For each opponent: games, and the sums of scores, payoffs and steps."""
         self._squares = np.zeros_like(self._terms)
         self._lengths_squared, self._draws = np.zeros((2, len(spec.sides)))
 
-    def add(self, trajectory: Trajectory, weights: np.ndarray, ended: Sequence[Episodes]) -> None:
-        """`weights` is [step and world, term]. An episode is shared among the opponents in it."""
-        earned = np.require(trajectory.terms, None, ["C", "W"]).reshape(
-            -1, *self._running.shape[1:]
-        )
-        totals = np.empty_like(earned)
-        _add_up(earned, weights, trajectory.over.flatten(), self._running, totals)
-        for episodes in ended:
-            lineup, places, earned = (
-                episodes.lineup,
-                episodes.places,
-                totals.take(episodes.rows, axis=0),
-            )
+    def add(self, ended: Sequence[Ended]) -> None:
+        """An episode is shared among the opponents in it."""
+        for episodes, earned in ended:
+            lineup, places = episodes.lineup, episodes.places
             draws = np.count_nonzero(~(places != places[:, :1]).any(1))
             for side in (side for side, name in enumerate(lineup) if name == LIVE):
                 ladder, members = self._league.ladder(side), self._spec.members(side)
@@ -91,12 +85,21 @@ class EpisodeStats:
         return {name: getattr(self, f"_{name}") for name in names}
 
     def state_dict(self) -> dict[str, Any]:
-        return {"running": self._running, "met": self._met, **self._sums}
+        return {"running": self.running, "met": self._met, **self._sums}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._running[...], self._met = state["running"], state["met"]
+        self.running[...], self._met = state["running"], state["met"]
         for name, sums in self._sums.items():
             sums[...] = state[name]
+
+
+def with_earnings(segment: Segment, weights: np.ndarray, running: np.ndarray) -> list[Ended]:
+    """The episodes that ended, as `running` moves on. `weights` is [step and world, term]."""
+    trajectory = segment.trajectory
+    earned = np.require(trajectory.terms, None, ["C", "W"]).reshape(-1, *running.shape[1:])
+    totals = np.empty_like(earned)
+    _add_up(earned, weights, trajectory.over.flatten(), running, totals)
+    return [(episodes, totals.take(episodes.rows, axis=0)) for episodes in segment.episodes]
 
 
 @lean

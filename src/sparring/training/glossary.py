@@ -19,9 +19,9 @@ SIDE = {
     "shaking": "The share of continuous actions that swing over half their range and back.",
     "displacement": "The observation's net change over two steps, as a share of its path.",
     "mask_rules": "For each mask rule, the share of decisions at which it removed a choice.",
-    "actors": "With run.actors. `lag` and `largest_lag`: the learner's updates between the weights "
-    "that acted and its own. `lost`: actors replaced so far. `waiting`: the share of its time so "
-    "far that the learner has waited for them.",
+    "actors": "With run.actors. `lost`: actors replaced so far. Where they only play, `lag` and "
+    "`largest_lag`: the learner's updates between the weights that acted and its own; and "
+    "`waiting`: the share of its time so far that the learner has waited for them.",
     "test": "On some lines, against each test opponent and without exploration: `score`, "
     "`interval`, `win_rate`, `payoff`, `payoff_interval` and `games`. PPO samples its actions "
     "against an opponent. Alone it plays in the way that earns more, and `greedy` says which.",

@@ -1,6 +1,7 @@
 """Finds what can be found wrong with a run before its folder is made."""
 
 from contextlib import closing
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -22,8 +23,11 @@ from sparring.training.trainer import learning_sides, named_opponents, new_learn
 from sparring.training.warm_start import weights_to_take
 
 
-def checked(setup: Setup, is_new: bool = True) -> Setup:
+def checked(setup: Setup, is_new: bool = True, in_study: bool = False) -> Setup:
+    """A study on a cluster trains on other computers, which check their own device and memory."""
     game, config = setup.game, setup.config
+    if is_away := in_study and bool(config.run.ray_address):
+        config = replace(config, run=config.run.model_copy(update={"device": "cpu"}))
     with closing(game):
         usable_device(config.run.device)
         if has_own_code(game):
@@ -34,7 +38,8 @@ def checked(setup: Setup, is_new: bool = True) -> Setup:
         for side in range(len(game.spec.sides)):
             for name in opponents_in_tests(game, config.judge, side):
                 field_of(name, game, game.spec.rivals(side), lambda n, s: find_player(n, game, s))
-        require_memory(game, config)
+        if not is_away:
+            require_memory(game, config)
         for side in learning_sides(game, config.league):
             _check_learner(game, config, side)
         _try_mask_rules(game)

@@ -1,5 +1,6 @@
 """Learners, their worlds and their league: all that takes part in training."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -24,16 +25,14 @@ from sparring.rollout.seating import Lineup
 from sparring.spec.errors import UserError
 from sparring.spec.schedule import Progress
 from sparring.training.behaviour_stats import BehaviourStats
-from sparring.training.episode_stats import EpisodeStats
+from sparring.training.episode_stats import Ended, EpisodeStats, with_earnings
 
 Find = Callable[[str, int], Player]
 """The frozen player of a name, for a side."""
 
 
-class Collector(Protocol):
-    """Plays a trainer's worlds, here or on Ray."""
-
-    def collect(self, actors: Sequence[Actor], steps: int, now: Progress) -> Segment: ...
+class Worlds(Protocol):
+    """A trainer's, here or on Ray."""
 
     def report(self, sides: list[int]) -> dict[str, Any]: ...
 
@@ -42,7 +41,19 @@ class Collector(Protocol):
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
-CollectorFactory = Callable[["Trainer", tuple[int, ...]], Collector]
+class Collector(Worlds, Protocol):
+    def collect(self, actors: Sequence[Actor], steps: int, now: Progress) -> Segment: ...
+
+
+class Shards(Worlds):
+    """Worlds that are learned from where they are played."""
+
+    @abstractmethod
+    def train(self, most: int, now: Progress) -> tuple[int, list[Ended]]:
+        """Updates the trainer's learners and statistics. Returns its steps and its episodes."""
+
+
+CollectorFactory = Callable[["Trainer", tuple[int, ...]], Collector | Shards]
 """Opens the worlds of a trainer with that key in other processes."""
 
 
@@ -73,13 +84,13 @@ class Trainer:
         self.renew_learners()
 
         seeds = world_seeds(run.worlds, run.seed, 2, *key)
-        self.collector: Collector = (
+        self.collector: Collector | Shards = (
             remote(self, key)
             if remote
             else new_collector(game, config, seeds, self._draw, find, self._rng)
         )
-        self._episodes = EpisodeStats(spec, run.worlds, self.league)
-        self._behaviour = BehaviourStats(spec, run.worlds)
+        self.episodes = EpisodeStats(spec, run.worlds, self.league)
+        self.behaviour = BehaviourStats(spec, run.worlds)
 
     def renew_learners(self) -> None:
         """Starts from fresh weights."""
@@ -94,18 +105,16 @@ class Trainer:
 
         Returns the segment's steps, which are at most `most`.
         """
-        self.now, learners = now, self.learners
-        steps = min(most, *(learner.steps_wanted(now) for learner in learners))
-        actors = [learner.explorer for learner in learners]
-        trajectory, notes, ended = self.collector.collect(actors, steps, now)
-        for learner, own in zip(learners, notes, strict=True):
-            learner.learn(trajectory, own, now)
-        for episodes in ended:
+        self.now = now
+        if isinstance(self.collector, Shards):
+            steps, ended = self.collector.train(most, now)
+        else:
+            records = self._weights, self.episodes.running, self.behaviour
+            steps, ended = learn_from(self.collector, self.learners, most, now, *records)
+        for episodes, _ in ended:
             self.league.record(episodes)
-        weights = self._weights.at(now, trajectory.clock.ravel())
-        self._episodes.add(trajectory, weights, ended)
-        self._behaviour.add(trajectory, weights.reshape(*trajectory.clock.shape, -1))
-        return len(trajectory.over)
+        self.episodes.add(ended)
+        return steps
 
     @property
     def obstacle(self) -> str | None:
@@ -128,10 +137,8 @@ class Trainer:
         for side in self.sides:
             played = [*range(len(spec.sides))] if self.mirrored else [side]
             lines[spec.side_names[side]] = {
-                **self._episodes.report(side),
-                **self._behaviour.report(
-                    [i for i, own in enumerate(spec.side_of) if own in played]
-                ),
+                **self.episodes.report(side),
+                **self.behaviour.report([i for i, own in enumerate(spec.side_of) if own in played]),
                 "learner": inner[side],
                 **self.collector.report(played),
             }
@@ -143,8 +150,8 @@ class Trainer:
             "learners": [learner.state_dict() for learner in self.learners],
             "league": self.league.state_dict(),
             "rollout": self.collector.state_dict(),
-            "tally": self._episodes.state_dict(),
-            "vitals": self._behaviour.state_dict(),
+            "tally": self.episodes.state_dict(),
+            "vitals": self.behaviour.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -153,8 +160,29 @@ class Trainer:
             learner.load_state_dict(saved)
         self.league.load_state_dict(state["league"])
         self.collector.load_state_dict(state["rollout"])
-        self._episodes.load_state_dict(state["tally"])
-        self._behaviour.load_state_dict(state["vitals"])
+        self.episodes.load_state_dict(state["tally"])
+        self.behaviour.load_state_dict(state["vitals"])
+
+
+def learn_from(
+    collector: Collector,
+    learners: Sequence[Learner],
+    most: int,
+    now: Progress,
+    rewards: RewardWeights,
+    running: np.ndarray,
+    behaviour: BehaviourStats | None,
+) -> tuple[int, list[Ended]]:
+    """Plays one segment. Returns its steps and its episodes. `running` is `EpisodeStats`'s."""
+    steps = min(most, *(learner.steps_wanted(now) for learner in learners))
+    segment = collector.collect([learner.explorer for learner in learners], steps, now)
+    trajectory = segment.trajectory
+    for learner, notes in zip(learners, segment.notes, strict=True):
+        learner.learn(trajectory, notes, now)
+    weights = rewards.at(now, trajectory.clock.ravel())
+    if behaviour:
+        behaviour.add(trajectory, weights.reshape(*trajectory.clock.shape, -1))
+    return len(trajectory.over), with_earnings(segment, weights, running)
 
 
 def new_learners(game: Game, config: Config, rng: np.random.Generator) -> dict[int, Learner]:

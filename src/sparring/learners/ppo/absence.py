@@ -41,25 +41,30 @@ class AbsentValues:
             "end_value": self._filled(batch["end_value"], live, batch["absent_next"], after),
         }
 
-    def fit(self, batch: Columns, advantage: np.ndarray) -> None:
+    def errors(self, batch: Columns, advantage: np.ndarray, is_whole: bool) -> np.ndarray:
+        """What `fit` takes: five sums for each entry. Those of a batch's parts add up."""
+        if not (absent := batch["absent"]).any() and is_whole:
+            return np.zeros((5, *self.table.shape))
+        places = _entry(batch["steps"] - 1) * self.table.shape[1]
+        places = places + np.arange(self.table.shape[1])[:, None]
+        theirs, exist = self._of_teammates(advantage, batch["live"] & ~absent)
+        parts = (
+            (absent, absent),
+            (advantage, absent),
+            (exist, absent),
+            (exist, exist),
+            (theirs, exist),
+        )
+        sums = [np.bincount(places[kept], x[kept], self.table.size) for x, kept in parts]
+        return np.reshape(sums, (5, *self.table.shape))
+
+    def fit(self, errors: np.ndarray) -> None:
         """Moves each entry towards the returns that followed it.
 
         The teammates' mean error is left out. Their critics mend that, and it would count twice.
         """
-        if not (absent := batch["absent"]).any():
-            return
-        places = _entry(batch["steps"] - 1) * self.table.shape[1]
-        places = places + np.arange(self.table.shape[1])[:, None]
-
-        def mean(values: np.ndarray, kept: np.ndarray) -> np.ndarray:
-            count, total = (
-                np.bincount(places[kept], x, self.table.size) for x in (None, values[kept])
-            )
-            return total / (count + 1)
-
-        theirs, exist = self._of_teammates(advantage, batch["live"] & ~absent)
-        error = advantage - exist * mean(theirs, exist)[places]
-        self.table += RATE * mean(error, absent).reshape(self.table.shape)
+        absences, own, with_teammates, teams, theirs = errors
+        self.table += RATE * (own - with_teammates * theirs / (teams + 1)) / (absences + 1)
 
     def _filled(
         self, value: np.ndarray, live: np.ndarray, absent: np.ndarray, steps: np.ndarray

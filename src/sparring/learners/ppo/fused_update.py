@@ -9,6 +9,7 @@ from sparring.engine.threads import share_out
 from sparring.learners.ppo import kernels
 from sparring.learners.ppo.fused_networks import Batch, FusedNetwork, as_rows
 from sparring.learners.ppo.settings import PpoSettings
+from sparring.learners.ppo.shard import Shard
 from sparring.nn.kernels.softmax import slot_table
 from sparring.nn.kernels.tiles import TILE
 from sparring.nn.network import Network
@@ -18,6 +19,9 @@ from sparring.spec.schedule import Progress, value_at
 
 _SAMPLES_PER_PART, _MOST_PARTS = 8 * TILE, 32
 """A gradient is summed in parts that do not depend on the number of threads."""
+
+Gradients = list[tuple[np.ndarray, np.ndarray]]
+"""For each network: [agent, part, weight], and the row of weights that each agent owns."""
 
 
 class FusedUpdate:
@@ -39,11 +43,12 @@ class FusedUpdate:
         self,
         batch: Batch,
         minibatches: Sequence[np.ndarray],
-        descend: Callable[[list[tuple[np.ndarray, np.ndarray]]], None],
+        descend: Callable[[Gradients], None],
         now: Progress,
         entropy_weight: float,
+        shard: Shard,
     ) -> dict[str, np.ndarray]:
-        """Gives `descend` each network's gradient and its parts' owners, for each minibatch.
+        """Gives `descend` the gradients of each minibatch, over all shards.
 
         That is [agent, step, run] rows, where one past the last is padding. The figures that it
         returns are [minibatch, agent], and `entropies` has an axis of heads too.
@@ -76,16 +81,19 @@ class FusedUpdate:
             return results[0]
 
         magnets = [self._magnet if own[kernels.MAGNET_WEIGHT] else None for own in terms]
+        for runs, own_counts in zip(minibatches, counts, strict=True):
+            kernels.count(runs.reshape(agents, -1), flags, own_counts)
+        counts, totals = shard.summed({"counts": counts})["counts"], np.zeros_like(sums[..., 0, :])
         for index, runs in enumerate(minibatches):
-            kernels.count(runs.reshape(agents, -1), flags, counts[index])
-            descend(
-                [
-                    own.gradient(batch, runs, magnets[i], partial(losses, index, i))
-                    for i, own in enumerate(networks)
-                ]
-            )
+            gradients = [
+                own.gradient(batch, runs, magnets[i], partial(losses, index, i))
+                for i, own in enumerate(networks)
+            ]
+            totals[index] = sums[index].sum(2)
+            if not shard.is_whole:
+                gradients, totals[index] = _over_shards(shard, gradients, totals[index])
+            descend(gradients)
 
-        totals = sums.sum(3)
         entropies = totals[:, 0, :, kernels.ENTROPIES : kernels.ENTROPIES + heads]
         ratios = counts[..., 0] if self._settings.ratio == "joint" else counts[..., 2:].sum(2)
         ruled = {"rule_loss": totals[:, 0, :, kernels.RULE_LOSS]}
@@ -131,3 +139,15 @@ class FusedUpdate:
         terms[0, kernels.RULE_WEIGHT] *= "free_masks" in batch
         terms[1, kernels.VALUE_WEIGHT] = 1
         return terms
+
+
+def _over_shards(
+    shard: Shard, gradients: Gradients, figures: np.ndarray
+) -> tuple[Gradients, np.ndarray]:
+    """Only one row for each owner travels."""
+    own = {
+        f"network {i}": np.stack([parts[owners == row].sum((0, 1)) for row in np.unique(owners)])
+        for i, (parts, owners) in enumerate(gradients)
+    }
+    sums = shard.summed(own | {"figures": figures})
+    return [(sums[name][:, None], np.arange(len(sums[name]))) for name in own], sums["figures"]

@@ -15,16 +15,17 @@ from sparring.learners.packing import Packing
 from sparring.learners.ppo import losses, plan
 from sparring.learners.ppo.absence import AbsentValues
 from sparring.learners.ppo.actor import Columns, PpoActor, Sample, as_sample, evaluate
-from sparring.learners.ppo.fused_update import FusedUpdate
+from sparring.learners.ppo.fused_update import FusedUpdate, Gradients
 from sparring.learners.ppo.kernels import MAX_LOG_RATIO
 from sparring.learners.ppo.minibatches import Minibatches
 from sparring.learners.ppo.settings import PpoSettings
+from sparring.learners.ppo.shard import Shard, Sums
 from sparring.learners.ppo.steering import EntropySteering
 from sparring.learners.soap import Soap
 from sparring.learners.state import held
 from sparring.nn.building import build_network, build_normaliser, padded
 from sparring.nn.network import Network, to_rows
-from sparring.nn.normaliser import Normaliser
+from sparring.nn.normaliser import Normaliser, moments
 from sparring.players.critic import Sees, critic_arrays, value_units
 from sparring.players.policy import Policy
 from sparring.rollout.trajectory import Frame, Notes, Trajectory, for_agents
@@ -84,6 +85,7 @@ class Ppo(Learner):
         self._starts = np.ones((self.rows, self.size), bool)
         self._parts: list[Columns] = []
         """The batch so far."""
+        self.shard = Shard(task.worlds)
         self.fused = None
         """Set it to None for the plain path."""
         self._packing = Packing.of(spec, task.sides[0], self.policy.policy_spec)
@@ -138,7 +140,7 @@ class Ppo(Learner):
 
     def steps_wanted(self, now: Progress) -> int:
         have = sum(len(part["acts"]) for part in self._parts)
-        steps = max(value_at(self.settings.batch_size, now) / self.task.worlds, have + 1)
+        steps = max(value_at(self.settings.batch_size, now) / self.shard.worlds_of_all, have + 1)
         return math.ceil(math.ceil(steps) / self._run_length) * self._run_length - have
 
     def learn(self, trajectory: Trajectory, notes: Notes, now: Progress) -> None:
@@ -207,14 +209,19 @@ class Ppo(Learner):
             # A batch can end while an agent waits, and then the value of a waiting agent is
             # needed. The first step shows the critic the same kind of moment.
             valued[1:] = decided[1:]
-        advantage, target = self._targets(batch, decided, valued, now)
+        batch |= {"decided": decided, "valued": valued}
+        advantage, value = self._advantages(batch, now)
+        sums = self.shard.summed(self._statistics(batch, advantage, value, now))
+        self.absent_values.fit(sums["absent"])
+        batch |= self._targets(advantage, value, sums)
+        if "entropies" in sums and sums["entropies"][1]:
+            share = sums["entropies"][0] / sums["entropies"][1]
+            self._steering.steer(share, value_at(settings.entropy_target, now))
+            self.note(uniformity=share, steering=self._steering.factor)
 
-        batch |= {"advantage": advantage, "target": target, "decided": decided, "valued": valued}
-        self._steer(batch, now)
-        by_rows = self.policy.network.reads_rows
         count = round(value_at(settings.minibatches, now))
         passes = value_at(settings.sample_reuse, now) or round(value_at(settings.epochs, now))
-        self.count_samples(produced=int(np.count_nonzero(decided)))
+        self.count_samples(produced=sums["advantages"][0, :, 0].sum())
         fit = self._fit_plainly if self.fused is None else self._fit_by_kernels
         if not self._reflections:
             fit(batch, passes, count, now, 0)
@@ -224,30 +231,34 @@ class Ppo(Learner):
         self.version += 1
         self.magnet.flat.lerp_(self.actor.network.flat, value_at(settings.magnet_rate, now))
         self.transfer.pull()
+        for name in sums.keys() & self._normalisers:
+            self._normalisers[name].add(sums[name])
 
-        if settings.normalise_observations:
-            enough = STATISTICS_SAMPLES // (8 if by_rows else 1)  # Those rows are wide.
-            counts = _samples(decided)[:, :, 0]
-            some = slice(None, None, _odd(len(counts) // enough))
-            scales = {
-                "observations": self.policy.normaliser,
-                "raw_states": self.explorer.state_scale,
-            }
-            for name, scale in scales.items():
-                if batch[name].size:
-                    rows = _samples(batch[name])[some]
-                    is_packed = name == "observations"
-                    scale.add_rows(
-                        self._packing.unpack_rows(rows) if is_packed else rows, counts[some]
-                    )
+    @property
+    def _normalisers(self) -> dict[str, Normaliser]:
+        """By their columns of a batch."""
+        return {"observations": self.policy.normaliser, "raw_states": self.explorer.state_scale}
 
-    def _steer(self, batch: Columns, now: Progress) -> None:
-        target, steering = value_at(self.settings.entropy_target, now), self._steering
-        if not (target or steering.factor > 1):
-            return
-        if (share := steering.share(batch, self.seats)) is not None:
-            steering.steer(share, target)
-            self.note(uniformity=share, steering=steering.factor)
+    def _statistics(
+        self, batch: Columns, advantage: np.ndarray, value: np.ndarray, now: Progress
+    ) -> Sums:
+        """All that an update takes from a batch as a whole."""
+        decided, valued = (_samples(batch[name])[:, :, 0] for name in ("decided", "valued"))
+        sums = {
+            "absent": self.absent_values.errors(batch, advantage, self.shard.is_whole),
+            "returns": moments(_samples(advantage + value), valued),
+            "advantages": moments(_samples(np.concatenate([advantage, value], 3)), decided),
+        }
+        if value_at(self.settings.entropy_target, now) or self._steering.factor > 1:
+            sums["entropies"] = self._steering.entropies(batch, self.seats)
+        enough = STATISTICS_SAMPLES // (8 if self.policy.network.reads_rows else 1)  # Wide rows.
+        some = slice(None, None, _odd(len(decided) // enough))
+        for name in self._normalisers if self.settings.normalise_observations else ():
+            if batch[name].size:
+                rows = _samples(batch[name])[some]
+                rows = self._packing.unpack_rows(rows) if name == "observations" else rows
+                sums[name] = moments(rows, decided[some])
+        return sums
 
     def _entropy_weight(self, now: Progress) -> float:
         return value_at(self.settings.entropy, now) * self._steering.factor
@@ -288,7 +299,7 @@ class Ppo(Learner):
     ) -> None:
         assert self.fused is not None
         cut = Minibatches({}, batch["valued"][..., 0], self._run_length, True)
-        for index, epoch in enumerate(cut.epochs(passes, count, self.rng)):
+        for index, epoch in enumerate(cut.epochs(passes, count, self.rng, not self.shard.is_whole)):
             self._fit_fused(self.fused, batch, epoch, now, earlier + index * count)
 
     def _plain_columns(self, batch: Columns) -> Columns:
@@ -305,11 +316,9 @@ class Ppo(Learner):
             )
         return columns
 
-    def _targets(
-        self, batch: Columns, decided: np.ndarray, valued: np.ndarray, now: Progress
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The advantages, and the critic's targets in its own normalised units."""
-        scale, shape = self.explorer.value_scale, decided.shape
+    def _advantages(self, batch: Columns, now: Progress) -> tuple[np.ndarray, np.ndarray]:
+        """With the values that they are measured from."""
+        shape = batch["decided"].shape
         columns = {name: batch[name] for name in ("reward", "ends")}
         columns |= self.absent_values.filled_in(batch)
         gamma = value_at(self.settings.gamma, now)
@@ -321,16 +330,18 @@ class Ppo(Learner):
             **{name: np.ascontiguousarray(x).reshape(shape[0], -1) for name, x in columns.items()},
             gae_lambda=value_at(self.settings.gae_lambda, now),
         ).reshape(shape)
-        self.absent_values.fit(batch, advantage)
-        value = columns["value"]
-        returns = advantage + value
-        scale.add_rows(_samples(returns), _samples(valued)[:, :, 0])
-        spread = Normaliser(self.size, 2)
-        spread.add_rows(_samples(np.concatenate([advantage, value], 3)), _samples(decided)[:, :, 0])
+        return advantage, columns["value"]
+
+    def _targets(self, advantage: np.ndarray, value: np.ndarray, sums: Sums) -> Columns:
+        """The advantages, and the critic's targets in its own normalised units."""
+        scale, spread = self.explorer.value_scale, Normaliser(self.size, 2)
+        scale.add(sums["returns"])
+        spread.add(sums["advantages"])
         self.note(value=spread.mean[:, 1, 0])
+        target = _standardised(advantage + value, scale.mean.ravel(), scale.scale.ravel())
         if self.settings.normalise_advantages:
             advantage = _standardised(advantage, spread.mean[:, 0, 0], spread.scale[:, 0, 0])
-        return advantage, _standardised(returns, scale.mean.ravel(), scale.scale.ravel())
+        return {"advantage": advantage, "target": target}
 
     def _fit_fused(
         self,
@@ -344,12 +355,12 @@ class Ppo(Learner):
         rate, norms = value_at(self.settings.learning_rate, now), []
         max_norm = value_at(self.settings.max_gradient_norm, now)
 
-        def descend(gradients: list[tuple[np.ndarray, np.ndarray]]) -> None:
+        def descend(gradients: Gradients) -> None:
             if self.critic is not None:
                 self.critic.descend_by(gradients[1][0], rate, max_norm, gradients[1][1])
             norms.append(self.actor.descend_by(gradients[0][0], rate, max_norm, gradients[0][1]))
 
-        figures = fused.fit(batch, epoch, descend, now, self._entropy_weight(now))
+        figures = fused.fit(batch, epoch, descend, now, self._entropy_weight(now), self.shard)
         self.count_samples(consumed=figures.pop("decisions").sum())
         first = figures.pop("most_moved")[0], figures.pop("entropies")[0]
         if not earlier:
@@ -435,15 +446,28 @@ class Ppo(Learner):
         )
 
     def arrays(self) -> dict[str, Any]:
+        return {**self._learned(), **self.explorer.world_arrays(), "starts": self._starts}
+
+    def _learned(self) -> dict[str, Any]:
         return {
             "actor": self.actor.arrays(),
             "magnet": held(self.magnet.flat),
             "critic": self.critic.arrays() if self.critic else {},
             **self.explorer.statistics(),
-            **self.explorer.world_arrays(),
-            "starts": self._starts,
             "steering": self._steering.log_factor,
         }
+
+    def shared_arrays(self) -> dict[str, Any]:
+        """Those that are the same in every shard."""
+        return self._learned() | {"absent_values": self.absent_values.table}
+
+    def open_batch(self) -> dict[str, Any]:
+        """A shard's own: the steps since the last update, and where episodes start next."""
+        return {"steps": self._parts, "starts": self._starts}
+
+    def reopen_batch(self, saved: dict[str, Any] | None) -> None:
+        """With None, the next batch starts afresh."""
+        self._parts, self._starts[...] = (saved["steps"], saved["starts"]) if saved else ([], False)
 
     def state_dict(self) -> dict[str, Any]:
         steps = [

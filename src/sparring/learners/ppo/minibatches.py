@@ -62,17 +62,20 @@ class Minibatches:
             yield from map(self._sample, together(self._device, *rows))
 
     def epochs(
-        self, passes: float, count: int, rng: np.random.Generator
+        self, passes: float, count: int, rng: np.random.Generator, exactly: bool = False
     ) -> Iterator[list[np.ndarray]]:
-        """The same as [agent, step, run] numbers of rows, where one past the last is padding."""
-        for done in range(math.ceil(passes) if any(map(len, self._runs)) else 0):
+        """The same as [agent, step, run] numbers of rows, where one past the last is padding.
+
+        `exactly` gives `count` minibatches even if some must be empty.
+        """
+        longest = max(count * exactly, *map(len, self._runs))
+        for done in range(math.ceil(passes) if longest else 0):
             wanted = math.ceil(min(passes - done, 1) * count - 1e-9)
-            if epoch := list(islice(self._shuffled(count, rng), wanted)):
+            if epoch := list(islice(self._shuffled(count, longest, rng), wanted)):
                 yield epoch
 
-    def _shuffled(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        padding, longest = self._padding, max(map(len, self._runs))
-        count = min(count, longest)
+    def _shuffled(self, count: int, longest: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        padding, count = self._padding, min(count, longest)
         order = np.full((len(self._runs), longest + -longest % count), padding)
         for row, runs in zip(order, self._runs, strict=True):
             row[: len(runs)] = runs

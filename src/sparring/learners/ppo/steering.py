@@ -32,8 +32,8 @@ class EntropySteering:
     def factor(self) -> float:
         return math.exp(self.log_factor[0])
 
-    def share(self, batch: Columns, members: slice) -> float | None:
-        """From the log-probabilities of what was played. None if no decision had a choice."""
+    def entropies(self, batch: Columns, members: slice) -> np.ndarray:
+        """Summed over some decisions: the policy's, by what it played, and uniform play's."""
         decided = np.flatnonzero(batch["decided"])
         rows = decided[:: len(decided) // SAMPLES | 1]
         log_prob = batch["log_prob"].reshape(batch["decided"].size, -1)[rows]
@@ -41,7 +41,7 @@ class EntropySteering:
         if batch["masks"].size:
             masks = batch["masks"].reshape(batch["decided"].size, -1)[rows]
         most = sum(np.log(masks[:, slot.mask].sum(1).clip(1)).sum() for _, slot in self._heads)
-        return -sum(log_prob[:, head].sum() for head, _ in self._heads) / most if most else None
+        return np.array([-sum(log_prob[:, head].sum() for head, _ in self._heads), most], float)
 
     def steer(self, share: float, target: float) -> None:
         moved = self.log_factor + GAIN * (target - share)

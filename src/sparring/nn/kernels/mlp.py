@@ -11,7 +11,7 @@ from sparring.engine.threads import in_parts
 from sparring.nn.kernels import mlp_kernels as kernels
 from sparring.nn.kernels.tiles import TILE, plan_of, zeros
 
-_TILES_PER_PART = 16
+_TILES_PER_PART = 8
 
 
 class FusedMlp:
