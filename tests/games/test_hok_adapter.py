@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 import stand_in_hok
@@ -37,6 +39,40 @@ def test_the_side_whose_crystal_stands_wins_and_earns_the_rewards_total(attacker
     assert (batch.winner[0], batch.steps[0], batch.clock[0]) == (attacker, 3, 9 / 1800)
     assert earned[attacker].tolist() == [3, 1] and earned[1 - attacker].tolist() == [-3, -1]
     assert len(stand_in_hok.RUNNING) == running
+
+
+def idling(**options):
+    batch = stand_in(**options).batch(world_seeds(1, 0))
+    batch.actions[0, :, 0] = stand_in_hok.NONE
+    return batch
+
+
+def test_the_frame_limit_is_a_truncation():
+    batch = idling()
+    while not batch.over[0]:
+        batch.step()
+    assert (batch.steps[0], batch.truncated[0], batch.terminated[0]) == (8, True, False)
+
+
+def test_a_game_that_its_core_has_given_up_is_closed_and_truncated(monkeypatch):
+    batch, later, running = idling(), time.monotonic() + 31, len(stand_in_hok.RUNNING)
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    batch.step()
+    assert batch.truncated[0] and len(stand_in_hok.RUNNING) == running - 1
+
+
+def choices(batch):
+    """Blue's, for skill_x and for the target of an attack."""
+    return batch.masks[0, 0, 44:60].sum(), batch.masks[0, 0, 100:108].sum()
+
+
+def test_each_frames_sub_action_mask_decides_which_heads_have_a_choice():
+    sweeps, aims = idling(fault="sweeps"), idling(fault="aims", every_head=True)
+    assert choices(sweeps) == choices(aims) == (1, 3)
+    sweeps.step(), aims.step()
+    assert (choices(sweeps), choices(aims)) == ((1, 1), (16, 3))
+    with pytest.raises(GameError, match=r"frame 3, button 3 uses skill_x.*every_head_counts"):
+        idling(fault="aims").step()
 
 
 def test_self_play_learns_to_beat_random():

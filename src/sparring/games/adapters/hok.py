@@ -36,17 +36,16 @@ class HokMatch:
     """The heroes, as its `reset` takes them."""
     max_steps: int = 20_000
     """Decisions, after which an episode is cut short."""
+    every_head_counts: bool = False
+    """For a hero whose buttons later use heads that they do not use in the first frame."""
 
 
 def hok_game(match: HokMatch, start: Callable[[], HokMatch]) -> OutsideGame:
     """The sizes, and which heads count for each button, are read from a first state."""
-    first = _HokCopy(match)
+    first = _HokCopy(match, np.ones((HEADS["button"], len(HEADS)), bool))
     states = first.begin()
     first.close()
-    counts = [
-        np.any([state["sub_action_mask"][button] for state in states], axis=0)
-        for button in range(HEADS["button"])
-    ]
+    first.counts = counts = np.any([*map(_counting, states)], axis=0) | match.every_head_counts
     heads = [Discrete("button", HEADS["button"])]
     for index, (name, size) in list(enumerate(HEADS.items()))[1:]:
         buttons = tuple(button for button, row in enumerate(counts) if row[index])
@@ -55,7 +54,7 @@ def hok_game(match: HokMatch, start: Callable[[], HokMatch]) -> OutsideGame:
     return UnseededGame(
         best_by="outcome",
         about="Honor of Kings, one against one.",
-        copies=Copies(lambda: _HokCopy(start()), first),
+        copies=Copies(lambda: _HokCopy(start(), counts), first),
         sides=[Side(name, [Agent(name, seen, heads)]) for name in SIDES],
         symmetric=True,
         terms=[
@@ -72,8 +71,9 @@ def hok_game(match: HokMatch, start: Callable[[], HokMatch]) -> OutsideGame:
 
 
 class _HokCopy:
-    def __init__(self, match: HokMatch) -> None:
-        self._match, self._env, self._is_open = match, match.env, False
+    def __init__(self, match: HokMatch, counts: np.ndarray) -> None:
+        """`counts` is [button, head]: the heads that are trained."""
+        self._match, self._env, self._is_open, self.counts = match, match.env, False, counts
 
     def begin(self) -> Sequence[Mapping[str, Any]]:
         self.close()
@@ -116,6 +116,24 @@ class _HokCopy:
                         f"{np.shape(state[key])}, not {array[side].shape}."
                     )
                 array[side] = state[key]
+            self._narrow(masks[side], state)
+
+    def _narrow(self, mask: np.ndarray, state: Mapping[str, Any]) -> None:
+        """A head that does not count in this frame keeps one choice, and so has no gradient."""
+        buttons, *directions, targets = np.split(mask, np.cumsum([*HEADS.values()][:-1]))
+        counting = _counting(state) & buttons[:, None]
+        counting[:, 0] = False
+        for button, head in np.argwhere(counting & ~self.counts):
+            raise GameError(
+                f"At frame {state['frame_no']}, button {button} uses {[*HEADS][head]}, which it "
+                "did not in the first frame. Give HokMatch every_head_counts=True."
+            )
+        idle = [
+            row for row, used in zip(directions, counting.any(0)[1:-1], strict=True) if not used
+        ]
+        rows = targets.reshape(len(buttons), -1)
+        for row in (*idle, *(rows[button] for button in np.flatnonzero(~counting[:, -1]))):
+            row[row.argmax() + 1 :] = False
 
     def close(self) -> None:
         if self._is_open:
@@ -123,6 +141,11 @@ class _HokCopy:
             self._env.close_game()
 
     abandon = close
+
+
+def _counting(state: Mapping[str, Any]) -> np.ndarray:
+    """[button, head]."""
+    return np.array([state["sub_action_mask"][button] for button in range(HEADS["button"])], bool)
 
 
 def _states_of(returned: Any, method: str) -> Sequence[Mapping[str, Any]]:
