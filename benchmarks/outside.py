@@ -1,58 +1,174 @@
-"""Games that Sparring's authors did not write, through the adapter and with default settings.
+"""Other people's environments, unchanged: what PPO reaches in each, and how fast it steps them.
 
-A figure is that of the last snapshot, on one side, with `random` on the other.
+Each trains on two cores, and then briefly pinned to one. The share is that run's steps per second
+over those of the environment alone, under random legal play. Skill is that of the last snapshot,
+played greedily unless the yardstick is exploitability. This needs peers/environments.txt.
 """
 
+import json
+import os
+import time
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
 from common import FRESH_SEED, arguments, cost, each, print_table, train_all
+from pettingzoo import AECEnv
 
 import sparring
+from sparring.configuration.sources import open_game
 
-BOARDS = {
-    "tictactoe": "pettingzoo.classic.tictactoe_v3:raw_env",
-    "connect_four": "pettingzoo.classic.connect_four_v3:raw_env",
+PINNED_MINUTES, BARE_SECONDS = 0.25, 3
+
+
+class Entry(NamedTuple):
+    game: str
+    minutes: float
+    yardstick: str
+    settings: dict
+    games: int = 400
+
+
+def gym(name, minutes, yardstick, **settings):
+    return Entry("gymnasium:make", minutes, yardstick, {"game.id": name, **settings}, 100)
+
+
+def classic(name, minutes, games=400, **settings):
+    return Entry(f"pettingzoo.classic.{name}:env", minutes, "against `random`", settings, games)
+
+
+def spiel(name, minutes):
+    return Entry(f"openspiel:{name}", minutes, "exploitability", {})
+
+
+LARGE_BOARD = {"learner.network": "mlp", "learner.hidden": [64], "learner.epochs": 1}
+ENTRIES = {
+    "CartPole": gym("CartPole-v1", 0.25, "return; 475 solves it"),
+    "Acrobot": gym("Acrobot-v1", 0.25, "return; -100 solves it"),
+    "LunarLander": gym("LunarLander-v3", 1, "return; 200 solves it"),
+    "Foraging": gym("lbforaging:Foraging-5x5-2p-1f-v3", 1, "team's return; 1 is the most"),
+    "rware": gym("rware:rware-tiny-2ag-v2", 1, "deliveries"),
+    "simple_spread": Entry("mpe2.simple_spread_v4:parallel_env", 1, "team's return", {}, 200),
+    "tictactoe": classic("tictactoe_v3", 0.5),
+    "connect_four": classic("connect_four_v3", 0.5),
+    "texas_holdem": classic("texas_holdem_v4", 0.5, 2000),
+    "go": classic("go_v6", 1, 50, **{"game.board_size": 9}, **LARGE_BOARD),
+    "chess": classic("chess_v6", 1, 10, **LARGE_BOARD),
+    "kuhn_poker": spiel("kuhn_poker", 0.25),
+    "liars_dice": spiel("liars_dice(dice_sides=4)", 0),
 }
-PARTICLES = {
-    "speaker_listener": "mpe2.simple_speaker_listener_v4:parallel_env",
-    "adversary": "mpe2.simple_adversary_v3:parallel_env",
-}
-LEARNERS = ("ppo", "maddpg", "ddpg", "qmix", "vdn", "iql")
-SHORT = {name: dict.fromkeys(LEARNERS, 80_000) | {"ppo": 20_000} for name in PARTICLES}
-SHORT["speaker_listener"] |= {"maddpg": 20_000, "ddpg": 20_000}
-"""Steps. They are well short of the default budgets, to save time."""
+"""With 0 minutes, the budget is the default."""
 
 
-def against_random(run, player, games):
-    """By side: its score, and its payoff."""
-    sides, figures = list(sparring.list(run)["sides"]), {}
-    for index, side in enumerate(sides):
-        players = [player if other == side else "random" for other in sides]
-        played = sparring.match(run, *players, games=games, seed=FRESH_SEED)
-        score = played.get("score", 0.5)
-        figures[side] = (1 - score if index else score, played["payoffs"][side])
-    return figures
+class Clock:
+    """Counts only the time inside the calls that it makes."""
+
+    seconds = 0.0
+
+    def __call__(self, function, *arguments, **keywords):
+        started = time.perf_counter()
+        result = function(*arguments, **keywords)
+        self.seconds += time.perf_counter() - started
+        return result
 
 
-def boards(options, name):
-    (runs,) = train_all(options, BOARDS[name], {"ppo": {}}, judged=False).values()
-    found = [against_random(run, f"{run}@last", 1000) for run in runs]
-    rows = [[f"score as {side}", each([one[side][0] for one in found])] for side in found[0]]
-    rows += [[key, each([cost(run)[key] for run in runs], 0)] for key in ("steps", "training")]
-    print_table(name, ["figure", "each seed"], rows)
+def random_episode(env, clock, seed):
+    """Yields at each step."""
+    clock(env.reset, seed=seed)
+    while env.agents and not isinstance(env, AECEnv):
+        yield clock(env.step, {agent: env.action_space(agent).sample() for agent in env.agents})
+    while env.agents:
+        seen, _, terminated, truncated, _ = clock(env.last)
+        if terminated or truncated:
+            return
+        mask = seen["action_mask"].astype(np.int8)
+        yield clock(env.step, env.action_space(env.agent_selection).sample(mask))
 
 
-def particles(options, name):
-    variants = {one: {"learner.name": one, "run.steps": SHORT[name][one]} for one in LEARNERS}
-    trained, rows = train_all(options, PARTICLES[name], variants, judged=False), []
-    for learner, runs in trained.items():
-        found = [against_random(run, f"{run}@last", 200) for run in runs]
-        payoffs = [each([one[side][1] for one in found], 1) for side in found[0]]
-        rows.append([learner, *payoffs, each([cost(run)["training"] for run in runs], 0)])
-    chance = against_random(runs[0], "random", 200)
-    rows.append(["`random`", *(f"{payoff:.1f}" for _, payoff in chance.values()), ""])
-    print_table(name, ["learner", *chance, "training"], rows)
+def random_spiel_episode(game, clock, seed):
+    state, rng = clock(game.new_initial_state), np.random.default_rng(seed)
+    while not clock(state.is_terminal):
+        if clock(state.is_chance_node):
+            outcomes, chances = zip(*clock(state.chance_outcomes), strict=True)
+            clock(state.apply_action, rng.choice(outcomes, p=chances))
+        else:
+            clock(state.information_state_tensor)
+            yield clock(state.apply_action, rng.choice(clock(state.legal_actions)))
+
+
+def bare_rate(run):
+    game, clock, steps, end = open_game(run), Clock(), 0, time.monotonic() + BARE_SECONDS
+    is_spiel = hasattr(game, "original")
+    episode, env = (
+        (random_spiel_episode, game.original) if is_spiel else (random_episode, game.start())
+    )
+    while time.monotonic() < end:
+        steps += sum(1 for _ in episode(env, clock, steps))
+    return steps / clock.seconds
+
+
+def training_rate(run):
+    """Of the last two thirds, by when any workers have started."""
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    first, last = lines[len(lines) // 3], lines[-1]
+    return (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
+
+
+def skill(entry, run, player):
+    if entry.yardstick == "exploitability":
+        return sparring.exploit(player)["exploitability"]
+    spec, options = open_game(run).spec, {"games": entry.games, "seed": FRESH_SEED}
+    player = player if player == "random" else sparring.load(player, greedy=True)
+    if not spec.turn_based:
+        payoffs = sparring.match(run, *[player] * len(spec.sides), **options)["payoffs"]
+        return sum(payoffs[side.name] * len(side.agents) for side in spec.sides)
+    first, second = (
+        sparring.match(run, *seats, **options) for seats in ([player, "random"], ["random", player])
+    )
+    if "holdem" in entry.game:
+        return (first["payoffs"][spec.side_names[0]] + second["payoffs"][spec.side_names[1]]) / 2
+    return (first["score"] + 1 - second["score"]) / 2
+
+
+@contextmanager
+def pinned():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def row(options, name):
+    entry = ENTRIES[name]
+
+    def trained(label, minutes):
+        variant = {f"{name}-{label}": entry.settings | {"run.minutes": minutes}}
+        return next(iter(train_all(options, entry.game, variant, judged=False).values()))
+
+    runs = trained("two", entry.minutes)
+    with pinned():
+        short = trained("one", min(entry.minutes or 1, PINNED_MINUTES))
+        bare = bare_rate(runs[0])
+    one, two = (np.median([*map(training_rate, own)]) for own in (short, runs))
+    is_exact = entry.yardstick == "exploitability"
+    chance = skill(entry, runs[0], f"{runs[0]}@0" if is_exact else "random")
+    return [
+        name,
+        entry.yardstick,
+        each([skill(entry, run, f"{run}@last") for run in runs]),
+        f"{chance:.3f}",
+        each([cost(run)["training"] for run in runs], 0),
+        each([cost(run)["steps"] / 1000 for run in runs], 0),
+        f"{bare:,.0f}",
+        f"{one / bare:.0%}",
+        f"{two / one:.2f}",
+    ]
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, (*BOARDS, *PARTICLES))
-    for part in options.parts:
-        (boards if part in BOARDS else particles)(options, part)
+    options = arguments(__doc__, ENTRIES)
+    header = ["environment", "measure", "each seed", "random play", "seconds", "thousand steps"]
+    header += ["bare steps per second", "share on one core", "two cores over one"]
+    print_table("Outside games", header, (row(options, name) for name in options.parts))

@@ -26,11 +26,13 @@ GAMES = {
     "maddpg_spread": "simple_spread",
     "maddpg_tag": "simple_tag",
     "alphazero": "connect_four",
+    "cartpole": "CartPole-v1",
 }
 
 SKILL = {"ppo_spread": -12.0, "maddpg_spread": -14.0, "maddpg_tag": 2.5, "alphazero": 0.5}
 """The return per agent in `simple_spread`, touches on `bot:flee` in `simple_tag`, and the score of
 the network alone against `bot:four_ply`."""
+SKILL["cartpole"] = 475
 
 
 def falling(name, first, last):
@@ -53,6 +55,7 @@ SPARRING = {
         **{"learner.tau": 0.05, **falling("noise", 0.8, 0.4)},
     },
     "alphazero": {"steps": 600_000},
+    "cartpole": {"steps": 40_000},
 }
 """Changes to the recipes, which aim at more skill than the race asks for. They were chosen on other
 seeds. `steps` is the budget, over which rates are annealed."""
@@ -108,7 +111,14 @@ MCTX_OURS = {
     **{"batch_size": 1024, "sample_reuse": 6, "replay_size": 100_000, "value_weight": 3},
     **{"epsilon": 0.25, "td_lambda": 0.2, "temperature": 1.15},
 }
+# The defaults of Stable-Baselines3, and what RL Baselines3 Zoo has tuned for CartPole.
+SB3_SHIPPED = {"steps": 100_000, "worlds": 1, "rate": [3e-4, 3e-4], "clip": [0.2, 0.2]}
+SB3_ZOO = {
+    **{"steps": 100_000, "worlds": 8, "rate": [1e-3, 0], "clip": [0.2, 0], "n_steps": 32},
+    **{"batch_size": 256, "n_epochs": 20, "gamma": 0.98, "gae_lambda": 0.8},
+}
 PEERS = {
+    "cartpole": {"sb3-zoo": SB3_ZOO, "sb3-shipped": SB3_SHIPPED},
     "alphazero": {"mctx-ours-warm": MCTX_OURS},
     "ppo_spread": {"jax-ours": JAX_OURS, "jax-ours-warm": JAX_OURS, "jax-shipped": JAX_SHIPPED},
     **{
@@ -117,7 +127,7 @@ PEERS = {
     },
 }
 DRIVERS = {"sparring": "sparring_entry.py", "jax": "jax_ppo.py", "agilerl": "agilerl_maddpg.py"}
-DRIVERS["mctx"] = "mctx_alphazero.py"
+DRIVERS |= {"mctx": "mctx_alphazero.py", "sb3": "sb3_ppo.py"}
 OURS = ("sparring-cold", "sparring-warm")
 WARMING_STEPS = 20_000
 warmed = set()

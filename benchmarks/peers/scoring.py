@@ -52,6 +52,8 @@ class ArrayPlayer:
 
 @cache
 def _arena(game):
+    if "-v" in game:
+        return Arena(open_game("gymnasium:make", {"game.id": game}))
     is_particles = game.startswith("simple_")
     options = {"game.continuous_actions": game == "simple_tag"} if is_particles else {}
     return Arena(open_game(game, options))
@@ -70,10 +72,12 @@ def score(game, snapshot):
         if game == "connect_four":
             bot = find_player("bot:four_ply", arena.game, 1)
             return float(arena.versus(player, bot, (0, 1), EPISODES, FRESH_SEED).scores.mean())
+        if game == "CartPole-v1":  # Gymnasium's own criterion is over 100 episodes.
+            return float(arena.match([player], 100, FRESH_SEED).payoffs.mean())
         prey = [find_player("bot:flee", arena.game, 1)] if is_tag else []
         return float(arena.match([player, *prey], EPISODES, FRESH_SEED).payoffs[:, 0].mean())
 
-    if game == "connect_four":
+    if not game.startswith("simple_"):
         return play(True)
     # A touch pays the hunters 10.
     return play(True) / 10 if is_tag else max(play(True), play(False))

@@ -9,8 +9,15 @@ def main():
     entry = Entry()
     settings = vars(entry.settings)
     steps = settings.pop("steps")
+    is_gym = "-v" in entry.game
+    settings |= {"game.id": entry.game} if is_gym else {}
     sparring.train(
-        entry.game, out=entry.out, seed=entry.seed, steps=steps, settings=settings, quiet=True
+        "gymnasium:make" if is_gym else entry.game,
+        out=entry.out,
+        seed=entry.seed,
+        steps=steps,
+        settings=settings,
+        quiet=True,
     )
 
 

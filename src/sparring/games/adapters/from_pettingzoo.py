@@ -19,7 +19,7 @@ from sparring.engine.outside.luck import seeded
 from sparring.games.adapters.codec import MASK, Codec
 from sparring.games.adapters.describing import agent_of, describe, fitting_shrink, shrink_images
 from sparring.games.adapters.environments import EnvironmentCopy, state_size
-from sparring.games.adapters.guessing import guess_sides, has_winners, random_play
+from sparring.games.adapters.guessing import guess_sides, is_contest, random_play
 from sparring.games.adapters.offsets import Offset, Ranges
 from sparring.games.adapters.repeating import Seeding, find_seeding
 from sparring.games.adapters.spaces import LateMaskError
@@ -117,7 +117,9 @@ def environment_game(env: Any, start: Callable[[], Any], given: Assumptions) -> 
                 if sides is None:
                     sides, at_odds = guess_sides(trial, names, in_turns, deviations)
                 camps = [[*map(names.index, camp)] for camp in sides.values()]
-                zero_sum = at_odds and has_winners(trial, camps) if zero_sum is None else zero_sum
+                if zero_sum is None:
+                    longer = partial(random_play, game, longer=True)
+                    zero_sum = at_odds and is_contest(trial, camps, longer)
         except LateMaskError:
             return environment_game(env, start, given.model_copy(update={"optional_masks": True}))
     if seeding.warning:

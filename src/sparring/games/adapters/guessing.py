@@ -19,6 +19,8 @@ from sparring.spec.game import MAX_SIDES
 
 STEPS, EPISODES, SECONDS = 3000, 600, 30.0
 """Random play stops at whichever of these comes first."""
+LONGER, LONGER_SECONDS = 10, 10.0
+"""A second look at a contest has so many times the steps, and so much time."""
 DEVIATIONS = 4.0
 """A correlation counts if it is this many standard errors from zero."""
 REVERSALS = 5
@@ -44,10 +46,11 @@ class Trial(NamedTuple):
     pays_on_the_way: bool
 
 
-def random_play(game: Game, deviations: bool = False) -> Trial:
+def random_play(game: Game, deviations: bool = False, longer: bool = False) -> Trial:
     """With `deviations`, only one agent plays otherwise in the second twin: each pair's next."""
     seeds, rng = world_seeds(EPISODES // 2, 0), np.random.default_rng(0)
-    batch, deadline = game.batch(seeds[[0, 0]]), time.monotonic() + SECONDS
+    most, seconds = (LONGER * STEPS, LONGER_SECONDS) if longer else (STEPS, SECONDS)
+    batch, deadline = game.batch(seeds[[0, 0]]), time.monotonic() + seconds
     gaps, returns, steps, pays_on_the_way = list[np.ndarray](), list[np.ndarray](), 0, False
     finals, agents = list[np.ndarray](), np.arange(len(game.spec.agents))
     for pair, seed in enumerate(seeds):
@@ -72,7 +75,7 @@ def random_play(game: Game, deviations: bool = False) -> Trial:
         if batch.over.all() or not returns:
             returns.append(earned)
             finals.append(final)
-        if steps >= STEPS or not batch.over.all():
+        if steps >= most or not batch.over.all():
             break
     by_step = np.reshape(gaps, (-1, len(game.spec.agents)))
     return Trial(by_step, np.array(returns), np.array(finals), pays_on_the_way)
@@ -137,6 +140,16 @@ def _sides_by_rewards(
     varies, together = evidence.any(0), alike[:, None] == alike
     together[np.ix_(varies, varies)] |= _correlations(evidence[:, varies]) > TOGETHER
     return scipy.sparse.csgraph.connected_components(together)[1], False
+
+
+def is_contest(trial: Trial, camps: Camps, longer: Callable[[], Trial]) -> bool:
+    """Where the returns do not cancel, an outcome that is good for all may only have been rare."""
+    if not has_winners(trial, camps):
+        return False
+    if len(trial.returns) == EPISODES // 2 or _cancel(trial, camps, True):
+        return True
+    more = longer()
+    return len(more.returns) <= len(trial.returns) or has_winners(more, camps)
 
 
 def has_winners(trial: Trial, camps: Camps) -> bool:
