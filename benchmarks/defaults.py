@@ -13,8 +13,8 @@ import sparring
 from sparring.configuration.sources import open_game
 from sparring.players.lookup import find_player
 
-TUNED_ON = ("four_in_a_row", "tic_tac_toe", "goofspiel", "sumo")
-HELD_OUT = ("reversi", "liars_dice", "football", "coins")
+TUNED_ON = ("four_in_a_row", "tic_tac_toe", "goofspiel", "sumo", "reversi")
+HELD_OUT = ("hex", "liars_dice", "football", "coins")
 GAMES = 2000
 
 

@@ -41,7 +41,7 @@ def spiel(name, minutes):
     return Entry(f"openspiel:{name}", minutes, "exploitability", {})
 
 
-LARGE_BOARD = {"learner.network": "mlp", "learner.hidden": [64], "learner.epochs": 1}
+LARGE_BOARD = {"learner.optimiser": "adam", "learner.critic": "trunk", "learner.epochs": 1}
 ENTRIES = {
     "CartPole": gym("CartPole-v1", 0.25, "return; 475 solves it"),
     "Acrobot": gym("Acrobot-v1", 0.25, "return; -100 solves it"),
