@@ -87,3 +87,26 @@ def test_each_copy_can_have_a_number_of_its_own():
     for _ in range(2):
         load_game(f"{HERE}:numbered").batch(world_seeds(3, 0))
     assert len(NUMBERS) == len(set(NUMBERS)) >= 6
+
+
+class Picnic(Echoes):
+    """After 5 steps one of the two may get the food. Now and then they share it."""
+
+    def __init__(self, shared: float = 0.0):
+        self.shared = shared
+
+    def reset(self, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, actions):
+        self.steps += 1
+        shares = [0.5, 0.5] if self.np_random.random() < self.shared else np.eye(3)[actions[0], :2]
+        return self.words, [x * (self.steps == 5) for x in shares], self.steps == 5, False, {}
+
+
+@pytest.mark.parametrize("shared", [0, 0.02])
+def test_a_rare_outcome_that_pays_both_shows_that_a_game_is_no_contest(shared, monkeypatch):
+    monkeypatch.setattr("sparring.games.adapters.guessing.STEPS", 200)
+    assumed = load_game(f"{HERE}:Picnic", shared=shared).assumed
+    assert (len(assumed.sides), assumed.zero_sum) == (2, not shared)

@@ -148,9 +148,9 @@ GIVEN = {"game.assume": {"sides": {"team": ["agent"]}, "zero_sum": False}}
 @pytest.mark.parametrize(
     ("shape", "dtype", "grid", "network"),
     [
-        ((6, 7, 2), np.uint8, Grid(2, 6, 7, True), "conv"),
+        ((6, 7, 2), np.uint8, Grid(2, 6, 7, True), "mlp"),
         ((4, 40, 40), np.uint8, Grid(4, 40, 40), "conv"),
-        ((8, 8, 20), np.uint8, Grid(20, 8, 8, True), "conv"),
+        ((11, 11, 20), np.uint8, Grid(20, 11, 11, True), "conv"),
         ((3, 3, 2), np.uint8, Grid(2, 3, 3, True), "mlp"),
         ((5, 5), np.float32, None, "mlp"),
     ],

@@ -24,6 +24,8 @@ KNOCKED_OUT = -1e15
 MANY_AGENTS = 8
 SMALLEST_BOARD = 4
 """On a narrower one, a convolution sees nearly all of it at once, and has nothing to share."""
+DENSE_CELLS = 100
+"""On a board of no more, a dense network is many times quicker, and so stronger at equal time."""
 
 
 class Cost(NamedTuple):
@@ -163,6 +165,7 @@ class Game:
         """The recipes that it shares with other games, from the most general."""
         views = {agent.observation for agent in self.spec.agents}
         grids = [part.grid for part in views.pop() if isinstance(part, Field) and part.grid]
+        grids = [grid for grid in grids if grid.height * grid.width > DENSE_CELLS]
         if views or not any(min(grid.height, grid.width) >= SMALLEST_BOARD for grid in grids):
             return ()
         if not any(grid.is_image for grid in grids):
