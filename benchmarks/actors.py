@@ -1,19 +1,21 @@
-"""Training on Ray actors: what eight give over one, and where one learner saturates."""
+"""PPO on Ray actors: what two give over one, and from the measured costs, what many would.
 
+Every actor is on this computer, with one thread.
+"""
+
+import pickle
 import tempfile
 import time
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
-from common import arguments, print_table
-from simulator import SECONDS_PER_STEP
+from common import arguments, each, print_table
 
-from sparring.cluster.collector import RemoteCollector
+from sparring.cluster import shards
 from sparring.cluster.connection import connected
-from sparring.cluster.hosts import actors_for
-from sparring.cluster.segments import Order
-from sparring.cluster.worker import Post, RolloutWorker
+from sparring.cluster.hosts import Job, actors_for
 from sparring.configuration.sources import open_setup
 from sparring.spec.schedule import Progress
 from sparring.training.folders import create_run
@@ -21,82 +23,80 @@ from sparring.training.machine import tuned
 from sparring.training.trainer import Trainer
 
 SIMULATOR = f"{Path(__file__).with_name('simulator.py')}:make"
-NOW = Progress(10**6, 0.5)
+NOW, TURNS, LONGEST = Progress(10**6, 0.5), 3, 1000
+BYTES_PER_SECOND = 10e9 / 8
+"""Of the network that the table for many actors assumes."""
 
 
 @contextmanager
-def camp_on(game, actors, **own):
+def trainer_on(game, actors, **own):
     setup = open_setup(game, {"league.name": "latest", "run.actors": actors, **own})
     with tempfile.TemporaryDirectory() as place:
         folder = create_run(Path(place) / "run", setup)
         with actors_for(setup.config.run, [folder]) as cluster:
-            yield Trainer(setup.game, setup.config, None, remote=partial(RemoteCollector, cluster))
+            remote = cluster and partial(shards.on_actors, cluster)
+            trainer = Trainer(setup.game, setup.config, None, remote=remote)
+            timed(trainer, 2)
+            yield trainer
 
 
-def timed(trainer, turns):
-    """Seconds for each game step, on the clock and of this process, after as many turns untimed."""
-    for _ in range(2):
-        started = time.perf_counter(), time.process_time()
-        left = turns
-        while left:
-            left -= trainer.step(NOW, left)
-    steps = turns * trainer.config.run.worlds
-    return (time.perf_counter() - started[0]) / steps, (time.process_time() - started[1]) / steps
+def timed(trainer, updates):
+    """Steps per second, and this process's own seconds for each update."""
+    (learner,), steps = trainer.learners, 0
+    started, last = (time.perf_counter(), time.process_time()), learner.version + updates
+    while learner.version < last:
+        steps += trainer.step(NOW, LONGEST) * trainer.config.run.worlds
+    return steps / (time.perf_counter() - started[0]), (time.process_time() - started[1]) / updates
 
 
-def scaling():
-    """Returns what one actor's segment costs the learner, whatever is in it."""
-    seconds = {}
+def bytes_of_an_update(trainer):
+    """To and from the second actor, which unlike the first sends no weights home."""
+    sizes, attempt = [], Job.attempt
+
+    def weighed(job):
+        reply = attempt(job)
+        sizes.append(len(pickle.dumps((job._call, reply))))
+        return reply
+
+    with patch.object(Job, "attempt", weighed):
+        timed(trainer, 1)
+    return sum(sizes[1::2]) + len(pickle.dumps(trainer.learners[0].shared_arrays()))
+
+
+def duel():
+    with trainer_on("duel", 0) as none, trainer_on("duel", 1) as one, trainer_on("duel", 2) as two:
+        turns = [[timed(trainer, 30) for trainer in (none, one, two)] for _ in range(TURNS)]
+        size, batch = bytes_of_an_update(two), 4096
+    rates = [[turn[actors][0] for turn in turns] for actors in range(3)]
+    rows = [[n, each(own, 0), f"{sum(own) / sum(rates[1]):.2f}"] for n, own in enumerate(rates)]
+    print_table("The duel", ["actors", "steps per second, in turns", "over one actor"], rows)
+
+    work = batch * TURNS / sum(rates[1])
+    serving = sum(turn[2][1] for turn in turns) / TURNS / 2
+    each_actor = serving + size / BYTES_PER_SECOND
+    print(f"\nAn update takes an actor {work * 1e3:.0f} ms for {batch:,} steps. Each actor costs")
+    print(f"the training process {serving * 1e3:.1f} ms of it, and {size / 1e6:.1f} MB of traffic.")
+    rows = [
+        [f"{n:,}", *(f"{n * k * batch / (k * work + n * each_actor):,.0f}" for k in (1, 16))]
+        for n in (2, 64, 1000)
+    ]
+    header = ["actors", f"with {batch:,} steps each in a batch", f"with {16 * batch:,}"]
+    print_table("Steps per second, worked out", header, rows)
+
+
+def simulator():
+    rates = {}
     for actors in (1, 8):
-        with camp_on(SIMULATOR, actors, **{"run.worlds": 8, "learner.batch_size": 128}) as trainer:
-            seconds[actors] = timed(trainer, 32 * actors)
-    rows = [[n, f"{1 / s:.0f}", f"{seconds[1][0] / s:.2f}"] for n, (s, _) in seconds.items()]
-    print_table("A game that waits", ["actors", "steps per second", "ratio"], rows)
-    steps_per_order = trainer.config.run.worlds * (trainer.config.run.policy_lag // 2)
-    return (seconds[8][1] - seconds[1][1]) * steps_per_order / 7
-
-
-def costs(game):
-    """For each game step: an actor's seconds, the learner's seconds, and the bytes between them."""
-    with camp_on(game, 1) as trainer:
-        learning = timed(trainer, 128)[1]
-    run, learners = trainer.config.run, trainer.learners
-    worker = RolloutWorker(
-        trainer.game, trainer.config, None, Post((), trainer.config.league, 0, run.worlds)
-    )
-    policies, lineups = (
-        [one.explorer.policy_arrays() for one in learners],
-        [trainer.league.draw(NOW)],
-    )
-    order = Order(64, (NOW.steps, NOW.progress), policies, [0] * len(learners), lineups)
-    worker.play(order)
-    started, steps = time.process_time(), order.steps * run.worlds
-    size = sum(array.nbytes for array in worker.play(order).arrays.values())
-    return (time.process_time() - started) / steps, learning, size / steps
-
-
-def saturation(per_segment):
-    """An actor with one world of a simulator sends a segment for each 8 steps."""
-    measured = {game: costs(game) for game in ("simple_spread", "simple_tag", "duel")}
-    rows = [(f"`{game}`", *figures) for game, figures in measured.items()]
-    playing, learning, size = measured["duel"]
-    slow = (playing + SECONDS_PER_STEP, learning + per_segment / 8, size)
-    rows.append(("`duel`, if each step waited 20 ms", *slow))
-    print_table(
-        f"One learner, which a segment costs {per_segment * 1e3:.2f} ms",
-        ["game", "actor, µs", "learner, µs", "kB", "actors to saturate", "at 8, 64 and 1,000"],
-        [
-            [
-                name,
-                *(f"{x:,.1f}" for x in (play * 1e6, learn * 1e6, size / 1e3, play / learn)),
-                "; ".join(f"{min(n / play, 1 / learn):,.0f}" for n in (8, 64, 1000)),
-            ]
-            for name, play, learn, size in rows
-        ],
-    )
+        own = {"run.worlds": 8, "learner.batch_size": 256}
+        with trainer_on(SIMULATOR, actors, **own) as trainer:
+            rates[actors] = timed(trainer, actors)[0]
+    rows = [[n, f"{rate:.0f}", f"{rate / rates[1]:.2f}"] for n, rate in rates.items()]
+    print_table("A game whose step waits 20 ms", ["actors", "steps per second", "ratio"], rows)
 
 
 if __name__ == "__main__":
-    arguments(__doc__, ())
+    parts = {part.__name__: part for part in (duel, simulator)}
+    options = arguments(__doc__, parts)
     with tuned(1), connected("local"):
-        saturation(scaling())
+        for name in options.parts:
+            parts[name]()

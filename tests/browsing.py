@@ -1,4 +1,4 @@
-"""Real Chromium, for the tests of pages."""
+"""Real browsers, for the tests of pages."""
 
 import shutil
 from contextlib import contextmanager
@@ -6,15 +6,20 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
-
-needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
+PROGRAMS = {
+    "chromium": ["chromium", "chromium-browser", "chrome"],
+    "firefox": ["firefox-esr", "firefox"],
+}
 
 
 @contextmanager
-def chromium():
+def launched(name):
+    """The computer's own build. Playwright drives Firefox's through WebDriver BiDi."""
+    if not (path := next(filter(None, map(shutil.which, PROGRAMS[name])), None)):
+        pytest.skip(f"{name} is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        channel = "moz-firefox" if name == "firefox" else None
+        yield getattr(playwright, name).launch(executable_path=path, channel=channel)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from types import SimpleNamespace
 
 import pytest
-from browsing import CHROMIUM, chromium
+from browsing import PROGRAMS, launched
 from helpers import rewrite_settings
 
 import sparring
@@ -45,11 +45,9 @@ def make(drawn: bool = True):
 """
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if CHROMIUM is None:
-        pytest.skip("Chromium is not on PATH")
-    with chromium() as browser:
+@pytest.fixture(scope="module", params=PROGRAMS)
+def browser(request):
+    with launched(request.param) as browser:
         yield browser
 
 

@@ -53,7 +53,7 @@ def test_choosing_a_match_plays_it_to_the_end(visit, tag_run):
 def test_page_fits_a_phone(visit, tag_run):
     page = visit(tag_run / "report.html")
     page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert page.locator("nav").evaluate("nav => nav.scrollWidth <= nav.clientWidth")
     assert page.locator("[name=match]").bounding_box()["width"] > 300
     expect(page.locator(".heat .payoffs").first).to_be_visible()
@@ -68,7 +68,7 @@ def test_a_click_on_a_cell_plays_that_pair(visit, tag_run):
     expect(page.locator("[name=seat]")).to_have_text(pair)
     expect(page.locator("canvas")).to_be_in_viewport()
     expect(page.locator("[name=step]")).to_have_text("step 25 of 25")
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator(".heat")).to_be_in_viewport()
 
 

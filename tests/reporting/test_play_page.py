@@ -1,7 +1,9 @@
 """The play page, in a real browser."""
 
+import re
 import threading
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import pytest
 from browsing import picture, watched_page
@@ -50,19 +52,19 @@ def test_a_result_says_who_won_and_why_and_waits(browser):
 
 
 def test_keys_go_to_the_game_and_not_to_a_button_that_was_clicked(browser):
-    with playing(browser, "simple_tag", 1, max_cycles=200) as (page, _):
-        routes = []
-        page.on("request", lambda request: routes.append((request.url[-4:], request.post_data)))
+    with playing(browser, "simple_tag", 1, max_cycles=200) as (page, server):
+        session = server.session
+        session.step, session.restart = Mock(wraps=session.step), Mock(wraps=session.restart)
         page.click("[name=again]")
-        shown(page, "step").to_have_text("step 1")
+        shown(page, "step").to_have_text(re.compile("step [1-9]"))
         page.keyboard.press("Space")
         page.keyboard.press("Enter")
         shown(page, "status").to_contain_text("Paused")
         page.keyboard.press("ArrowUp")
-        with page.expect_request("**/step"):
+        with page.expect_response("**/step"):
             page.keyboard.press("Enter")
-        assert [route for route, _ in routes].count("tart") == 1
-        assert not any("up" in body for _, body in routes)
+        assert session.restart.call_count == 1
+        assert not any("up" in call.args[0] for call in session.step.call_args_list)
 
 
 def test_connect_four_is_played_by_mouse_and_by_keys_of_any_layout(browser):

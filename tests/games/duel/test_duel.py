@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from browsing import chromium, needs_chromium, picture, watched_page
+from browsing import launched, picture, watched_page
 from helpers import command, make_trainer, player_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -401,13 +401,12 @@ def test_whatever_keys_are_held_the_action_is_legal_and_every_button_can_be_pres
     assert pressed == {A.IDLE, *range(A.MOVE, A.RECALL + 1)}
 
 
-@needs_chromium
 def test_a_person_plays_some_seconds_against_the_shipped_player_in_a_browser():
     arguments = command("play", "duel", "--no-browser")
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(found[0] for line in server.stderr if (found := re.search(r"http\S+", line)))
-            with chromium() as browser, watched_page(browser, url) as page:
+            with launched("chromium") as browser, watched_page(browser, url) as page:
                 page.goto(url)
                 expect(page.locator("[name=seat]")).to_have_text(["you", "shipped:marksman"])
                 expect(page.locator(".keys")).to_contain_text("attack the weakest minion")
