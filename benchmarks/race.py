@@ -55,7 +55,7 @@ SPARRING = {
         **{"learner.tau": 0.05, **falling("noise", 0.8, 0.4)},
     },
     "alphazero": {"steps": 600_000},
-    "cartpole": {"steps": 40_000},
+    "cartpole": {"steps": 40_000, "learner.batch_size": 512, "learner.critic": "trunk"},
 }
 """Changes to the recipes, which aim at more skill than the race asks for. They were chosen on other
 seeds. `steps` is the budget, over which rates are annealed."""
