@@ -45,6 +45,7 @@ def arguments(about, parts):
     parser.add_argument("--out", type=Path, default=Path("runs/benchmarks"))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="Runs at once, on one thread each.")
+    parser.add_argument("--threads", type=int, default=0, help="Of a run alone. 0 is every core.")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
@@ -64,7 +65,7 @@ def train_all(options, game, variants, judged=True):
         ]
         for name in variants
     }
-    threads = {"run.threads": 1} if options.jobs > 1 else {}
+    threads = {"run.threads": 1 if options.jobs > 1 else options.threads}
     jobs = [
         (game, path, {**variants[name], **threads, "run.seed": seed}, judged)
         for name, paths in runs.items()

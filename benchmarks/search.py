@@ -22,7 +22,9 @@ from sparring.games import load_game
 from sparring.players.lookup import find_player
 
 GAME, THEIRS = load_game("connect_four"), pyspiel.load_game("connect_four")
-MINUTES, SIMULATIONS = 5, 10_000
+SIMULATIONS = 10_000
+STEPS = {"alphazero": 9_000_000, "ppo": 60_000_000}
+"""They take about the same time."""
 AGENT = Path(__file__).parents[1] / "examples" / "connectx_agent.py"
 KAGGLE = """
 import json, sys
@@ -82,7 +84,7 @@ def against_four_ply(name):
 
 
 def runs_of(options, learner):
-    settings = {"learner.name": learner, "run.minutes": MINUTES}
+    settings = {"learner.name": learner, "run.steps": STEPS[learner]}
     return train_all(options, "connect_four", {learner: settings}, judged=False)[learner]
 
 
@@ -104,7 +106,7 @@ def ppo(options):
 
 def entry(options, games=20):
     found = []
-    for run in runs_of(options, "ppo"):
+    for run in runs_of(options, "alphazero"):
         with tempfile.TemporaryDirectory() as folder:
             file = sparring.export(f"{run}@last", Path(folder, "player.py"), format="python")
             file.write_text(file.read_text() + AGENT.read_text())

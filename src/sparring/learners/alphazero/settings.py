@@ -19,7 +19,7 @@ class AlphaZeroSettings(LearnerSettings):
     """The learner."""
     network: Literal["mlp", "conv", "residual"] = "mlp"
     """mlp; conv, for boards; or residual."""
-    hidden: Widths = Field(default=[128, 128, 128])
+    hidden: Widths = Field(default=[256, 128, 128])
     """The widths of each network's hidden layers."""
     learning_rate: ScheduledAmount = falling(8e-3, 2e-4)
     """SOAP's learning rate."""
