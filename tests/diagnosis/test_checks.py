@@ -222,3 +222,10 @@ def test_empty_figures_give_no_finding(value):
     assert kinds == ["no_reward"] * (value == 0)
     assert found(setup, {}) == []
     assert diagnose(setup.game, setup.config, []) == []
+
+
+@pytest.mark.parametrize("episodes", [0, 1])
+def test_no_reward_waits_for_a_game_that_pays_at_its_end(episodes):
+    setup = setup_of("connect_four", "alphazero", ("run.worlds", 4096))
+    findings = found(setup, {"largest_reward": 0, "episodes": episodes})
+    assert [one.kind for one in findings] == ["no_reward"] * episodes

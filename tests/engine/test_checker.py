@@ -96,3 +96,28 @@ def test_a_field_too_large_for_its_changes_to_show_is_named(starter, caplog):
         "view.cheese is about 1.7e+09, where a view's 32 bits move in steps of 128" in caplog.text
     )
     assert len(caplog.records) == 1
+
+
+def board_with(tmp_path, old, new):
+    path = sparring.new_game(tmp_path / "stones", board=True)[0]
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    return f"{path}:make"
+
+
+def test_a_game_of_turns_in_which_nobody_waits_is_refused(tmp_path):
+    game = board_with(tmp_path, "    world.acts[to], world.acts[1 - to] = True, False\n", "")
+    with pytest.raises(GameError, match=r"every agent acts at every step.*world\.acts"):
+        check_rules(load_game(game))
+
+
+def test_a_match_refuses_a_bot_that_does_not_set_its_action(tmp_path):
+    game = board_with(tmp_path, "best, action.cell = worth, cell", "best = worth")
+    with pytest.raises(GameError, match=r"not a legal cell\. A bot sets action\.cell"):
+        sparring.match(game, "random", "bot:greedy", games=2)
+
+
+@pytest.mark.parametrize("bots", ['{"greedy": greedy}', "[greedy]"])
+def test_bots_of_another_form_are_told_the_right_one(tmp_path, bots):
+    with pytest.raises(GameError, match="bots is a list of Bot"):
+        load_game(board_with(tmp_path, '[Bot("greedy", greedy)]', bots))

@@ -108,7 +108,10 @@ def test_the_file_fits_its_limit_says_what_that_costs_and_needs_no_package(tmp_p
     last, out = f"{run.path}@last", tmp_path / "entry.py"
     with pytest.raises(UserError, match="Raise --kilobytes"):
         sparring.export(last, out, format="python", kilobytes=5)
-    assert sparring.export(last, out, format="python", kilobytes=21).stat().st_size <= 21_000
+    assert sparring.export(last, out, kilobytes=22).stat().st_size <= 22_000
+    assert """# The observation of 'a' or 'b' is {"observation": one flat""" in out.read_text()
+    with pytest.raises(ValueError, match=r"keys \[.*'observation'.*top of this file"):
+        runpy.run_path(str(out))["Player"]().act({"a": [0] * 15})
     assert "differs from the original's at" in caplog.text and "of score" in caplog.text
     with pytest.raises(UserError, match="never overwritten"):
         sparring.export(last, out, format="python")

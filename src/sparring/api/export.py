@@ -33,6 +33,7 @@ from sparring.training.folders import free_path
 from sparring.training.machine import tuned
 
 Format = Literal["onnx", "python", "c"]
+_BY_SUFFIX: dict[str, Format] = {".py": "python", ".h": "c"}
 
 
 @takes_trust
@@ -40,16 +41,18 @@ def export(
     player: PlayerLike,
     out: StrPath,
     *,
-    format: Format = "onnx",
+    format: Format | None = None,
     kilobytes: int = 100,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
 ) -> Path:
     """Writes a new folder for ONNX Runtime, or one file of Python or C within `kilobytes`.
 
+    Without a `format`, an `out` that ends in .py is Python, one in .h is C, and any other ONNX.
     The only setting that has an effect is `judge.mask_rules`, and only on ONNX.
     """
     name, limit = run_name(player), 1000 * whole_number("kilobytes", kilobytes, 1, 100_000)
+    format = format or _BY_SUFFIX.get(Path(out).suffix, "onnx")
     if format not in get_args(Format):
         raise unknown(format, "a format", get_args(Format))
     if is_search(name):

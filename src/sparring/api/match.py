@@ -50,6 +50,7 @@ def match(
 
     result: dict[str, Any] = {"games": games, "payoffs": by_side(payoffs.mean(0).tolist())}
     if len(sides) > 1:
+        result["seats_rotate"] = played.spec.symmetric
         result["payoff_intervals"] = by_side(map(payoff_interval, payoffs.T))
     if stakes.has_winners:
         assert places is not None

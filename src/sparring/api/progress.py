@@ -70,9 +70,9 @@ class Display:
         elif budget.is_spent or budget.seconds - self._printed_at >= SECONDS_BETWEEN_LINES:
             self._printed_at = budget.seconds
             sides = [
-                f"{side}: "
-                + ", ".join(f"{name} {value}" for name, value in _cells(figures).items())
+                f"{side}: " + ", ".join(f"{name} {value}" for name, value in cells.items())
                 for side, figures in self._figures.items()
+                if (cells := _cells(figures))
             ]
             self._say(" | ".join([status, *sides]))
         if (round_ := int(budget.share * EXAMINATIONS)) > self._examined:

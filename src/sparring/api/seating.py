@@ -6,9 +6,11 @@ from typing import Any
 
 from sparring.configuration.sources import chosen_options, open_game
 from sparring.configuration.trained_with import options_to_take, origins_of, tell_differences
+from sparring.engine.checker import check_bot
 from sparring.engine.contract import Game
+from sparring.games.registry import has_own_code
 from sparring.players.base import Player
-from sparring.players.lookup import find_player, is_script
+from sparring.players.lookup import BOT, find_player, is_script
 from sparring.players.mask_rules import under_rules
 from sparring.spec.errors import UserError
 from sparring.store.folder import StrPath
@@ -22,10 +24,14 @@ def seat_players(game: Game, names: Sequence[str], mask_rules: Sequence[str]) ->
             f"{game.label} takes one player for each of its sides ({', '.join(sides)}), "
             f"but was given {len(names)}."
         )
-    return [
+    players = [
         under_rules(find_player(name, game, side), game, () if is_script(name) else mask_rules)
         for side, name in enumerate(names)
     ]
+    for side, name in enumerate(names):
+        if name.startswith(BOT) and has_own_code(game):
+            check_bot(game, game.bots_for(side)[name.removeprefix(BOT)], side)
+    return players
 
 
 def game_for(

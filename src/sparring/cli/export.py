@@ -11,7 +11,12 @@ from sparring.cli import options
 def export(
     player: Annotated[str, typer.Argument(metavar="PLAYER", help="DIR, DIR@last or DIR@STEP.")],
     out: Annotated[str, typer.Option(metavar="PATH", help="A new folder for ONNX, or a new file.")],
-    format: Annotated[str, typer.Option(metavar="NAME", help="onnx, python or c.")] = "onnx",
+    format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="onnx, python or c. By default, what --out's suffix says."
+        ),
+    ] = None,
     kilobytes: Annotated[int, typer.Option(help="The most that a file of code may take.")] = 100,
     pairs: options.Set = None,
     trust_code: options.TrustCode = False,

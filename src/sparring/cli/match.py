@@ -25,7 +25,10 @@ def match(
 
 
 def _in_words(result: dict[str, Any], players: list[str]) -> str:
-    lines = [f"{result['games']:,} games."]
+    rotates = result.get("seats_rotate")
+    lines = [
+        f"{result['games']:,} games{', with each player in each seat in turn' if rotates else ''}."
+    ]
     if "score" in result:
         lines[0] += (
             f" {players[0]} won {result['wins']}, drew {result['draws']}"
@@ -34,7 +37,8 @@ def _in_words(result: dict[str, Any], players: list[str]) -> str:
         )
     for player, (side, payoff) in zip(players, result["payoffs"].items(), strict=True):
         interval = result.get("payoff_intervals", {}).get(side)
-        lines.append(f"{player} ({side}): payoff per agent {words.with_interval(payoff, interval)}")
+        who = player if rotates else f"{player} ({side})"
+        lines.append(f"{who}: payoff per agent {words.with_interval(payoff, interval)}")
         if "win_rates" in result:
             place = words.with_interval(result["places"][side], result["place_intervals"][side], 2)
             lines[-1] += f", mean place {place}, sole first in {result['win_rates'][side]:.1%}"

@@ -13,8 +13,8 @@ EXPLOITER = "exploiter"
 
 
 def with_interval(value: float, interval: list[float] | None, digits: int = 3) -> str:
-    bounds = f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else ""
-    return f"{value:.{digits}f}{bounds}"
+    bounds = f" [{interval[0]:z.{digits}f}, {interval[1]:z.{digits}f}]" if interval else ""
+    return f"{value:z.{digits}f}{bounds}"
 
 
 def figures_in_words(figures: dict[str, Any]) -> str:
@@ -38,7 +38,8 @@ def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str
         whose = "" if verdict["kind"] != "asymmetric" else f" {side}"
         met = "" if verdict["kind"] == "one-sided" else "against the finalists"
         warnings += [f"WARNING{whose and f' for{whose}'}: {text}" for text in best["warnings"]]
-        audits += [_audit(entry["audit"], whose, verdict["measure"])] if entry["audit"] else []
+        if audit := entry["audit"]:
+            audits.append(_audit(audit, whose, verdict["measure"], "" if whose else best["name"]))
         lines.append(f"Best{whose}: {_player(best)}. {best['why']}")
         lines += [f"It is {search_level(entry['search'])}."] if entry["search"] else []
         rows = {f"{met or 'on fresh games'}": best}
@@ -72,15 +73,20 @@ def verdict_in_words(verdict: dict[str, Any], with_ranking: bool = False) -> str
     return "\n".join([*warnings, *audits, *lines, *verdict["notes"]])
 
 
-def _audit(audit: dict[str, Any], whose: str, measure: str) -> str:
+def _audit(audit: dict[str, Any], whose: str, measure: str, best: str) -> str:
     if audit["method"] == "exact":
         return f"Audit: an exact best response gains {audit['gain']:.4f} against the best{whose}."
     gain, merit = with_interval(audit["gain"], audit["gain_interval"], 2), audit[measure]
-    trained = f"an exploiter, trained for {audit['steps']:,} steps,"
-    who = trained if audit["by"] == EXPLOITER else audit["by"]
-    line = f"Audit: {who} has a {measure} of {merit:.2f} against the best{whose or ' player'}"
-    rest = "" if audit["by"] == EXPLOITER else f" {trained.capitalize()} got no more."
-    return f"{line}, a gain of {gain}.{rest}"
+    trained, against = f"trained for {audit['steps']:,} steps", f"the best{whose or ' player'}"
+    result = f"has a {measure} of {merit:.2f} against {against}"
+    gained = f"That is {gain} more than the run's own opponent gets."
+    if audit["by"] == EXPLOITER:
+        return f"Audit: an exploiter, {trained}, {result}. {gained}"
+    if audit["by"] == best:
+        return (
+            f"Audit: an exploiter, {trained}, did no better against {against} than its copy does."
+        )
+    return f"Audit: {audit['by']} {result}. {gained} An exploiter, {trained}, did no better."
 
 
 def _together(figures: dict[str, Any]) -> list[str]:

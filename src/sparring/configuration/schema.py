@@ -28,7 +28,7 @@ class RunSettings(Settings):
     steps: Annotated[int, Field(ge=1, le=10**13)] = 1_000_000
     """The budget, in game steps summed over worlds."""
     minutes: Annotated[float, Field(ge=0)] = 0.0
-    """If not 0, the budget is this much training time instead."""
+    """If not 0, the budget is this much training time instead. Compiling does not count."""
     worlds: Annotated[int, Field(ge=1, le=65_536)] = 128
     """Worlds that are played side by side."""
     threads: Annotated[int, Field(ge=0, le=1024)] = 0

@@ -16,6 +16,8 @@ CENSORING = 0.25
 UNBEATABLE = 0.02
 """An exact weakness below this share of the largest reward leaves nothing to learn."""
 ROUNDING = 1e-5
+LONG_WAIT = 100
+"""Steps of each world. Until then, a game that has not ended yet may pay at its end."""
 
 Player = Mapping[str, Any]
 
@@ -28,7 +30,12 @@ def no_reward(run: History) -> Found | None:
     # The largest reward is of the watched worlds and the living. Returns are of all.
     if not unweighted and any(known(run.series(key)).any() for key in ("return", "payoff")):
         return None
-    if not (unweighted or run.now.progress >= 0.25 or known(run.series("episodes")).sum() >= 100):
+    episodes, each_world = (
+        known(run.series("episodes")).sum(),
+        run.now.steps / run.config.run.worlds,
+    )
+    is_late = run.now.progress >= 0.25 and (episodes or each_world >= LONG_WAIT)
+    if not (unweighted or is_late or episodes >= 100):
         return None
     return Found(
         "Its rewards are all zero",

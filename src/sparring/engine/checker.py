@@ -37,6 +37,33 @@ def check_rules(game: Game) -> None:
         warn_of_coarse_fields(game.spec, np.concatenate([outputs[0] for outputs in trace]))
         for _ in _play(Batch(game, seeds), len(trace)):
             pass
+        if game.turn_based and len(game.spec.agents) > 1:
+            _require_turns(Batch(game, seeds))
+
+
+def check_bot(game: Game, bot: Bot, side: int) -> None:
+    """Plays it against random moves, compiled, and raises a GameError at an illegal action."""
+    batch, rng = Batch(game, world_seeds(1, 0)), np.random.default_rng(0)
+    for _ in range(min(WORLDS * game.max_steps, MAX_STEPS)):
+        batch.actions[:] = batch.layout.random_actions(slice(None), batch.masks, rng)
+        _check_bot(batch, bot, side, 0)
+        batch.step()
+        batch.restart()
+
+
+def _require_turns(batch: Batch) -> None:
+    """Otherwise a learner takes the moves that the rules ignore for its own, and learns little."""
+    rng = np.random.default_rng(0)
+    for _ in range(MAX_STEPS):
+        if not batch.acts[~batch.over].all():
+            return
+        if batch.over.all():
+            raise GameError(
+                "The game is turn_based, but every agent acts at every step. In reset and step, "
+                "set world.acts[me] to True for whoever moves next, and to False for the others."
+            )
+        batch.actions[:] = batch.layout.random_actions(slice(None), batch.masks, rng)
+        batch.step()
 
 
 def uneven_terms(game: Game, side: int) -> set[str]:
@@ -85,7 +112,7 @@ def _check_bot(batch: Batch, bot: Bot, side: int, world: int) -> None:
         action, name = batch.actions[world, agent], batch.spec.agents[agent].name
         where = f"At step {batch.steps[world]}, bot:{bot.name} chose {action.tolist()} for {name}"
         if head := layout.illegal_head(agent, action, batch.masks[world, agent]):
-            raise GameError(f"{where}, which is not a legal {head}.")
+            raise GameError(f"{where}, which is not a legal {head}. A bot sets action.{head}.")
         if (action < layout.low[agent] - 1e-4).any() or (action > layout.high[agent] + 1e-4).any():
             bounds = f"{layout.low[agent].tolist()} to {layout.high[agent].tolist()}"
             raise GameError(f"{where}, which is outside the bounds {bounds}.")

@@ -124,6 +124,8 @@ class Game:
     """The sides of the Python players that a run's settings name."""
 
     def __post_init__(self) -> None:
+        if not all(isinstance(bot, Bot) for bot in self.bots):
+            raise GameError('bots is a list of Bot, as in bots=[Bot("greedy", greedy)].')
         for role, rule in self._entries().items():
             require_function(rule, role)
         if self.mask_rules and self.legal is None:

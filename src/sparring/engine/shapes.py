@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Colour = int | Literal["obstacle", "goal", "neutral", "cover", "ink"]
-"""A side's index, or a role. The viewer picks the hues."""
+PlainColour = Literal[
+    "black", "white", "grey", "gray", "red", "green", "blue", "yellow", "orange", "purple", "brown"
+]
+Colour = int | Literal["obstacle", "goal", "neutral", "cover", "ink"] | PlainColour
+"""A side's index or a role, for which the viewer picks the hue, or a plain colour."""
 
 
 @dataclass(frozen=True)

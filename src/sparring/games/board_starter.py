@@ -6,6 +6,7 @@ from sparring.games import (
     DRAW,
     Agent,
     Bar,
+    Bot,
     Circle,
     Controls,
     Discrete,
@@ -17,6 +18,7 @@ from sparring.games import (
     Side,
     Term,
     finish,
+    uniform,
 )
 
 SIZE, LINE = 5, 4
@@ -37,6 +39,7 @@ def is_line(world: Record, row: int, column: int) -> bool:
 
 
 def pass_turn(world: Record, to: int) -> None:
+    """To let a player move twice, pass the turn to that player again."""
     world.turn = to
     world.acts[to], world.acts[1 - to] = True, False
 
@@ -70,6 +73,19 @@ def legal(world: Record, me: int, mask: Record) -> None:
         mask.cell[cell] = world.board[cell // SIZE, cell % SIZE] == EMPTY
 
 
+def greedy(world: Record, me: int, action: Record) -> None:
+    """A bot, to measure players by. It wins at once if it can, and else plays at random."""
+    best = -1.0
+    for cell in range(SIZE * SIZE):
+        row, column = divmod(cell, SIZE)
+        if world.board[row, column] == EMPTY:
+            world.board[row, column] = me + 1
+            worth = is_line(world, row, column) + uniform(world, 0.0, 1.0)
+            world.board[row, column] = EMPTY
+            if worth > best:
+                best, action.cell = worth, cell
+
+
 def draw(world: Record) -> Iterator[Shape]:
     for row in range(SIZE):
         for column in range(SIZE):
@@ -99,6 +115,7 @@ def make() -> Game:
         step=step,
         observe=observe,
         legal=legal,
+        bots=[Bot("greedy", greedy)],
         draw=draw,
         frame=(0, 0, SIZE, SIZE),
         controls=Controls(click=click, opponent="search:1000"),

@@ -5,6 +5,7 @@ import inspect
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, create_model
@@ -198,4 +199,6 @@ def _maker(name: str, importer: Importer) -> Callable[..., Any]:
         return (lambda: found) if isinstance(found, Game) else found
     if name.endswith(".py"):
         raise UserError(f"Name the function in {name} that returns the game, as in {name}:make.")
+    if Path(f"{name}.toml").is_file():
+        raise UserError(f"{name} is not a game. Did you mean the settings file {name}.toml?")
     raise unknown(name, "a game", BUILT_IN)

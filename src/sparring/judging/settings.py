@@ -15,9 +15,9 @@ class JudgeSettings(Settings):
     share: Annotated[float, Field(gt=0, le=1000)] = 0.6
     """What a tournament with games = auto may cost, as a share of the training."""
     response_share: Annotated[float, Field(ge=0, le=100)] = 0.2
-    """The share of the training's steps that best responses to a PPO player take, all together."""
+    """The share of the training's cost that best responses to a PPO player take, all together."""
     audit_share: Annotated[float, Field(ge=0, le=100)] = 0.15
-    """The share of the training's steps that the exploiters of the audit take. 0 turns it off."""
+    """The share of the training's cost that the exploiters of the audit take. 0 turns it off."""
     search_share: Annotated[float, Field(ge=0, le=100)] = 0.2
     """What the games against search:N may cost, as a share of the training. 0 turns them off."""
     finalists: Annotated[int, Field(ge=1, le=50)] = 4

@@ -284,7 +284,7 @@ class _Report:
         else:
             why = reasons.why(choice, self.tournament, selection.goals[ladder])
             warnings = reasons.untrained(self.entrants, choice.best) or self._shortfalls(choice)
-        tied = list(dict.fromkeys(one.name for one in choice.tied))
+        tied = list(dict.fromkeys(one.name.replace("@best", "@mixture") for one in choice.tied))
         standing, last = self._standing(choice.best), self._last(ladder) or {}
         why += reasons.outdone(standing, last, self.stakes.measure, self.tournament.solo)
         return {**standing, "why": why, "tied": tied, "warnings": warnings}

@@ -90,7 +90,8 @@ def find_player(name: str, game: Game, side: int) -> Player:
         return RandomPlayer()
     if is_script(name):
         return BotPlayer(game.bots_for(side)[name.removeprefix(BOT)])
-    return trained_player(name, game.spec, side, others=all_scripts(game))
+    searches = ["search:N"] * game.perfect_information
+    return trained_player(name, game.spec, side, others=[*all_scripts(game), *searches])
 
 
 def _search_player(run: str | None, count: str, game: Game) -> Player:

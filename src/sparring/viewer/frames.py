@@ -4,16 +4,17 @@ import base64
 import math
 from collections.abc import Iterable
 from io import BytesIO
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
+from matplotlib.colors import CSS4_COLORS
 from PIL import Image
 
 from sparring.engine.contract import Game
 from sparring.engine.faults import own_code
 from sparring.engine.places import places_of
 from sparring.engine.records import DRAW, Record
-from sparring.engine.shapes import Shape
+from sparring.engine.shapes import PlainColour, Shape
 from sparring.viewer import wording
 from sparring.viewer.palette import ROLES, SIDES
 
@@ -28,6 +29,7 @@ PICTURE_PIXELS = 480
 def stage_of(game: Game) -> dict[str, Any]:
     """What the painter needs before the first frame."""
     colours = {
+        **{name: CSS4_COLORS[name] for name in get_args(PlainColour)},
         **{str(side): colour for side, colour in enumerate(SIDES[: max(len(game.spec.sides), 2)])},
         **ROLES,
     }

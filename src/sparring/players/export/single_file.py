@@ -73,6 +73,7 @@ class SingleFile:
         weights = base64.b64encode(np.packbits(np.concatenate(stream)).tobytes()).decode()
         return _template(language).render(
             note=textwrap.fill(note, 96),
+            usage=_usage(self.spec, [agent["name"] for agent in self._agents]),
             bits=bits,
             weights=[weights[at : at + 2000] for at in range(0, len(weights), 2000)],
             designs=self._designs,
@@ -125,6 +126,21 @@ class SingleFile:
         return _place_of(
             (_place_of(_design(policy, has_value), self._designs), numbers), self._networks
         )
+
+
+def _usage(spec: GameSpec, names: list[str]) -> list[str]:
+    """Lines of a comment: what to give each agent. An outside game's get its own observations."""
+    alike: dict[str, list[str]] = {}
+    for index, agent in enumerate(spec.agents):
+        if agent.name in names and not agent.spaces:
+            seen = ", ".join(f"{part.name!a} ({part.size})" for part in agent.observation)
+            given = f"one flat list of the numbers of {seen}"
+            if spec.masked:
+                flags = spaces_of(spec, index).description["mask_size"]
+                given = f'{{"observation": {given}, "action_mask": {flags} flags, true if legal}}'
+            alike.setdefault(given, []).append(ascii(agent.name))
+    said = (f"The observation of {' or '.join(own)} is {given}." for given, own in alike.items())
+    return [line for sentence in said for line in textwrap.wrap(sentence, 96)]
 
 
 @cache
