@@ -1,4 +1,4 @@
-"""What the defaults reach in three minutes, on games that are given no settings.
+"""What the defaults reach on games that are given no settings.
 
 No game lists its opponent among its bots, so neither training nor the judge meets it. The defaults
 were tuned on the first half of the games, on seeds from 100 up, and never on the second half.
@@ -39,7 +39,7 @@ def figure(name, run):
 
 
 def row(options, name):
-    (runs,) = train_all(options, f"{file_of(name)}:make", {"default": {"run.minutes": 3}}).values()
+    (runs,) = train_all(options, f"{file_of(name)}:make", {"default": {}}).values()
     titles, figures = zip(*(figure(name, run) for run in runs), strict=True)
     costs = [cost(run) for run in runs]
     return [
@@ -48,12 +48,12 @@ def row(options, name):
         each(figures),
         each(map(audited, runs), 2),
         each([one["steps"] / 1e6 for one in costs], 0),
-        each([one["seconds"] for one in costs], 0),
+        *(each([one[key] for one in costs], 0) for key in ("training", "seconds")),
     ]
 
 
 if __name__ == "__main__":
     options = arguments(__doc__, TUNED_ON + HELD_OUT)
-    header = ["game", "figure", "each seed", "the audit's score", "million steps", "all"]
+    header = ["game", "figure", "each seed", "the audit's score", "million steps", "training", "all"]
     for title, names in {"tuned on": TUNED_ON, "held out": HELD_OUT}.items():
         print_table(title, header, [row(options, name) for name in names if name in options.parts])

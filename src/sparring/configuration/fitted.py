@@ -16,6 +16,8 @@ USUAL_ACTIONS = 8
 """The entropy's weights are for up to so many actions."""
 FEWEST_BATCHES = 400
 DECISIONS, FEWEST_STEPS, MOST_STEPS = 40e6, 4_000_000, 20_000_000
+CHEAP_STEPS = 36_000_000
+"""For a small game of two, whose steps are quick."""
 
 
 def fitted(spec: GameSpec, self_play: bool) -> Table:
@@ -68,9 +70,10 @@ def _settling(spec: GameSpec) -> Table:
     if not spec.turn_based and spec.max_steps > SHORT_GAME:
         learner["entropy"] = _through(0.04 * scale, 0.006 * scale)
         return table
-    learner |= {"entropy": _through(0.18 * scale, 0.05 * scale), "barrier": 0.012, "magnet": 0.6}
+    learner |= {"entropy": _through(0.3 * scale, 0.08 * scale), "barrier": 0.012, "magnet": 0.6}
     learner |= {"batch_size": 16384, "gae_lambda": 0.7}
-    return table | {"run": {"worlds": 1024}}
+    is_cheap = spec.observation_width <= WIDE_VIEW and len(spec.agents) <= 2
+    return table | {"run": {"worlds": 1024, **({"steps": CHEAP_STEPS} if is_cheap else {})}}
 
 
 def _through(*values: float) -> Table:
