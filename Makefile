@@ -9,12 +9,13 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.demo
 	$(BIN)/sparring train simple_tag
 
+# In the files' own order, the slow tests of Ray start early, and no worker is left waiting for them.
 test: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
