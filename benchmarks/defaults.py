@@ -54,6 +54,14 @@ def row(options, name):
 
 if __name__ == "__main__":
     options = arguments(__doc__, TUNED_ON + HELD_OUT)
-    header = ["game", "figure", "each seed", "the audit's score", "million steps", "training", "all"]
+    header = [
+        "game",
+        "figure",
+        "each seed",
+        "the audit's score",
+        "million steps",
+        "training",
+        "all",
+    ]
     for title, names in {"tuned on": TUNED_ON, "held out": HELD_OUT}.items():
         print_table(title, header, [row(options, name) for name in names if name in options.parts])

@@ -7,6 +7,7 @@ from pytest import approx
 
 from sparring.games import load_game
 from sparring.learners.ppo.losses import advantages, clipped_objective
+from sparring.nn.normaliser import moments
 
 
 def ppo(game, **own):
@@ -44,6 +45,18 @@ def test_the_dual_clip(ratio, advantage, dual_clip, expected):
         torch.tensor(float(ratio)), torch.tensor(advantage), 0.2, dual_clip
     )
     assert objective.item() == approx(expected)
+
+
+@pytest.mark.parametrize(("floor", "expected"), [(0, 1), (0.05, 1), (0.5, 0.2), (1, 0.1)])
+def test_advantages_that_have_shrunk_tenfold_are_magnified_only_to_the_floor(floor, expected):
+    (learner,) = ppo(toys.steady(), advantage_floor=floor).learners
+    for deviation in (4, 0.4):
+        advantage = np.float32([deviation, -deviation]).reshape(2, 1, 1, 1).repeat(learner.size, 2)
+        sums = moments(advantage[:, 0].repeat(2, 2), np.ones((2, learner.size), bool))
+        targets = learner._targets(
+            advantage, advantage, {"advantages": sums, "returns": sums[..., :1]}
+        )
+    assert targets["advantage"][:, 0, 0, 0] == approx([expected, -expected])
 
 
 def test_gae_bootstraps_at_a_time_limit_and_not_at_an_ending():

@@ -71,7 +71,7 @@ def _settling(spec: GameSpec) -> Table:
         learner["entropy"] = _through(0.04 * scale, 0.006 * scale)
         return table
     learner |= {"entropy": _through(0.3 * scale, 0.08 * scale), "barrier": 0.012, "magnet": 0.6}
-    learner |= {"batch_size": 16384, "gae_lambda": 0.7}
+    learner |= {"batch_size": 16384, "gae_lambda": 0.7, "advantage_floor": 1.0}
     is_cheap = spec.observation_width <= WIDE_VIEW and len(spec.agents) <= 2
     return table | {"run": {"worlds": 1024, **({"steps": CHEAP_STEPS} if is_cheap else {})}}
 

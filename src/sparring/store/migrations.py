@@ -64,7 +64,7 @@ def migrate_checkpoint(state: Tree, spec: GameSpec) -> Tree:
     for trainer in (state["main"], *([state["exploiter"]["camp"]] if state["exploiter"] else ())):
         _migrate_collector(trainer["rollout"], len(spec.sides))
         for arrays in (one["arrays"] for one in trainer["learners"] if "magnet" in one["arrays"]):
-            _fill_in(arrays, steering=0)
+            _fill_in(arrays, steering=0, widest=0)
     return state
 
 

@@ -77,6 +77,8 @@ class Ppo(Learner):
         self.explorer = PpoActor(task, self.policy, acting_critic, state_scale)
         self.absent_values = AbsentValues(spec, self.seats)
         self._steering = EntropySteering(layout_of(spec))
+        self._widest = torch.zeros(self.size)
+        """The largest deviation that each agent's advantages have had."""
 
         trained = [slot.name not in settings.ignored_heads for slot in self.policy.heads.slots]
         self._trained_heads = torch.tensor(trained)[:, None].to(transfer.device)
@@ -340,7 +342,11 @@ class Ppo(Learner):
         self.note(value=spread.mean[:, 1, 0])
         target = _standardised(advantage + value, scale.mean.ravel(), scale.scale.ravel())
         if self.settings.normalise_advantages:
-            advantage = _standardised(advantage, spread.mean[:, 0, 0], spread.scale[:, 0, 0])
+            deviation = torch.from_numpy(sums["advantages"][0, :, 0] > 1) / spread.scale[:, 0, 0]
+            torch.maximum(self._widest, deviation, out=self._widest)
+            least = self.settings.advantage_floor * self._widest
+            scales = torch.minimum(spread.scale[:, 0, 0], 1 / least)
+            advantage = _standardised(advantage, spread.mean[:, 0, 0], scales)
         return {"advantage": advantage, "target": target}
 
     def _fit_fused(
@@ -455,6 +461,7 @@ class Ppo(Learner):
             "critic": self.critic.arrays() if self.critic else {},
             **self.explorer.statistics(),
             "steering": self._steering.log_factor,
+            "widest": self._widest.numpy(),
         }
 
     def shared_arrays(self) -> dict[str, Any]:

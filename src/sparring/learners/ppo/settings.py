@@ -63,6 +63,8 @@ class PpoSettings(NetworkSettings):
     """Action heads that are left out of the loss."""
     normalise_advantages: bool = True
     """Give each agent's advantages a mean of 0 and a deviation of 1 in each batch."""
+    advantage_floor: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Advantages are divided by at least this share of their largest deviation so far."""
     mirrors: bool = True
     """If the game declares mirror images, every second pass over a batch is over one of them."""
     initial_std: Annotated[float, Field(gt=0, le=10)] = 0.6
@@ -76,6 +78,7 @@ class PpoSettings(NetworkSettings):
             "entropy_target": 0.0,
             "barrier": 0.0,
             "magnet": 0.0,
+            "advantage_floor": 0.0,
         }
         return self.model_copy(update={k: v for k, v in plain.items() if k not in keep})
 
