@@ -107,7 +107,12 @@ AGILERL_OURS_TAG = AGILERL_OURS | {
 }
 MCTX_OURS = {
     **{"steps": 600_000, "worlds": 1024, "horizon": 4, "simulations": 8, "devices": 2},
-    **{"hidden": [128] * 3, "optimiser": "muon", "learning_rate": [1e-2, 2e-4], "gamma": 0.995},
+    **{
+        "hidden": [256, 128, 128],
+        "optimiser": "muon",
+        "learning_rate": [1e-2, 2e-4],
+        "gamma": 0.995,
+    },
     **{"batch_size": 1024, "sample_reuse": 6, "replay_size": 100_000, "value_weight": 3},
     **{"epsilon": 0.25, "td_lambda": 0.2, "temperature": 1.15},
 }
@@ -139,13 +144,19 @@ PPO_TRIALS = [
     for rate in (3e-3, 6e-3)
 ]
 MADDPG_TRIALS = [(256, 256), (256, 512), (512, 768)]
-TUNED = ("sparring-warm", "jax-ours-warm", "agilerl-ours-warm")
+SEARCH_TRIALS = [(8, 3), (8, 6), (16, 6)]
+"""Simulations, and sample reuse. The peer also tries a second optimiser."""
+TUNED = ("sparring-warm", "jax-ours-warm", "agilerl-ours-warm", "mctx-ours-warm")
 TUNING_SEEDS = {"ppo_spread": (101, 102), "maddpg_spread": (101,), "maddpg_tag": (101,)}
+TUNING_SEEDS |= {"alphazero": (101,), "cartpole": ()}
 
 
 def trials(part, name):
+    prefix = "learner." if name in OURS else ""
+    if part == "alphazero":
+        own = [{f"{prefix}simulations": a, f"{prefix}sample_reuse": b} for a, b in SEARCH_TRIALS]
+        return own + [{"optimiser": "adam", "learning_rate": [4e-3, 2e-4]}] * (name not in OURS)
     if part != "ppo_spread":
-        prefix = "learner." if name in OURS else ""
         return [{f"{prefix}update_every": a, f"{prefix}batch_size": b} for a, b in MADDPG_TRIALS]
     if name in OURS:
         return [
