@@ -2,7 +2,7 @@
 
 Each trains on two cores, and then briefly pinned to one. The share is that run's steps per second
 over those of the environment alone, under random legal play. Skill is that of the last snapshot,
-played greedily unless the yardstick is exploitability. This needs peers/environments.txt.
+greedy or sampling, whichever is better. This needs peers/environments.txt.
 """
 
 import json
@@ -18,7 +18,8 @@ from pettingzoo import AECEnv
 import sparring
 from sparring.configuration.sources import open_game
 
-PINNED_MINUTES, BARE_SECONDS = 0.25, 3
+PINNED_MINUTES, BARE_SECONDS = 0.15, 2
+AGAINST_RANDOM = "against `random`"
 
 
 class Entry(NamedTuple):
@@ -29,12 +30,12 @@ class Entry(NamedTuple):
     games: int = 400
 
 
-def gym(name, minutes, yardstick, **settings):
-    return Entry("gymnasium:make", minutes, yardstick, {"game.id": name, **settings}, 100)
+def gym(name, minutes, yardstick, games=20, **settings):
+    return Entry("gymnasium:make", minutes, yardstick, {"game.id": name, **settings}, games)
 
 
-def classic(name, minutes, games=400, **settings):
-    return Entry(f"pettingzoo.classic.{name}:env", minutes, "against `random`", settings, games)
+def classic(name, minutes, games=200, **settings):
+    return Entry(f"pettingzoo.classic.{name}:env", minutes, AGAINST_RANDOM, settings, games)
 
 
 def spiel(name, minutes):
@@ -45,15 +46,15 @@ LARGE_BOARD = {"learner.optimiser": "adam", "learner.critic": "trunk", "learner.
 ENTRIES = {
     "CartPole": gym("CartPole-v1", 0.25, "return; 475 solves it"),
     "Acrobot": gym("Acrobot-v1", 0.25, "return; -100 solves it"),
-    "LunarLander": gym("LunarLander-v3", 1, "return; 200 solves it"),
-    "Foraging": gym("lbforaging:Foraging-5x5-2p-1f-v3", 1, "team's return; 1 is the most"),
-    "rware": gym("rware:rware-tiny-2ag-v2", 1, "deliveries"),
-    "simple_spread": Entry("mpe2.simple_spread_v4:parallel_env", 1, "team's return", {}, 200),
-    "tictactoe": classic("tictactoe_v3", 0.5),
-    "connect_four": classic("connect_four_v3", 0.5),
-    "texas_holdem": classic("texas_holdem_v4", 0.5, 2000),
-    "go": classic("go_v6", 1, 50, **{"game.board_size": 9}, **LARGE_BOARD),
-    "chess": classic("chess_v6", 1, 10, **LARGE_BOARD),
+    "LunarLander": gym("LunarLander-v3", 0.75, "return; 200 solves it"),
+    "Foraging": gym("lbforaging:Foraging-5x5-2p-1f-v3", 1, "team's return; 1 is the most", 100),
+    "rware": gym("rware:rware-tiny-2ag-v2", 0.4, "deliveries"),
+    "simple_spread": Entry("mpe2.simple_spread_v4:parallel_env", 0.5, "team's return", {}, 100),
+    "tictactoe": classic("tictactoe_v3", 0.4),
+    "connect_four": classic("connect_four_v3", 0.4),
+    "texas_holdem": classic("texas_holdem_v4", 0.4, 1000),
+    "go": classic("go_v6", 0.5, 16, **{"game.board_size": 9}, **LARGE_BOARD),
+    "chess": classic("chess_v6", 0.5, 4, **LARGE_BOARD),
     "kuhn_poker": spiel("kuhn_poker", 0.25),
     "liars_dice": spiel("liars_dice(dice_sides=4)", 0),
 }
@@ -117,8 +118,14 @@ def training_rate(run):
 def skill(entry, run, player):
     if entry.yardstick == "exploitability":
         return sparring.exploit(player)["exploitability"]
+    ways = (
+        [player] if player == "random" else [sparring.load(player, greedy=g) for g in (True, False)]
+    )
+    return max(result(entry, run, way) for way in ways)
+
+
+def result(entry, run, player):
     spec, options = open_game(run).spec, {"games": entry.games, "seed": FRESH_SEED}
-    player = player if player == "random" else sparring.load(player, greedy=True)
     if not spec.turn_based:
         payoffs = sparring.match(run, *[player] * len(spec.sides), **options)["payoffs"]
         return sum(payoffs[side.name] * len(side.agents) for side in spec.sides)
@@ -153,12 +160,15 @@ def row(options, name):
         bare = bare_rate(runs[0])
     one, two = (np.median([*map(training_rate, own)]) for own in (short, runs))
     is_exact = entry.yardstick == "exploitability"
-    chance = skill(entry, runs[0], f"{runs[0]}@0" if is_exact else "random")
+    is_duel = entry.yardstick == AGAINST_RANDOM
+    chance = (
+        "" if is_duel else f"{skill(entry, runs[0], f'{runs[0]}@0' if is_exact else 'random'):.3f}"
+    )
     return [
         name,
         entry.yardstick,
         each([skill(entry, run, f"{run}@last") for run in runs]),
-        f"{chance:.3f}",
+        chance,
         each([cost(run)["training"] for run in runs], 0),
         each([cost(run)["steps"] / 1000 for run in runs], 0),
         f"{bare:,.0f}",

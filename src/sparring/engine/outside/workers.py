@@ -4,17 +4,34 @@ They are plain subprocesses, because `multiprocessing` would run the user's own 
 each. Messages go over their standard streams, so they end when their parent does.
 """
 
+import os
 import pickle
 import subprocess
 import sys
+import time
 import weakref
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from multiprocessing.connection import wait
+from typing import IO, Any
 
 from sparring.spec.errors import SparringError
 
 SECONDS_TO_STOP = 5
+SECONDS_AWAKE = 0.003
+
+
+def next_message(stream: IO[bytes]) -> Any:
+    """Polls for a moment before it sleeps.
+
+    A process that a pipe wakes is often put on the writer's core, where the two take turns.
+    """
+    end = time.perf_counter() + SECONDS_AWAKE
+    while sys.platform != "win32" and time.perf_counter() < end:  # It cannot poll a pipe.
+        if wait([stream.fileno()], 0):
+            break
+        os.sched_yield()
+    return pickle.load(stream)
 
 
 class Worker:
@@ -37,7 +54,7 @@ class Worker:
     def receive(self) -> Any:
         assert self.process.stdout is not None
         try:
-            reply = pickle.load(self.process.stdout)
+            reply = next_message(self.process.stdout)
         except (EOFError, pickle.UnpicklingError):
             raise self._death() from None
         if isinstance(reply, SparringError):

@@ -10,6 +10,7 @@ from typing import Any
 
 from sparring.engine.outside.copies import Question
 from sparring.engine.outside.game import OutsideGame
+from sparring.engine.outside.workers import next_message
 from sparring.games.registry import build_game
 from sparring.spec.errors import SparringError
 from sparring.store.importer import Importer
@@ -32,7 +33,7 @@ def serve() -> None:
             assert isinstance(game, OutsideGame)
             with closing(game):
                 while True:
-                    work, dropped = pickle.load(requests)
+                    work, dropped = next_message(requests)
                     for batch, rows in dropped:
                         game.copies.take_back(batch, rows)
                     if isinstance(work, Question):
