@@ -54,7 +54,8 @@ SPARRING = {
         **{"learner.update_every": 256, "learner.batch_size": 256},
         **{"learner.tau": 0.05, **falling("noise", 0.8, 0.4)},
     },
-    "alphazero": {"steps": 600_000},
+    "alphazero": {"steps": 600_000, "learner.simulations": 8, "learner.sample_reuse": 6}
+    | {"learner.batch_size": 1024, "learner.replay_size": 100_000},
     "cartpole": {"steps": 40_000, "learner.batch_size": 512, "learner.critic": "trunk"},
 }
 """Changes to the recipes, which aim at more skill than the race asks for. They were chosen on other
@@ -106,7 +107,7 @@ AGILERL_OURS_TAG = AGILERL_OURS | {
     "reward": {"touch": 1, "touched": 0.5, "boundary": 0.4, "stay_close": 0.5, "get_away": 0.2},
 }
 MCTX_OURS = {
-    **{"steps": 600_000, "worlds": 1024, "horizon": 4, "simulations": 8, "devices": 2},
+    **{"steps": 600_000, "worlds": 1024, "horizon": 4, "simulations": 16, "devices": 2},
     **{
         "hidden": [256, 128, 128],
         "optimiser": "muon",
