@@ -17,6 +17,7 @@ from pytest import approx
 import sparring
 from sparring.games import load_game
 from sparring.games.adapters.spaces import Columns, spaces_of
+from sparring.players.export.calibration import calibrated
 from sparring.players.export.files import Member
 from sparring.players.export.quantising import quantised
 from sparring.players.export.single_file import SingleFile
@@ -97,6 +98,20 @@ def test_c_gives_the_same_moves_also_when_it_samples(case, tmp_path):
             action, own = np.zeros(len(expected), np.float32), mask[Columns(spec, agent).mask]
             assert library.act(int(agent), seen.ctypes, own.ctypes, action.ctypes) == 0
             assert action == approx(expected, abs=1e-5)
+
+
+def test_calibrated_weights_keep_the_outputs_closer_than_rounded_ones_and_need_no_rounding():
+    game = load_game("connect_four")
+    policy, batch = make_trainer(game, "ppo", hidden=[32, 32]).frozen(0), game.batch(np.arange(200))
+    dice = np.random.default_rng(1)
+    for _ in range(6):
+        batch.actions[:] = batch.layout.random_actions(slice(None), batch.masks, dice)
+        batch.step()
+    seen = torch.tensor(batch.observations[:, :1]).permute(1, 2, 0)
+    rounded, careful = quantised(policy, 4), calibrated(game, policy, 4)
+    errors = [(x.network([seen]) - policy.network([seen])).norm() for x in (rounded, careful)]
+    assert errors[1] < 0.8 * errors[0]
+    torch.testing.assert_close(quantised(careful, 4).network.flat, careful.network.flat)
 
 
 def test_the_file_fits_its_limit_says_what_that_costs_and_needs_no_package(tmp_path, caplog):

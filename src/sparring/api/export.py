@@ -10,6 +10,7 @@ from sparring.api.naming import PlayerLike, run_name
 from sparring.api.opening import mask_rules_in, open_run, whole_number
 from sparring.engine.contract import Game
 from sparring.judging.fidelity import fidelity
+from sparring.players.export.calibration import calibrated
 from sparring.players.export.files import Member, Mixture, require_onnx, write_player
 from sparring.players.export.quantising import quantised
 from sparring.players.export.single_file import Language, SingleFile
@@ -112,9 +113,11 @@ def _write_onnx(
 def _single_file(
     game: Game, mixtures: Mapping[int, Mixture], language: Language, limit: int
 ) -> str:
-    bits = (file := SingleFile(game.spec, mixtures)).bits_within(limit)
+    bits = SingleFile(game.spec, mixtures).bits_within(limit)
     coarse = {
-        side: [member._replace(policy=quantised(member.policy, bits)) for member in mixture]
+        side: [
+            m._replace(policy=quantised(calibrated(game, m.policy, bits), bits)) for m in mixture
+        ]
         for side, mixture in mixtures.items()
     }
     found = fidelity(game, mixtures, coarse)
@@ -125,4 +128,4 @@ def _single_file(
         f" [{low:z.3f}, {high:z.3f}] of {found.measure}, in {found.games:,} games."
     )
     notify(note)
-    return file.text(language, bits, note)
+    return SingleFile(game.spec, coarse).text(language, bits, note)

@@ -19,7 +19,7 @@ def quantised(policy: Policy, bits: int) -> Policy:
     """A copy with the weights that `as_bits` keeps."""
     copy = policy.frozen(policy.spec.side_of[policy.members.start])
     for weights in copy.network.flat.numpy():
-        for matrix in _split(weights, matrices(policy)):
+        for matrix in split(weights, matrices(policy)):
             if matrix.shape[1] > 1:
                 scales, levels = _levels(matrix, bits)
                 matrix[...] = scales * levels
@@ -29,7 +29,7 @@ def quantised(policy: Policy, bits: int) -> Policy:
 def as_bits(numbers: np.ndarray, shapes: Sequence[Shape], bits: int) -> np.ndarray:
     """Row by row: a float32, which is the number or else the scale of the levels that follow."""
     rows = []
-    for matrix in _split(numbers, shapes):
+    for matrix in split(numbers, shapes):
         scales, levels = _levels(matrix, bits) if matrix.shape[1] > 1 else (matrix, matrix[:, :0])
         floats = np.unpackbits(scales.astype(">f4").view(np.uint8), axis=1)
         digits = (levels.astype(np.int64)[:, :, None] + (1 << bits - 1)) >> np.arange(bits)[::-1]
@@ -37,12 +37,16 @@ def as_bits(numbers: np.ndarray, shapes: Sequence[Shape], bits: int) -> np.ndarr
     return np.concatenate(rows).astype(np.uint8)
 
 
+def scales_of(matrix: np.ndarray, bits: int) -> np.ndarray:
+    """[row, 1]: the distance between a row's levels."""
+    return abs(matrix).max(1, keepdims=True).clip(1e-30) / np.float32((1 << bits - 1) - 1)
+
+
 def _levels(matrix: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
-    scales = abs(matrix).max(1, keepdims=True).clip(1e-30) / np.float32((1 << bits - 1) - 1)
-    return scales, np.rint(matrix / scales)
+    return (scales := scales_of(matrix, bits)), np.rint(matrix / scales)
 
 
-def _split(numbers: np.ndarray, shapes: Sequence[Shape]) -> Iterator[np.ndarray]:
+def split(numbers: np.ndarray, shapes: Sequence[Shape]) -> Iterator[np.ndarray]:
     ends = np.cumsum([rows * columns for rows, columns in shapes])
     return (
         part.reshape(shape) for part, shape in zip(np.split(numbers, ends), shapes, strict=False)
