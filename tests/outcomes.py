@@ -19,7 +19,8 @@ def outcome(path):
     for figures in (
         side["actors"] for line in lines for side in line["sides"].values() if "actors" in side
     ):
-        del figures["waiting"], figures["lost"]
+        del figures["lost"]
+        figures.pop("waiting", None)
     state["main"]["rollout"].pop("lost", None)
     return {
         "state": state,

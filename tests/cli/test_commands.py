@@ -97,7 +97,7 @@ def test_match_prints_one_json_object_and_takes_options_from_its_players(cli, ta
 
 def test_match_on_paper(cli):
     out = cli("match", "rps", "bot:scissors", "bot:rock", "--set", BIASED, "--games", 9)[1]
-    assert "won 0, drew 0 and lost 9" in out and "bot:rock (second): payoff per agent 2.000" in out
+    assert "won 0, drew 0 and lost 9" in out and "bot:rock: payoff per agent 2.000" in out
     assert set(json.loads(cli("match", "simple_spread", "random", "--json")[1])) == {
         "games",
         "payoffs",

@@ -39,7 +39,7 @@ def test_random_play_earns_what_openspiel_expects(name):
 def test_self_play_comes_near_the_equilibrium_of_kuhn_poker_and_resumes(tmp_path):
     settings = QUICK | {"learner.batch_size": 2048, "learner.hidden": [16]}
     game, out = "openspiel:kuhn_poker", tmp_path / "run"
-    run = sparring.train(game, out=out, steps=150_000, settings=settings, quiet=True)
+    run = sparring.train(game, out=out, steps=300_000, settings=settings, quiet=True)
     assert run.verdict["exploitability"]["last"] < 0.1  # Uniform play has 0.458.
     sparring.resume(out, steps=2048, quiet=True)
     seen = {"observation": np.eye(11)[[1, 2, 6]].sum(0), "action_mask": [1, 1]}  # A jack, to a bet.

@@ -13,6 +13,7 @@ from sparring.spec.errors import UserError
 
 pytestmark = pytest.mark.usefixtures("one_process")
 
+ADAM = {"learner.name": "ppo", "learner.optimiser": "adam"}
 DEEP = {"learner.hidden": [4096] * 16}
 GIGABYTES = 15 * 4096**2 * 4 / 1e9
 """Of one such network's weights."""
@@ -38,10 +39,10 @@ def nothing_is_built(monkeypatch):
 @pytest.mark.parametrize(
     ("own", "copies"),
     [
-        ({"learner.name": "ppo"}, 4 + 3),  # Weights and two moments each, and the magnet.
+        (ADAM, 4 + 3),  # Weights and two moments each, and the magnet.
         ({"learner.name": "maddpg", "learner.twin_critics": True}, 4 + 2 * 4),
         ({"learner.name": "vdn", "learner.replay_size": 20_000}, 4),
-        ({"learner.name": "ppo", "learner.network": "units"}, 2 * (4 + 3)),  # Two layers a block.
+        ({**ADAM, "learner.network": "units"}, 2 * (4 + 3)),  # Two layers a block.
     ],
 )
 def test_networks_are_counted_before_any_is_built(own, copies, tmp_path):
