@@ -51,6 +51,5 @@ def _game(game: dict[str, Any]) -> str:
 
 def _section(title: str, rows: dict[str, str]) -> list[str]:
     width = max(map(len, rows), default=0)
-    return [title] * bool(rows) + [
-        *(f"  {name:{width}}  {text}".rstrip() for name, text in rows.items())
-    ]
+    lines = [f"  {name:{width}}  {text}".rstrip() for name, text in rows.items()]
+    return [title, *lines] if lines else []

@@ -122,11 +122,12 @@ class GradientWorker(Worker):
             if version != learner.version:  # PSRO has started it anew.
                 learner.reopen_batch(None)
             learner.version = version
-        if behaviour := records.behaviour and self._behaviour:
-            behaviour.load_state_dict(records.behaviour)
+        behaviour = self._behaviour if records.behaviour else None
+        if records.behaviour:
+            self._behaviour.load_state_dict(records.behaviour)
         self._collector.mask_schedule.counts.clear()
 
-        kept, ended = (self._rewards, records.running, behaviour or None), list[Ended]()
+        kept, ended = (self._rewards, records.running, behaviour), list[Ended]()
         left = steps = min(order.most, *(one.steps_wanted(order.now) for one in learners))
         while left:
             played, episodes = learn_from(self._collector, learners, left, order.now, *kept)
@@ -137,7 +138,8 @@ class GradientWorker(Worker):
             for one in learners
         ]
         records = Records(records.running, behaviour.state_dict() if behaviour else None)
-        return Outcome(steps, ended, records, self.state_dict(), learned * (self.post.first == 0))
+        is_first = self.post.first == 0
+        return Outcome(steps, ended, records, self.state_dict(), learned if is_first else [])
 
     def state_dict(self) -> State:
         batches = [one.open_batch() | {"version": one.version} for one in self._ppos]

@@ -30,10 +30,8 @@ def no_reward(run: History) -> Found | None:
     # The largest reward is of the watched worlds and the living. Returns are of all.
     if not unweighted and any(known(run.series(key)).any() for key in ("return", "payoff")):
         return None
-    episodes, each_world = (
-        known(run.series("episodes")).sum(),
-        run.now.steps / run.config.run.worlds,
-    )
+    episodes = known(run.series("episodes")).sum()
+    each_world = run.now.steps / run.config.run.worlds
     is_late = run.now.progress >= 0.25 and (episodes or each_world >= LONG_WAIT)
     if not (unweighted or is_late or episodes >= 100):
         return None

@@ -61,9 +61,8 @@ def _compensated(matrix: np.ndarray, inputs: np.ndarray, bits: int) -> np.ndarra
         return matrix
     moments = inputs.T.astype(float) @ inputs
     order = np.argsort(-moments.diagonal())
-    moments = moments[np.ix_(order, order)] + DAMPING * moments.diagonal().mean() * np.eye(
-        len(order)
-    )
+    damping = DAMPING * moments.diagonal().mean() * np.eye(len(order))
+    moments = moments[np.ix_(order, order)] + damping
     spread = np.linalg.cholesky(np.linalg.inv(moments)).T
     scales, top, given = scales_of(matrix, bits)[:, 0], (1 << bits - 1) - 1, matrix[:, order]
     free, largest = given.astype(float), abs(given).argmax(1)
