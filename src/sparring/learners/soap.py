@@ -1,7 +1,7 @@
 """SOAP (Vyas et al., 2024): Adam in the eigenbases of each matrix's gradient covariances."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import hardshrink
 
+from sparring.engine.threads import in_parts
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.state import held
 from sparring.learners.transfer import DeviceTransfer
+from sparring.nn.kernels.products import SECONDS_PER_MULTIPLY
 from sparring.nn.network import Network
 
 FIRST_DECAY, SECOND_DECAY, EPSILON = 0.9, 0.99, 1e-8
@@ -55,23 +57,33 @@ class Soap(Optimiser[Network]):
         work, first, second = torch.mul(gradient, factor, out=self._work), self._first, self._second
         refreshes = self._count % REFRESH == 0
         self._count += 1
-        for matrix in self._matrices.values():
-            matrix.note_gradient()
-            if refreshes:
-                matrix.refresh()
-            matrix.rotate(matrix.work)
+        self._for_each(lambda matrix: matrix.take_in(refreshes), 2 + 50 * refreshes)
         if refreshes:
             first.copy_(hardshrink(first, _TINY))
             second.copy_(hardshrink(second, _TINY**2))
         first.lerp_(work, 1 - FIRST_DECAY)
         second.lerp_(work.square_(), 1 - SECOND_DECAY)
         torch.div(first, second.sqrt().add_(EPSILON), out=work).clamp_(-LONGEST_MOVE, LONGEST_MOVE)
-        for matrix in self._matrices.values():
-            matrix.rotate(matrix.work, back=True)
+        self._for_each(lambda matrix: matrix.rotate(matrix.work, back=True), 1)
         count = int(self._count)
         unbiased = math.sqrt(1 - SECOND_DECAY**count) / (1 - FIRST_DECAY**count)
         self.network.flat.sub_(work, alpha=rate * unbiased)
         return norms[self._rows, 0]
+
+    def _for_each(self, work: Callable[["_Matrix"], None], rotations: int) -> None:
+        """Shares the layers among threads, unless PyTorch has its own or a device does the work."""
+        matrices = sorted(self._matrices.values(), key=lambda matrix: -matrix.multiplies)
+        seconds = rotations * sum(matrix.multiplies for matrix in matrices) * SECONDS_PER_MULTIPLY
+        waiting = iter(matrices)
+        is_shared = self._work.is_cpu and torch.get_num_threads() == 1
+
+        def take_turns(thread: int, *_: int) -> None:
+            if thread:
+                torch.set_num_threads(1)  # Its libraries keep that number for each thread.
+            for matrix in waiting:
+                work(matrix)
+
+        in_parts(take_turns, len(matrices), seconds * is_shared)
 
     def descend_by(
         self, parts: np.ndarray, rate: float, max_norm: float, owners: np.ndarray | None = None
@@ -103,11 +115,17 @@ class _Matrix:
             axis: torch.eye(n, device=work.device).repeat(len(work), 1, 1)
             for axis, n in sizes.items()
         }
+        self.multiplies = self.work.numel() * sum(sizes.values())
+        """Of one rotation."""
 
-    def note_gradient(self) -> None:
+    def take_in(self, refreshes: bool) -> None:
+        """Adds the gradient to the covariances, and turns it into the eigenbases."""
         for axis, covariance in self.covariances.items():
             rows = self.work if axis == 1 else self.work.mT
             covariance.baddbmm_(rows, rows.mT, beta=SECOND_DECAY)
+        if refreshes:
+            self.refresh()
+        self.rotate(self.work)
 
     def refresh(self) -> None:
         """The new bases come sorted by their eigenvalues, so the second moment still fits."""

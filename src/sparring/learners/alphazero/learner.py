@@ -8,6 +8,7 @@ from torch import Tensor
 
 from sparring.learners.alphazero import losses
 from sparring.learners.alphazero.actor import SearchActor
+from sparring.learners.alphazero.fused_update import FusedUpdate
 from sparring.learners.alphazero.settings import AlphaZeroSettings
 from sparring.learners.base import Learner, Task, masked_mean
 from sparring.learners.footprint import Footprint, Trained, largest
@@ -42,6 +43,10 @@ class AlphaZero(Learner):
         self._optimiser = Soap(self._trained.network, "alphazero", self.names, self.transfer)
         self.explorer = SearchActor(task, self.policy, settings, self._guides)
         self.replay = replay_on(self.transfer.device, settings.replay_size, _shapes(task))
+        self.fused = None
+        """Set it to None for the plain path."""
+        if self.transfer.is_cpu and self.policy.network.fused:
+            self.fused = FusedUpdate(self.policy, self.explorer.value_scale, self.replay)
         mirrors = self.spec.mirrors if settings.mirrors else ()
         self._reflections = [Reflection(self.spec, mirror) for mirror in mirrors]
         self._steps: list[Columns] = []
@@ -98,7 +103,7 @@ class AlphaZero(Learner):
         size = round(value_at(self.settings.batch_size, now))
         while self._owed[0] >= size:
             self._owed -= size
-            self._fit(self.replay.gather(self.rng.integers(len(self.replay), size=size)), now)
+            self._fit(self.rng.integers(len(self.replay), size=size), now)
         self.transfer.pull()
 
     def _store(self, steps: Columns, now: Progress) -> None:
@@ -142,8 +147,25 @@ class AlphaZero(Learner):
             found[:, view, :, agent] = np.roll(returns, -side, -1)
         return found.reshape(steps["values"].shape)
 
-    def _fit(self, sample: dict[str, Tensor], now: Progress) -> None:
-        policy, settings, decided = self._trained, self.settings, sample["decided"]
+    def _fit(self, places: np.ndarray, now: Progress) -> None:
+        """One update, on those rows of the replay buffer."""
+        settings = self.settings
+        rate, max_norm, value_weight = (
+            value_at(x, now)
+            for x in (settings.learning_rate, settings.max_gradient_norm, settings.value_weight)
+        )
+        if self.fused is None:
+            loss = self._loss(self.replay.gather(places), value_weight)
+            self.note(policy_gradient=self._optimiser.step(loss, rate, max_norm))
+        else:
+            parts, figures = self.fused.gradient(places, value_weight)
+            self.note(**figures, policy_gradient=self._optimiser.descend_by(parts, rate, max_norm))
+        self.version += 1
+        self.count_samples(consumed=len(places))
+        self.note(learning_rate=rate)
+
+    def _loss(self, sample: dict[str, Tensor], value_weight: float) -> Tensor:
+        policy, decided = self._trained, sample["decided"]
         seen = policy.normaliser(sample["observations"])
         outputs = policy.network([seen, *policy.identity], self._optimiser.leaf)
         heads = policy.heads.legal_logits(outputs, sample["masks"].bool(), sample["actions"])
@@ -155,13 +177,9 @@ class AlphaZero(Learner):
         policy_loss, value_loss = (
             masked_mean(x, decided) for x in (torch.stack(by_head).sum(0), error)
         )
-        loss = policy_loss + value_at(settings.value_weight, now) * value_loss
-        rate = value_at(settings.learning_rate, now)
-        norm = self._optimiser.step(loss, rate, value_at(settings.max_gradient_norm, now))
-        self.version += 1
-        self.count_samples(consumed=decided.shape[1])
-        self.note(search_loss=policy_loss, value_loss=value_loss, policy_gradient=norm)
-        self.note(value=masked_mean(sample["values"][:, 0], decided), learning_rate=rate)
+        self.note(search_loss=policy_loss, value_loss=value_loss)
+        self.note(value=masked_mean(sample["values"][:, 0], decided))
+        return policy_loss + value_weight * value_loss
 
     def arrays(self) -> dict[str, Any]:
         own = {"actor": self._optimiser.arrays(), "owed": self._owed}
