@@ -74,6 +74,8 @@ class Game:
 
     worlds_at_once: ClassVar[int] = 4096
     """The most games of a match that are played side by side."""
+    steps_at_once: ClassVar[int] = 1
+    """The longest segment, where Python runs at every step. Ctrl-C waits for its end."""
     is_quick: ClassVar[bool] = True
     """Millions of steps take only minutes."""
 

@@ -81,7 +81,8 @@ class LocalCollector:
         for host in self._hosts:
             host.explore(now)
         seats, memories = self._compiled_seats(), [actor.memory.copy() for actor in actors]
-        kept, notes = self._play(seats, min(steps, LONGEST_SEGMENT)) if seats else self._step(now)
+        steps = min(steps, LONGEST_SEGMENT)
+        kept, notes = self._play(seats, steps) if seats else self._play_stepwise(steps, now)
         self.mask_schedule.count()
 
         trajectory = Trajectory.of(batch.spec, _frame(kept, CHOSEN), _frame(kept, STEPPED), kept)
@@ -142,28 +143,33 @@ class LocalCollector:
     def _runner(self) -> Runner:
         return Runner(self.batch)
 
-    def _step(self, now: Progress) -> tuple[Arrays, list[Notes]]:
-        batch, seating = self.batch, self._seating
-        kept = {name: x[None].copy() for name, x in self._watched(CHOSEN).items()}
-        notes = [host.act(_frame(kept, CHOSEN), seating.live, now) for host in self._hosts]
-        require_finite_actions(batch)
-        kept["actions"][0] = batch.actions
-        kept |= {
-            (h, name): x[None].copy()
-            for h in self._hosts
-            if h.seats
-            for name, x in h.arrays.items()
-        }
+    def _play_stepwise(self, steps: int, now: Progress) -> tuple[Arrays, list[Notes]]:
+        """Only actors with seats can make their notes later, so any other gets one step."""
+        batch, seating, hosts = self.batch, self._seating, self._hosts
+        steps = min(steps, batch.game.steps_at_once) if all(h.seats for h in hosts) else 1
+        before, after = self._watched(CHOSEN), self._watched(STEPPED)
+        made: Arrays = {(h, name): x for h in hosts if h.seats for name, x in h.arrays.items()}
+        made["actions"] = before.pop("actions")
+        kept = {k: np.empty((steps, *x.shape), x.dtype) for k, x in (before | made | after).items()}
 
-        batch.step()
-        self.mask_schedule.narrow(~batch.terminated)
-        seating.plan(~batch.terminated)
-        kept |= {name: x[None].copy() for name, x in self._watched(STEPPED).items()}
-        if (over := kept["over"][0]).any():
-            batch.restart()
-            self._start(over)
-            for host in self._hosts:
-                host.restart(over)
+        def keep(arrays: Arrays, step: int) -> None:
+            for name, array in arrays.items():
+                kept[name][step] = array
+
+        for step in range(steps):
+            keep(before, step)
+            notes = [host.act(_frame(kept, CHOSEN), seating.live, now) for host in hosts]
+            require_finite_actions(batch)
+            keep(made, step)
+            batch.step()
+            self.mask_schedule.narrow(~batch.terminated)
+            seating.plan(~batch.terminated)
+            keep(after, step)
+            if (over := kept["over"][step]).any():
+                batch.restart()
+                self._start(over)
+                for host in hosts:
+                    host.restart(over)
         return kept, notes
 
     def _start(self, worlds: np.ndarray) -> None:

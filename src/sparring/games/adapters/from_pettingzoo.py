@@ -48,6 +48,7 @@ class Assumptions(Settings):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EnvironmentGame(OutsideGame):
     worlds_at_once = 64
+    steps_at_once = 8
     spreads = True
 
     start: Callable[[], Any]

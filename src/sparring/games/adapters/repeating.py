@@ -54,9 +54,11 @@ class Seeding(NamedTuple):
 
 def find_seeding(game: OutsideGame) -> Seeding:
     """No copy of `game` may have played more than another."""
-    if (found := _compare(game, is_wide=False)).kind == "repeats":
-        return found
-    return _compare(game, is_wide=True)
+    if (narrow := _compare(game, is_wide=False)).kind == "repeats":
+        return narrow
+    wide = _compare(game, is_wide=True)
+    # Each generator within reach costs time at every step.
+    return narrow if wide._replace(reach=narrow.reach) == narrow else wide
 
 
 def _compare(game: OutsideGame, is_wide: bool) -> Seeding:
