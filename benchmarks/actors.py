@@ -23,20 +23,20 @@ from sparring.training.machine import tuned
 from sparring.training.trainer import Trainer
 
 SIMULATOR = f"{Path(__file__).with_name('simulator.py')}:make"
-NOW, TURNS, LONGEST = Progress(10**6, 0.5), 3, 1000
+NOW, TURNS, LONGEST = Progress(10**6, 0.5), 4, 1000
 BYTES_PER_SECOND = 10e9 / 8
 """Of the network that the table for many actors assumes."""
 
 
 @contextmanager
-def trainer_on(game, actors, **own):
+def trainer_on(game, actors, warming=2, **own):
     setup = open_setup(game, {"league.name": "latest", "run.actors": actors, **own})
     with tempfile.TemporaryDirectory() as place:
         folder = create_run(Path(place) / "run", setup)
         with actors_for(setup.config.run, [folder]) as cluster:
             remote = cluster and partial(shards.on_actors, cluster)
             trainer = Trainer(setup.game, setup.config, None, remote=remote)
-            timed(trainer, 2)
+            timed(trainer, warming)
             yield trainer
 
 
@@ -64,7 +64,9 @@ def bytes_of_an_update(trainer):
 
 
 def duel():
-    with trainer_on("duel", 0) as none, trainer_on("duel", 1) as one, trainer_on("duel", 2) as two:
+    """An actor's memory grows, and it is slower, for the first few of a run's 3,000 updates."""
+    on = partial(trainer_on, "duel", warming=50)
+    with on(0) as none, on(1) as one, on(2) as two:
         turns = [[timed(trainer, 30) for trainer in (none, one, two)] for _ in range(TURNS)]
         size, batch = bytes_of_an_update(two), 4096
     rates = [[turn[actors][0] for turn in turns] for actors in range(3)]

@@ -19,6 +19,8 @@ LOCAL = ("", "local")
 SECONDS_TO_CONNECT = 5
 NO_TPU = {"TPU": 0}
 """Told this, a node does not ask a cloud's metadata service about its TPUs."""
+DIRECT = {"max_direct_call_object_size": 4_000_000}
+"""Gradients then travel inside a call, which is quicker than through Ray's object store."""
 _USE = "cluster"
 
 
@@ -69,7 +71,7 @@ def connected(address: str) -> Iterator[None]:
         if address in LOCAL:
             with private():
                 options = {"num_cpus": cores(), "resources": NO_TPU, "include_dashboard": False}
-                ray.init("local", logging_level=logging.ERROR, **options)
+                ray.init("local", logging_level=logging.ERROR, _system_config=DIRECT, **options)
         else:
             try:
                 ray.init(address, logging_level=logging.ERROR)

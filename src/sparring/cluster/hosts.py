@@ -55,6 +55,8 @@ class Host:
         kind = self._cluster.site.options(scheduling_strategy="SPREAD", **self._resources)
         self.actor = kind.remote([run.path.resolve().name for run in self._cluster.runs])
         self._has: set[Path] = set()
+        self.last_post: object = None
+        """Whose worlds it holds, so that their state need not be sent."""
 
     def send(self, needs: Sequence[Path], *call: Any) -> Any:
         missing = [path for path in needs if path not in self._has]

@@ -51,9 +51,10 @@ class RemoteShards(RemoteWorlds, Shards):
         losses = [0] * len(hosts)
 
         def started(index: int) -> Job:
-            post, state = self._posts[index], self._states[index]
-            given = post, state, shared, self._records(post), totals
-            return Job(hosts[index], self._needs(state, order.lineups), begin, *given)
+            host, post, state = hosts[index], self._posts[index], self._states[index]
+            is_new, host.last_post = host.last_post != post, post
+            given = post, state if is_new else None, shared, self._records(post), totals
+            return Job(host, self._needs(state, order.lineups), begin, *given)
 
         def reply(index: int, job: Job) -> Any:
             while True:

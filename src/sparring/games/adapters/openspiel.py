@@ -25,6 +25,7 @@ _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OpenSpielGame(OutsideGame):
     worlds_at_once = 2048
+    steps_at_once = 8
     is_quick = True
 
     original: Any
