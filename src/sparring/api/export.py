@@ -20,6 +20,7 @@ from sparring.players.lookup import (
     is_search,
     mixture_of,
     run_of,
+    temperature_of,
     trained_sides,
 )
 from sparring.players.mask_rules import rules_named
@@ -86,7 +87,7 @@ def _mixtures(folder: RunFolder, which: str) -> dict[int, Mixture]:
         present = snapshot_sides(folder.snapshot(step), spec)
         if side not in present:
             return policy(step, present[0])
-        return load_whole_policy(folder.snapshot(step), spec, side)
+        return load_whole_policy(folder.snapshot(step), spec, side).cool(temperature_of(folder))
 
     def mixture(side: int) -> Mixture:
         greedy = greedy_steps(folder, which, side)

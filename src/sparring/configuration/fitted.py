@@ -1,6 +1,7 @@
 """PPO's defaults for a compiled game that has no recipe. docs/defaults.md gives the reasons."""
 
 import math
+from collections.abc import Sequence
 
 from sparring.configuration.tables import Table, merged
 from sparring.spec.game import GameSpec
@@ -16,7 +17,7 @@ USUAL_ACTIONS = 8
 """The entropy's weights are for up to so many actions."""
 FEWEST_BATCHES = 400
 DECISIONS, FEWEST_STEPS, MOST_STEPS = 40e6, 4_000_000, 20_000_000
-CHEAP_STEPS = 36_000_000
+CHEAP_STEPS = 48_000_000
 """For a small game of two, whose steps are quick."""
 
 
@@ -70,13 +71,15 @@ def _settling(spec: GameSpec) -> Table:
     if not spec.turn_based and spec.max_steps > SHORT_GAME:
         learner["entropy"] = _through(0.04 * scale, 0.006 * scale)
         return table
-    learner |= {"entropy": _through(0.3 * scale, 0.08 * scale), "barrier": 0.012, "magnet": 0.6}
+    entropy = _through(0.3 * scale, 0.09 * scale, 0.04 * scale, at=(0, 0.7, 1))
+    learner |= {"entropy": entropy, "barrier": 0.012, "magnet": 0.6}
     learner |= {"batch_size": 16384, "gae_lambda": 0.7, "advantage_floor": 1.0}
     is_cheap = spec.observation_width <= WIDE_VIEW and len(spec.agents) <= 2
     return table | {"run": {"worlds": 1024, **({"steps": CHEAP_STEPS} if is_cheap else {})}}
 
 
-def _through(*values: float) -> Table:
-    """A schedule with its points at even distances."""
-    points = [[i / (len(values) - 1), round(value, 4)] for i, value in enumerate(values)]
+def _through(*values: float, at: Sequence[float] = ()) -> Table:
+    """A schedule whose points are `at` some progress, or else at even distances."""
+    at = at or [i / (len(values) - 1) for i in range(len(values))]
+    points = [[place, round(value, 4)] for place, value in zip(at, values, strict=True)]
     return {"over": "progress", "points": points}

@@ -18,6 +18,7 @@ from sparring.players.lookup import (
     mixture_of,
     run_of,
     split_search,
+    temperature_of,
     trained_sides,
 )
 from sparring.players.snapshot import EXTRAS, snapshot_code
@@ -59,7 +60,8 @@ def keep_player(folder: RunFolder, name: str) -> str:
     networks = [file for at in snapshots for file in sorted(at.glob("[!.]*.safetensors"))]
     if search:
         networks += [file for at in snapshots for file in sorted(at.glob(f"{EXTRAS}/[!.]*"))]
-    digest = _digest([which, mixtures, _greedy_names(source)], networks)
+    cooled = {temperature_of(source)} - {1}
+    digest = _digest([which, mixtures, _greedy_names(source), *cooled], networks)
 
     stem = re.sub(r"-[0-9a-f]{8}$", "", source.path.resolve().name)
     stem = re.sub(r"[^\w=,-]+", "_", stem)[:40]

@@ -2,10 +2,12 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from sparring.engine.contract import Game
+from sparring.judging.openness import TEMPERATURE, hides_nothing
 from sparring.league.nash import NEGLIGIBLE
 from sparring.players.base import Player, PlayerBySide
 from sparring.players.lookup import (
@@ -19,7 +21,12 @@ from sparring.players.lookup import (
 )
 from sparring.players.mask_rules import under_rules
 from sparring.players.policy import NetworkPlayer, Policy
-from sparring.players.snapshot import load_whole_policy, snapshot_sides, snapshot_spec
+from sparring.players.snapshot import (
+    load_whole_policy,
+    snapshot_policy_spec,
+    snapshot_sides,
+    snapshot_spec,
+)
 from sparring.spec.errors import UserError
 from sparring.store.folder import RunFolder
 
@@ -105,6 +112,18 @@ class Entrants:
         self._stand_ins: dict[int, Entrant] = {}
         self.responses: dict[str, dict[int, Policy]] = {}
         """The best responses that the judge has trained, by name and side."""
+
+    @cached_property
+    def temperature(self) -> float:
+        """At which snapshots sample."""
+        lasts = {label: run.snapshot(run.snapshot_steps()[-1]) for label, run in self.runs.items()}
+        designs = [
+            snapshot_policy_spec(last, snapshot_spec(last), side)
+            for label, last in lasts.items()
+            for side in self._trained[label]
+        ]
+        can_cool = bool(designs) and all(design.takes_a_temperature for design in designs)
+        return TEMPERATURE if can_cool and hides_nothing(self.game) else 1.0
 
     def invite(self, name: str, side: int, stands_in: bool = False) -> None:
         """Adds a player that is not of these runs. It takes part as a script does."""
@@ -195,7 +214,7 @@ class Entrants:
         else:
             folder, mixture = self.runs[entrant.run], dict(entrant.snapshots)
             greedy = mixture if entrant.greedy else ()
-            player = mixture_player(folder, mixture, self.game.spec, side, greedy)
+            player = mixture_player(folder, mixture, self.game.spec, side, greedy, self.temperature)
         return under_rules(player, self.game, self._mask_rules)
 
 

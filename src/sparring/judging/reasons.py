@@ -83,6 +83,16 @@ def economies(left_out: int, horizon: int | None) -> list[str]:
     return [f"To fit its budget, the judge {' and '.join(steps)}. {advice}"] if steps else []
 
 
+def undeclared(entrants: Entrants) -> list[str]:
+    """A game that hides nothing, and does not say so, misses its strongest learner."""
+    if entrants.temperature == 1 or entrants.game.perfect_information:
+        return []
+    return [
+        "In random games, each player saw the whole world. If that is so, write "
+        "Game(..., perfect_information=True), and it can be searched and trained by AlphaZero."
+    ]
+
+
 def _starting_point(entrants: Entrants, one: Entrant) -> str:
     warm = one.run in entrants.warm_starts
     return "the player that its run started from" if warm else "the untrained network"

@@ -57,7 +57,8 @@ def reach_verdict(
     for ladder, choice in () if obstacle_to_search(entrants.game) else choices.items():
         place = place_on_ladder(tournament, choice.best, verdict["measure"], responder.effort)
         verdict["sides"][entrants.title(ladder)]["search"] = place
-    return {**verdict, "notes": reasons.economies(left_out, tournament.horizon)}
+    notes = reasons.economies(left_out, tournament.horizon) + reasons.undeclared(entrants)
+    return {**verdict, "notes": notes}
 
 
 def rate_players(
@@ -141,6 +142,7 @@ class _Report:
             "runs": list(entrants.runs),
             "games": min(len(results.scores) for results in played),
             "horizon": self.tournament.horizon,
+            "temperature": entrants.temperature,
             "sides": sides,
             "table": None if solo else self._table(),
             "cycles": self._cycles() if self.stakes.has_winners else [],

@@ -52,6 +52,11 @@ class PolicySpec(Settings):
         """The user's code that the policy runs."""
         return [name for name in (self.features, self.architecture.body) if split_reference(name)]
 
+    @property
+    def takes_a_temperature(self) -> bool:
+        """Its last layer gives logits to sample, which are not also a search's priors."""
+        return self.stochastic and not (self.architecture.is_module or self.other_values)
+
     def with_files(self, change: Callable[[Path], Path]) -> "PolicySpec":
         """The same, with the path of each file of code changed."""
         body = {"body": with_file(self.architecture.body, change)}

@@ -180,7 +180,7 @@ def trained_player(
     folder, which = run_of(name, others)
     mixture = mixture_of(folder, which, side)
     steps = greedy_steps(folder, which, side) if greedy is None else mixture if greedy else ()
-    return mixture_player(folder, mixture, spec, side, steps)
+    return mixture_player(folder, mixture, spec, side, steps, temperature_of(folder))
 
 
 def mixture_player(
@@ -188,12 +188,20 @@ def mixture_player(
     mixture: dict[int, float],
     spec: GameSpec,
     side: int,
-    greedy: Container[int] = (),
+    greedy: Container[int],
+    temperature: float,
 ) -> Player:
     """A run's snapshots at some steps, each with its probability. Some steps play `greedy`."""
-    paths = {step: folder.snapshot(step) for step in mixture}
-    members = [NetworkPlayer(load_policy(p, spec, side), s in greedy, p) for s, p in paths.items()]
+    members = [
+        NetworkPlayer(load_policy(path, spec, side).cool(temperature), step in greedy, path)
+        for step, path in zip(mixture, map(folder.snapshot, mixture), strict=True)
+    ]
     return members[0] if len(members) == 1 else MixturePlayer(members, list(mixture.values()))
+
+
+def temperature_of(folder: RunFolder) -> float:
+    """At which the judge had the run's players sample."""
+    return folder.read_verdict()["temperature"] if folder.verdict.exists() else 1.0
 
 
 def greedy_steps(folder: RunFolder, which: str, side: int) -> list[int]:

@@ -258,6 +258,15 @@ class Policy:
         copy.extras, copy.shift = self.extras, self.shift
         return copy
 
+    def cool(self, temperature: float) -> "Policy":
+        """Divides the logits of its discrete heads by that, for good."""
+        if temperature != 1:
+            factors = torch.ones(self.network.shapes["output.bias"][0])
+            for slot in self.heads.slots:
+                factors[slot.output] = 1 / temperature if slot.discrete else 1
+            self.network.scale_outputs(factors)
+        return self
+
     def frozen(self, side: int) -> "Policy":
         """A copy for one side, which later training does not change."""
         copy = Policy(self.spec, self.spec.members(side), self.policy_spec)

@@ -19,6 +19,7 @@ def migrate_verdict(verdict: Tree) -> Tree:
     """Its players all sampled, and where two sides met, the score was the measure."""
     measure = "score" if verdict.get("table") else "payoff"
     _fill_in(verdict, measure=measure, horizon=None, notes=[], together=None, upsets=[])
+    _fill_in(verdict, temperature=1.0)
     for side in verdict["sides"].values():
         _fill_in(side, audit=None, search=None)
         for player in filter(None, [side["best"], side["last"], *side["players"]]):

@@ -25,6 +25,7 @@ from sparring.players.lookup import (
     mixture_player,
     scripts,
     sides_for,
+    temperature_of,
     trained_sides,
 )
 from sparring.players.mask_rules import under_rules
@@ -171,7 +172,7 @@ def _lineups(entrants: Entrants, which: str, rules: Sequence[str]) -> list[list[
 
     def seat(side: int) -> Seat:
         mixture, greedy = mixture_of(folder, which, side), greedy_steps(folder, which, side)
-        player = mixture_player(folder, mixture, game.spec, side, greedy)
+        player = mixture_player(folder, mixture, game.spec, side, greedy, temperature_of(folder))
         kind = "snapshot" if len(mixture) == 1 else "mixture"
         return Seat(f"{which} {kind}", under_rules(player, game, rules))
 
@@ -214,8 +215,8 @@ def _cells(game: Game, folder: RunFolder, rules: Sequence[str]) -> list[list[Sea
             return _script(RANDOM, game, folder, side)
         mixture = {int(step): share for step, share in stored["snapshots"].items()}
         greedy = mixture if stored["greedy"] else ()
-        player = under_rules(mixture_player(folder, mixture, game.spec, side, greedy), game, rules)
-        return Seat(wording.player(name), player)
+        player = mixture_player(folder, mixture, game.spec, side, greedy, verdict["temperature"])
+        return Seat(wording.player(name), under_rules(player, game, rules))
 
     try:
         return [

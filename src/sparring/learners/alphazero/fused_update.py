@@ -22,6 +22,7 @@ class FusedUpdate:
         spec, layout, network = policy.spec, layout_of(policy.spec), policy.network
         assert network.fused is not None
         self._value_scale, self._replay, self._plan = value_scale, replay, network.fused.plan
+        self._weights = network.flat.shape[1]
         agents = range(policy.members.start, policy.members.stop)
         seats = np.array([i - spec.members(spec.side_of[i]).start for i in agents])
         scales = (x.numpy()[:, :, 0] for x in (policy.normaliser.mean, policy.normaliser.scale))
@@ -57,7 +58,7 @@ class FusedUpdate:
             *(places, (1 / np.maximum(decisions, 1), units, float(value_weight))),
         )
         parts = min(max(len(places) // _SAMPLES_PER_PART, 1), _MOST_PARTS)
-        gradients = np.empty((agents, parts, self._network[0].shape[1]), np.float32)
+        gradients = np.empty((agents, parts, self._weights), np.float32)
         # It is padded, so that threads share no cache line.
         sums = np.zeros((agents, parts, kernels.FIGURES + 8))
 

@@ -41,7 +41,7 @@ class AlphaZeroSettings(LearnerSettings):
     """Samples consumed for each one produced."""
     replay_size: Annotated[int, Field(ge=1, le=10_000_000)] = 50_000
     """Positions that the replay buffer keeps."""
-    value_weight: ScheduledAmount = 3.0
+    value_weight: ScheduledAmount = 0.8
     """The weight of the value loss."""
     mirrors: bool = True
     """If the game declares mirror images, each position is stored in one of them at random too."""
