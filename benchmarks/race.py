@@ -54,8 +54,8 @@ SPARRING = {
         **{"learner.update_every": 256, "learner.batch_size": 256},
         **{"learner.tau": 0.05, **falling("noise", 0.8, 0.4)},
     },
-    "alphazero": {"steps": 600_000, "learner.simulations": 8, "learner.sample_reuse": 6}
-    | {"learner.batch_size": 1024, "learner.replay_size": 100_000},
+    "alphazero": {"steps": 300_000, "learner.simulations": 16, "learner.sample_reuse": 6}
+    | {"learner.batch_size": 1024, "learner.replay_size": 100_000, "learner.value_weight": 0.5},
     "cartpole": {"steps": 40_000, "learner.batch_size": 512, "learner.critic": "trunk"},
 }
 """Changes to the recipes, which aim at more skill than the race asks for. They were chosen on other
@@ -145,8 +145,8 @@ PPO_TRIALS = [
     for rate in (3e-3, 6e-3)
 ]
 MADDPG_TRIALS = [(256, 256), (256, 512), (512, 768)]
-SEARCH_TRIALS = [(8, 3), (8, 6), (16, 6)]
-"""Simulations, and sample reuse. The peer also tries a second optimiser."""
+SEARCH_TRIALS = [(300_000, 16, 0.5), (300_000, 16, 1), (300_000, 16, 3), (450_000, 16, 1)]
+"""Steps, simulations, and the weight of the value's loss."""
 TUNED = ("sparring-warm", "jax-ours-warm", "agilerl-ours-warm", "mctx-ours-warm")
 TUNING_SEEDS = {"ppo_spread": (101, 102), "maddpg_spread": (101,), "maddpg_tag": (101,)}
 TUNING_SEEDS |= {"alphazero": (101,), "cartpole": ()}
@@ -155,8 +155,8 @@ TUNING_SEEDS |= {"alphazero": (101,), "cartpole": ()}
 def trials(part, name):
     prefix = "learner." if name in OURS else ""
     if part == "alphazero":
-        own = [{f"{prefix}simulations": a, f"{prefix}sample_reuse": b} for a, b in SEARCH_TRIALS]
-        return own + [{"optimiser": "adam", "learning_rate": [4e-3, 2e-4]}] * (name not in OURS)
+        names = ("steps", f"{prefix}simulations", f"{prefix}value_weight")
+        return [dict(zip(names, trial, strict=True)) for trial in SEARCH_TRIALS]
     if part != "ppo_spread":
         return [{f"{prefix}update_every": a, f"{prefix}batch_size": b} for a, b in MADDPG_TRIALS]
     if name in OURS:

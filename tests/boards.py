@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sparring.games import Agent, Discrete, Field, Game, Side, Term, finish, integer
+from sparring.games import DRAW, Agent, Discrete, Field, Game, Side, Term, finish, integer
 
 
 def game_of(names, heads, step, *, world=None, steps=1, sees=None, **rules):
@@ -64,6 +64,29 @@ def nim(stones: int = 14, players: int = 2):
         symmetric=True,
         **rules,
     )
+
+
+def two_calls(is_shown: bool = True):
+    """Each names one of three numbers in turn, and the higher wins. It declares nothing."""
+
+    def reset(world):
+        world.acts[1] = False
+
+    def step(world):
+        world.acts[0], world.acts[1] = False, True
+        if world.steps == 1:
+            world.first = world.action[0].number + 1
+            return
+        lead = world.first - 1 - world.action[1].number
+        world.reward[0].points, world.reward[1].points = lead, -lead
+        finish(world, DRAW if lead == 0 else int(lead < 0))
+
+    def observe(world, me, view):
+        view.x = world.first * is_shown
+
+    rules = {"reset": reset, "observe": observe, "turn_based": True}
+    game = game_of("ab", [Discrete("number", 3)], step, world={"first": int}, steps=2, **rules)
+    return replace(game, perfect_information=False)
 
 
 def gamble():

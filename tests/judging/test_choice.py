@@ -1,6 +1,7 @@
 """Which player the judge calls the best, how it is played, and what is said about it."""
 
 import json
+import runpy
 import shutil
 
 import numpy as np
@@ -71,6 +72,26 @@ def test_a_best_that_is_worse_than_random_is_called_so(tmp_path):
     weak, weaker = [0.6, 0.4, 0], [0.9, 0.1, 0]
     best = best_of(tmp_path, LADDER, weaker, weak, **{"judge.response_share": 0})
     assert best["warnings"] == ["The best player did worse than random."]
+
+
+@pytest.mark.parametrize(("is_shown", "temperature"), [(True, 0.3), (False, 1)])
+def test_players_sample_at_a_lower_temperature_where_nothing_is_hidden(
+    tmp_path, is_shown, temperature
+):
+    chances, settings = np.array([0.2, 0.3, 0.5]), {"game.is_shown": is_shown}
+    run = run_of(tmp_path / "run", "boards:two_calls", (chances, chances), settings=settings)
+    found = sparring.judge(run, settings={"judge.response_share": 0, "judge.audit_share": 0})
+    assert found["temperature"] == temperature
+    assert ("perfect_information=True" in verdict_in_words(found)) == is_shown
+
+    cooled = chances ** (1 / temperature) / sum(chances ** (1 / temperature))
+    score = cooled @ [1 / 6, 3 / 6, 5 / 6]
+    assert found["sides"]["a"]["best"]["against_scripts"]["random"]["score"] == approx(score, 0.1)
+    assert sparring.match(run, run, "random", games=4000)["score"] == approx(score, abs=0.02)
+    file = sparring.export(run, tmp_path / "player.py", format="python")
+    player = runpy.run_path(file)["Player"](seed=0)
+    calls = [player.act({"a": [0.0]})["a"] for _ in range(1000)]
+    assert np.bincount(calls) / 1000 == approx(cooled, abs=0.05)
 
 
 def test_noise_that_only_costs_is_dropped_everywhere(tmp_path):

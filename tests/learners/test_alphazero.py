@@ -3,6 +3,7 @@ import shutil
 import boards
 import numpy as np
 import pytest
+import torch
 from helpers import QUICK, make_trainer, player_of, train
 from outcomes import assert_same_outcome, stop_at
 from pytest import approx
@@ -83,6 +84,18 @@ def test_each_side_of_an_asymmetric_game_has_its_own_network():
     assert trainer.frozen(0).policy_spec.other_values == 1
     (learner,) = trainer.learners
     assert learner.report()[1]["value"] > 0.5  # The second only moves where it has won.
+
+
+@pytest.mark.parametrize("game", [boards.nim(players=3), boards.two_moves(1.0)])
+def test_the_kernel_gives_the_gradient_of_the_loss(game):
+    (learner,) = train(make_trainer(game, "alphazero", **SMALL), 1500).learners
+    places = np.random.default_rng(0).integers(len(learner.replay), size=1100)
+    parts, figures = learner.fused.gradient(places, 0.7)
+    loss = learner._loss(learner.replay.gather(places), 0.7)
+    (gradient,) = torch.autograd.grad(loss.sum(), learner._optimiser.leaf)
+    assert gradient.abs().amax(1).min() > 1e-3
+    assert parts.sum(1) == approx(gradient.numpy(), abs=1e-5)
+    assert figures["search_loss"] + 0.7 * figures["value_loss"] == approx(loss.detach(), rel=1e-5)
 
 
 def test_it_learns_among_three_sides():

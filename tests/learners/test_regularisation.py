@@ -12,6 +12,7 @@ from sparring.learners.optimiser import Optimiser
 from sparring.learners.soap import Soap
 from sparring.nn.network import Network
 from sparring.spec.schedule import falling
+from sparring.training.machine import tuned
 
 
 def bandit(arms, prize=1.0):
@@ -64,3 +65,14 @@ def test_soap_fits_correlated_inputs_far_sooner_than_adam():
         return (weights - wanted).square().mean().item()
 
     assert error_after(Soap) < error_after(Optimiser[Network]) / 10
+
+
+def test_soap_takes_the_same_steps_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr("sparring.engine.threads.SECONDS_PER_THREAD", 1e-9)
+
+    def weights(threads):
+        with tuned(threads, pytorch_too=False):
+            trainer = make_trainer(toys.weakest(), "ppo", optimiser="soap", batch_size=256)
+            return train(trainer, 2048).learners[0].actor.network.flat
+
+    assert torch.equal(weights(1), weights(2))

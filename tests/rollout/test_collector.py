@@ -44,7 +44,8 @@ def test_a_segment_is_the_same_steps_one_by_one_on_any_number_of_threads(case, m
     make, learner, own = CASES[case]
     monkeypatch.setattr("sparring.engine.threads.SECONDS_PER_THREAD", 1e-9)
     played = []
-    for is_compiled in (True, False):
+    for is_compiled, length in [(True, 20), (False, 1), (False, 5)]:
+        monkeypatch.setattr("sparring.engine.contract.Game.steps_at_once", length)
         trainer = make_trainer(make(), learner, worlds=150, **own)
         game, actors = trainer.game, [one.explorer for one in trainer.learners]
         opponents = {"frozen": player_of(trainer, 1), "random": RandomPlayer()}
@@ -56,7 +57,7 @@ def test_a_segment_is_the_same_steps_one_by_one_on_any_number_of_threads(case, m
             collector._compiled_seats = list
         while len(steps) < 60:
             trajectory, notes, _ = collector.collect(actors, 20, Progress())
-            assert len(trajectory.over) == (20 if is_compiled else 1)
+            assert len(trajectory.over) == length
             own_actions = (
                 trajectory.next_actions * ~(trajectory.live | trajectory.terminated)[..., None]
             )
@@ -66,7 +67,7 @@ def test_a_segment_is_the_same_steps_one_by_one_on_any_number_of_threads(case, m
             )
         assert any(step.over.any() and not step.live.all() for step, _ in steps)
         played.append(steps)
-    assert same_tree(*played)
+    assert same_tree(*played[:2]) and same_tree(*played[1:])
 
 
 @pytest.mark.parametrize(
