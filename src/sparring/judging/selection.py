@@ -9,6 +9,7 @@ import numpy as np
 
 from sparring.judging.entrants import Entrant, mixture, spread_out
 from sparring.judging.intervals import is_ahead, leans_ahead
+from sparring.judging.openness import hides_nothing
 from sparring.judging.plan import THREATS, Round
 from sparring.judging.tournament import Tournament
 from sparring.league.nash import nash_mixture
@@ -68,6 +69,9 @@ class Selection:
         self.finalists: list[list[Entrant]] = [[] for _ in entrants.ladders]
         self.responses: dict[Entrant, Entrant] = {}
         """To each player that has been attacked."""
+        self._hedges = not hides_nothing(entrants.game)
+        """Otherwise one network can play best. A response only learns a line that beats its
+        victim, which would make any other snapshot, however weak, look like a safe addition."""
 
     def _panel(self, ladder: int) -> list[Entrant | None]:
         entrants, rival = self._entrants, self._entrants.rival(ladder)
@@ -104,7 +108,7 @@ class Selection:
         sampling = [i for i in self.trained if self._samples(entrants.snapshots[i][-1])]
         attacks = 0
         if sampling and not tournament.solo:
-            least, most = WAYS * len(sampling), (PROBES + WAYS) * len(sampling)
+            least, most = WAYS * len(sampling), (PROBES * self._hedges + WAYS) * len(sampling)
             attacks = responder.affordable(least, most, self._plan.length) // len(sampling)
         probes = max(attacks - WAYS, 0)
         self.screen(0 if tournament.solo else STRONGEST + probes)
@@ -127,7 +131,7 @@ class Selection:
     def _settle(self, candidates: Sequence[Entrant], responder: Responder, attacks: int) -> Choice:
         """A player may look safe only because nobody has attacked it, so each winner is."""
         choice, ladder = self._pick(candidates), candidates[0].ladder
-        while choice.best not in self.responses and self._samples(choice.best):
+        while self._hedges and choice.best not in self.responses and self._samples(choice.best):
             spent = sum(one.ladder == ladder for one in self.responses)
             if self.goals[ladder] or spent >= attacks - 1:
                 break
@@ -213,7 +217,7 @@ class Selection:
         known = [*self.finalists[ladder], self._ranked(ladder)[0]]
         if self._tournament.solo:
             known += [replace(o, greedy=True) for o in known if o.step and self._samples(o)]
-        else:
+        elif self._hedges:
             known += self._mixtures(ladder)
         return sorted(dict.fromkeys(known), key=lambda o: (o.kind != "mixture", o.step, o.greedy))
 
