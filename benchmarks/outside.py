@@ -18,7 +18,7 @@ from pettingzoo import AECEnv
 import sparring
 from sparring.configuration.sources import open_game
 
-PINNED_MINUTES, BARE_SECONDS = 0.15, 2
+PINNED_MINUTES, BARE_SECONDS = 0.15, 3
 AGAINST_RANDOM = "against `random`"
 
 
@@ -47,8 +47,8 @@ ENTRIES = {
     "CartPole": gym("CartPole-v1", 0.25, "return; 475 solves it"),
     "Acrobot": gym("Acrobot-v1", 0.25, "return; -100 solves it"),
     "LunarLander": gym("LunarLander-v3", 0.75, "return; 200 solves it"),
-    "Foraging": gym("lbforaging:Foraging-5x5-2p-1f-v3", 1, "team's return; 1 is the most", 100),
-    "rware": gym("rware:rware-tiny-2ag-v2", 0.4, "deliveries"),
+    "Foraging": gym("lbforaging:Foraging-5x5-2p-1f-v3", 0.75, "team's return; 1 is the most", 100),
+    "rware": gym("rware:rware-tiny-2ag-v2", 0.75, "deliveries"),
     "simple_spread": Entry("mpe2.simple_spread_v4:parallel_env", 0.5, "team's return", {}, 100),
     "tictactoe": classic("tictactoe_v3", 0.4),
     "connect_four": classic("connect_four_v3", 0.4),
@@ -109,9 +109,9 @@ def bare_rate(run):
 
 
 def training_rate(run):
-    """Of the last two thirds, by when any workers have started."""
+    """Of the second half, by when any workers have their share of the episodes."""
     lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
-    first, last = lines[len(lines) // 3], lines[-1]
+    first, last = lines[len(lines) // 2], lines[-1]
     return (last["step"] - first["step"]) / (last["seconds"] - first["seconds"])
 
 

@@ -243,6 +243,9 @@ class EnvironmentCopy:
         env, ledger = self.env, self._ledger
         self._earn(ledger.move(action), terms)
         ended, infos = _endings(env.terminations, env.truncations), dict(env.infos)
+        if not ended:  # Each of the environment's attributes is slow to reach through its wrappers.
+            self._look(world, env.observe, infos, env.agents, ended, env.agent_selection)
+            return
         last_seen = {a: deepcopy(env.observe(a)) for a in env.agents if ended.get(a) is False}
         while env.agent_selection in ended.keys() & env.agents and (
             ledger.has_own_last or set(env.agents) - ended.keys()
