@@ -1,8 +1,9 @@
 """Other people's environments, unchanged: what PPO reaches in each, and how fast it steps them.
 
-Each trains on two cores, and then briefly pinned to one. The share is that run's steps per second
-over those of the environment alone, under random legal play. Skill is that of the last snapshot,
-greedy or sampling, whichever is better. This needs peers/environments.txt.
+Each trains on two cores. Skill is that of the last snapshot, greedy or sampling, whichever is
+better. A short run is then timed twice, on two cores and pinned to one. The share is the pinned
+run's steps per second over those of the environment alone, under random legal play. This needs
+peers/environments.txt.
 """
 
 import json
@@ -18,7 +19,10 @@ from pettingzoo import AECEnv
 import sparring
 from sparring.configuration.sources import open_game
 
-PINNED_MINUTES, BARE_SECONDS = 0.15, 3
+BARE_SECONDS = 3
+TIMED_STEPS = {"chess": 16_000, "rware": 36_000, "kuhn_poker": 400_000, "liars_dice": 400_000}
+USUAL_TIMED_STEPS = 24_000
+"""Workers take over only new episodes, so the first half must outlast the first episodes."""
 AGAINST_RANDOM = "against `random`"
 
 
@@ -147,18 +151,24 @@ def pinned():
         os.sched_setaffinity(0, cores)
 
 
+def trained(options, name, label, budget):
+    variant = {f"{name}-{label}": ENTRIES[name].settings | budget}
+    return next(iter(train_all(options, ENTRIES[name].game, variant, judged=False).values()))
+
+
+def speeds(options, name):
+    budget = {"run.steps": TIMED_STEPS.get(name, USUAL_TIMED_STEPS)}
+    both = trained(options, name, "timed", budget)
+    with pinned():
+        alone = trained(options, name, "pinned", budget)
+        bare = bare_rate(alone[0])
+    one, two = (np.median([*map(training_rate, own)]) for own in (alone, both))
+    return f"{bare:,.0f}", f"{one / bare:.0%}", f"{two / one:.2f}"
+
+
 def row(options, name):
     entry = ENTRIES[name]
-
-    def trained(label, minutes):
-        variant = {f"{name}-{label}": entry.settings | {"run.minutes": minutes}}
-        return next(iter(train_all(options, entry.game, variant, judged=False).values()))
-
-    runs = trained("two", entry.minutes)
-    with pinned():
-        short = trained("one", min(entry.minutes or 1, PINNED_MINUTES))
-        bare = bare_rate(runs[0])
-    one, two = (np.median([*map(training_rate, own)]) for own in (short, runs))
+    runs = trained(options, name, "skill", {"run.minutes": entry.minutes})
     is_exact = entry.yardstick == "exploitability"
     is_duel = entry.yardstick == AGAINST_RANDOM
     chance = (
@@ -171,9 +181,7 @@ def row(options, name):
         chance,
         each([cost(run)["training"] for run in runs], 0),
         each([cost(run)["steps"] / 1000 for run in runs], 0),
-        f"{bare:,.0f}",
-        f"{one / bare:.0%}",
-        f"{two / one:.2f}",
+        *speeds(options, name),
     ]
 
 

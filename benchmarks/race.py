@@ -145,7 +145,7 @@ PPO_TRIALS = [
     for rate in (3e-3, 6e-3)
 ]
 MADDPG_TRIALS = [(256, 256), (256, 512), (512, 768)]
-SEARCH_TRIALS = [(300_000, 16, 0.5), (300_000, 16, 1), (300_000, 16, 3), (450_000, 16, 1)]
+SEARCH_TRIALS = [(300_000, 16, 0.5), (300_000, 16, 1.5), (450_000, 16, 1)]
 """Steps, simulations, and the weight of the value's loss."""
 TUNED = ("sparring-warm", "jax-ours-warm", "agilerl-ours-warm", "mctx-ours-warm")
 TUNING_SEEDS = {"ppo_spread": (101, 102), "maddpg_spread": (101,), "maddpg_tag": (101,)}

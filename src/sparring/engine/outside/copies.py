@@ -51,6 +51,14 @@ class Work(NamedTuple):
         """The arrays that playing changes."""
         return self.worlds, self.terms, self.observations, self.masks, self.states
 
+    def blank(self, rows: int) -> "Work":
+        """With so many rows of zeros in place of what is shown, which playing never reads."""
+        observations, masks, states = (
+            np.zeros((rows, *x.shape[1:]), x.dtype)
+            for x in (self.observations, self.masks, self.states)
+        )
+        return self._replace(observations=observations, masks=masks, states=states)
+
 
 class Question(NamedTuple):
     """Asks what some worlds of a batch show."""

@@ -107,7 +107,7 @@ class Crew:
         try:
             for number in away:
                 dropped, self._dropped[number - 1] = self._dropped[number - 1], []
-                self.workers[number - 1].send((shares[number], dropped))
+                self.workers[number - 1].send((shares[number].blank(0), dropped))
             for number in shares.keys() - away:
                 game.play_here(shares[number])
             for number in away:
@@ -161,6 +161,7 @@ class OutsideBatch(Batch):
         """No copy is where the stored worlds were, so the next step truncates their episodes."""
         super().load_state_dict(state)
         self.game.crew.drop(self._number)
+        self._homes[:] = 0
 
     def renderer(self, row: int) -> Callable[[], np.ndarray | None] | None:
         """What renders the episode of a world in this process, also once it is over."""

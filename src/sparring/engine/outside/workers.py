@@ -19,6 +19,7 @@ from sparring.spec.errors import SparringError
 
 SECONDS_TO_STOP = 5
 SECONDS_AWAKE = 0.003
+PIPE_BYTES = 1 << 20
 
 
 def next_message(stream: IO[bytes]) -> Any:
@@ -39,6 +40,7 @@ class Worker:
         pipe = subprocess.PIPE
         command = [sys.executable, "-c", _START, *map(str, sys.path)]
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe)
+        _widen(self.process.stdout)
         self.stop = weakref.finalize(self, _stop, self.process)
         self._name = name
         self.send((name, options))
@@ -74,6 +76,15 @@ sys.path[:] = sys.argv[1:]
 from sparring.games.adapters.serving import serve
 serve()
 """
+
+
+def _widen(pipe: Any) -> None:
+    """A worker can then leave a large reply while this process is still busy with its own share."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # A user has only so much room for pipes.
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
 
 def _stop(process: subprocess.Popen) -> None:

@@ -23,7 +23,7 @@ def serve() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The game may print.
 
     def reply(message: Any) -> None:
-        pickle.dump(message, replies)
+        pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
@@ -39,7 +39,7 @@ def serve() -> None:
                     if isinstance(work, Question):
                         reply(game.shown_here(work))
                         continue
-                    game.play_here(work)
+                    game.play_here(work := work.blank(len(work.rows)))
                     reply(work.results)
         except SparringError as error:
             reply(error)
