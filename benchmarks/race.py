@@ -54,8 +54,8 @@ SPARRING = {
         **{"learner.update_every": 256, "learner.batch_size": 256},
         **{"learner.tau": 0.05, **falling("noise", 0.8, 0.4)},
     },
-    "alphazero": {"steps": 300_000, "learner.simulations": 16, "learner.sample_reuse": 6}
-    | {"learner.batch_size": 1024, "learner.replay_size": 100_000, "learner.value_weight": 0.5},
+    "alphazero": {"steps": 450_000, "learner.simulations": 16, "learner.sample_reuse": 6}
+    | {"learner.batch_size": 1024, "learner.replay_size": 100_000, "learner.value_weight": 1},
     "cartpole": {"steps": 40_000, "learner.batch_size": 512, "learner.critic": "trunk"},
 }
 """Changes to the recipes, which aim at more skill than the race asks for. They were chosen on other
@@ -107,14 +107,14 @@ AGILERL_OURS_TAG = AGILERL_OURS | {
     "reward": {"touch": 1, "touched": 0.5, "boundary": 0.4, "stay_close": 0.5, "get_away": 0.2},
 }
 MCTX_OURS = {
-    **{"steps": 600_000, "worlds": 1024, "horizon": 4, "simulations": 16, "devices": 2},
+    **{"steps": 450_000, "worlds": 1024, "horizon": 4, "simulations": 16, "devices": 2},
     **{
         "hidden": [256, 128, 128],
         "optimiser": "muon",
         "learning_rate": [1e-2, 2e-4],
         "gamma": 0.995,
     },
-    **{"batch_size": 1024, "sample_reuse": 6, "replay_size": 100_000, "value_weight": 3},
+    **{"batch_size": 1024, "sample_reuse": 6, "replay_size": 100_000, "value_weight": 1},
     **{"epsilon": 0.25, "td_lambda": 0.2, "temperature": 1.15},
 }
 # The defaults of Stable-Baselines3, and what RL Baselines3 Zoo has tuned for CartPole.

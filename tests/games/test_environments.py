@@ -172,9 +172,16 @@ def course(batch, steps):
     return np.array(seen)
 
 
+def hire_workers(game):
+    course(batch := game.batch(world_seeds(2, 0)), 2)
+    game.crew.starting[0].starting.join()
+    course(batch, 1)
+
+
 def test_workers_play_the_same_games_and_their_faults_and_deaths_are_named(slow_game, tmp_path):
     alone = course(slow_game.batch(world_seeds(6, 0)), 12)
     with limited_to(2):
+        hire_workers(slow_game)
         batch = slow_game.batch(world_seeds(6, 0))
         assert (course(batch, 12) == alone).all()
         assert len(slow_game.copies.lent) == 3  # The worker has the other three.
@@ -183,6 +190,7 @@ def test_workers_play_the_same_games_and_their_faults_and_deaths_are_named(slow_
         with pytest.raises(SparringError, match="worker process that played environments:Faulty"):
             batch.step()
 
+        hire_workers(slow_game)
         course(batch := slow_game.batch(world_seeds(2, 0)), 4)
         batch.over[0] = True
         (tmp_path / "now").touch()

@@ -21,7 +21,7 @@ from sparring.engine.threads import allowed
 from sparring.spec.errors import GameError
 from sparring.store.objects import object_label
 
-SLOW_STEP, PATIENCE = 1e-3, 2.0
+SLOW_STEP, PATIENCE = 1e-3, 1.0
 """Workers start once steps that took longer than the first have taken the second, in seconds."""
 
 _batches = count()
@@ -98,6 +98,8 @@ class Crew:
 
     def __init__(self, copies: Copies) -> None:
         self.workers: list[Worker] = []
+        self.starting: list[Worker] = []
+        """They take seconds to make the game, and this process plays on meanwhile."""
         self._copies, self._slow_seconds = copies, 0.0
         self._dropped: list[list[tuple[int, list[int] | None]]] = []
 
@@ -124,8 +126,10 @@ class Crew:
         self._slow_seconds += seconds if seconds > SLOW_STEP and is_shared else 0
         is_only_here = game.name.startswith("__main__:") or object_label(game.name)
         can_spread = game.spreads and ":" in game.name and not is_only_here
-        if can_spread and not self.workers and self._slow_seconds > PATIENCE:
-            self.workers = [Worker(game.name, game.options) for _ in range(allowed() - 1)]
+        if can_spread and not (self.workers or self.starting) and self._slow_seconds > PATIENCE:
+            self.starting = [Worker(game.name, game.options) for _ in range(allowed() - 1)]
+        elif self.starting and not any(worker.starting.is_alive() for worker in self.starting):
+            self.workers, self.starting = self.starting, []
             self._dropped = [[] for _ in self.workers]
 
     def ask(self, game: OutsideGame, number: int, question: Question) -> list[Shown | None]:
@@ -142,9 +146,11 @@ class Crew:
             dropped.append((batch, rows))
 
     def dismiss(self) -> None:
-        for worker in self.workers:
+        for worker in self.starting:
+            worker.process.kill()
+        for worker in self.workers + self.starting:
             worker.stop()
-        self.workers, self._dropped, self._slow_seconds = [], [], 0.0
+        self.workers, self.starting, self._dropped, self._slow_seconds = [], [], [], 0.0
 
 
 class OutsideBatch(Batch):

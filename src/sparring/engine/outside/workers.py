@@ -13,6 +13,7 @@ import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import wait
+from threading import Thread
 from typing import IO, Any
 
 from sparring.spec.errors import SparringError
@@ -44,6 +45,10 @@ class Worker:
         self.stop = weakref.finalize(self, _stop, self.process)
         self._name = name
         self.send((name, options))
+        assert self.process.stdout is not None
+        self.starting = Thread(target=os.read, args=(self.process.stdout.fileno(), 1), daemon=True)
+        """It ends once the worker has made its game, or has failed to."""
+        self.starting.start()
 
     def send(self, message: Any) -> None:
         assert self.process.stdin is not None

@@ -29,7 +29,10 @@ def serve() -> None:
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         try:
             name, options = pickle.load(requests)
-            game = build_game(name, options, Importer())
+            try:
+                game = build_game(name, options, Importer())
+            finally:
+                os.write(replies.fileno(), b"!")  # See `Worker.starting`.
             assert isinstance(game, OutsideGame)
             with closing(game):
                 while True:
@@ -43,3 +46,4 @@ def serve() -> None:
                     reply(work.results)
         except SparringError as error:
             reply(error)
+            requests.read()  # The parent looks for that only after it has sent a request.
