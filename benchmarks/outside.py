@@ -21,6 +21,7 @@ from sparring.configuration.sources import open_game
 
 BARE_SECONDS = 3
 TIMED_STEPS = {"chess": 16_000, "rware": 36_000, "kuhn_poker": 400_000, "liars_dice": 400_000}
+TIMED_STEPS |= dict.fromkeys(["CartPole", "Acrobot", "LunarLander"], 70_000)
 USUAL_TIMED_STEPS = 24_000
 """Workers take over only new episodes, so the first half must outlast the first episodes."""
 AGAINST_RANDOM = "against `random`"

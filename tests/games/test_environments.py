@@ -156,6 +156,7 @@ def test_make_may_import_its_neighbour_and_read_data_beside_it(tmp_path):
 def slow_game(monkeypatch, tmp_path):
     """It is slow enough for workers, and raises once the file exists."""
     monkeypatch.setattr(outside_games, "PATIENCE", 0.0)
+    monkeypatch.setattr(outside_games, "SLOW_STEP", 1e-3)
     options = {"pause": 1e-3, "fault": "raises", "trigger": str(tmp_path / "now")}
     assume = {"sides": {"team": ["solo"]}, "zero_sum": False}
     game = load_game("environments:Faulty", **options, assume=assume)

@@ -21,7 +21,7 @@ from sparring.engine.threads import allowed
 from sparring.spec.errors import GameError
 from sparring.store.objects import object_label
 
-SLOW_STEP, PATIENCE = 1e-3, 1.0
+SLOW_STEP, PATIENCE = 3e-3, 1.0
 """Workers start once steps that took longer than the first have taken the second, in seconds."""
 
 _batches = count()
