@@ -3,7 +3,9 @@
 import json
 import runpy
 import shutil
+from dataclasses import replace
 
+import boards
 import numpy as np
 import pytest
 import stand_in_contests
@@ -15,6 +17,7 @@ import sparring
 from sparring.cli.words import verdict_in_words
 from sparring.engine.outside.game import OutsideGame
 from sparring.judging import verdict
+from sparring.judging.openness import hides_nothing
 
 BIASED = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
 LADDER = [[0, -1, -1], [1, 0, -1], [1, 1, 0]]
@@ -92,6 +95,10 @@ def test_players_sample_at_a_lower_temperature_where_nothing_is_hidden(
     player = runpy.run_path(file)["Player"](seed=0)
     calls = [player.act({"a": [0.0]})["a"] for _ in range(1000)]
     assert np.bincount(calls) / 1000 == approx(cooled, abs=0.05)
+
+
+def test_one_simultaneous_move_is_reason_enough_to_keep_mixing():
+    assert not hides_nothing(replace(boards.biased_rps(), turn_based=True))
 
 
 def test_noise_that_only_costs_is_dropped_everywhere(tmp_path):

@@ -115,14 +115,14 @@ class Entrants:
 
     @cached_property
     def temperature(self) -> float:
-        """At which snapshots sample."""
+        """At which the snapshots sample that take one."""
         lasts = {label: run.snapshot(run.snapshot_steps()[-1]) for label, run in self.runs.items()}
         designs = [
             snapshot_policy_spec(last, snapshot_spec(last), side)
             for label, last in lasts.items()
             for side in self._trained[label]
         ]
-        can_cool = bool(designs) and all(design.takes_a_temperature for design in designs)
+        can_cool = any(design.takes_a_temperature for design in designs)
         return TEMPERATURE if can_cool and hides_nothing(self.game) else 1.0
 
     def invite(self, name: str, side: int, stands_in: bool = False) -> None:

@@ -259,8 +259,8 @@ class Policy:
         return copy
 
     def cool(self, temperature: float) -> "Policy":
-        """Divides the logits of its discrete heads by that, for good."""
-        if temperature != 1:
+        """Divides the logits of its discrete heads by that for good, if it takes a temperature."""
+        if temperature != 1 and self.policy_spec.takes_a_temperature:
             factors = torch.ones(self.network.shapes["output.bias"][0])
             for slot in self.heads.slots:
                 factors[slot.output] = 1 / temperature if slot.discrete else 1
