@@ -23,7 +23,7 @@ from sparring.players.lookup import find_player
 
 GAME, THEIRS = load_game("connect_four"), pyspiel.load_game("connect_four")
 SIMULATIONS = 10_000
-STEPS = {"alphazero": 5_000_000, "ppo": 60_000_000}
+STEPS = {"alphazero": 9_000_000, "ppo": 60_000_000}
 AGENT = Path(__file__).parents[1] / "examples" / "connectx_agent.py"
 KAGGLE = """
 import json, sys

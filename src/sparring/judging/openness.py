@@ -32,7 +32,7 @@ def _seems_so(game: Game) -> bool:
 
     has_chance = len({*map(contents, range(batch.size))}) > 1
     for _ in range(STEPS):
-        rows, agents = np.nonzero(batch.acts & ~batch.over[:, None])
+        rows, agents = (x.tolist() for x in np.nonzero(batch.acts & ~batch.over[:, None]))
         if len({*zip(rows, side_of[agents], strict=True)}) > len({*rows}):
             return False
         for row, agent in () if game.perfect_information else zip(rows, agents, strict=True):
