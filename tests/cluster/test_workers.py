@@ -37,6 +37,7 @@ class JobAtOnce:
         if self._is_lost or (host.forgets and function.__name__ != "go_on"):
             host.kept.pop("main", None)
             host.kept.pop("shard", None)
+            host.last_post = None
         if not self._is_lost:
             self._reply = pickle.dumps(function(host, *pickle.loads(pickle.dumps(arguments))))
 
@@ -58,8 +59,9 @@ def on_actors(game, learner, forgets=False, lives=(0, 0, 0), kind=shards.on_acto
     """Three actors, whose shares of the worlds differ."""
     local = make_trainer(game, learner, **own)
     roster = SimpleNamespace(find=lambda name, side: find_player(name, local.game, side))
+    kept = {"setup": local, "roster": roster}
     hosts = [
-        SimpleNamespace(kept={"setup": local, "roster": roster}, forgets=forgets, lives=count)
+        SimpleNamespace(kept=dict(kept), forgets=forgets, lives=count, last_post=None)
         for count in lives
     ]
     cluster = SimpleNamespace(hosts=hosts, runs=[RunFolder("unused")], share=lambda value: value)
