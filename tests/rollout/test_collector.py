@@ -43,6 +43,7 @@ def collector_of(game, opponents):
 def test_a_segment_is_the_same_steps_one_by_one_on_any_number_of_threads(case, monkeypatch):
     make, learner, own = CASES[case]
     monkeypatch.setattr("sparring.engine.threads.SECONDS_PER_THREAD", 1e-9)
+    monkeypatch.setattr("sparring.rollout.actor.Actor.is_on_policy", True)
     played = []
     for is_compiled, length in [(True, 20), (False, 1), (False, 5)]:
         monkeypatch.setattr("sparring.engine.contract.Game.steps_at_once", length)

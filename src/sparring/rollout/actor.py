@@ -21,6 +21,9 @@ class Actor:
     Otherwise `act` does both, with PyTorch.
     """
 
+    is_on_policy = False
+    """Its learner updates only after a whole batch, so a longer segment delays nothing."""
+
     reads_states = False
     """Whether its learner does. If none does, frames carry no global state."""
     uses_kernel = True

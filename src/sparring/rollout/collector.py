@@ -144,9 +144,10 @@ class LocalCollector:
         return Runner(self.batch)
 
     def _play_stepwise(self, steps: int, now: Progress) -> tuple[Arrays, list[Notes]]:
-        """Only actors with seats can make their notes later, so any other gets one step."""
+        """Several steps need actors with seats, which can make their notes later."""
         batch, seating, hosts = self.batch, self._seating, self._hosts
-        steps = min(steps, batch.game.steps_at_once) if all(h.seats for h in hosts) else 1
+        can_wait = all(host.seats and host.actor.is_on_policy for host in hosts)
+        steps = min(steps, batch.game.steps_at_once) if can_wait else 1
         before, after = self._watched(CHOSEN), self._watched(STEPPED)
         made: Arrays = {(h, name): x for h in hosts if h.seats for name, x in h.arrays.items()}
         made["actions"] = before.pop("actions")

@@ -26,6 +26,8 @@ Sample = dict[str, Tensor]
 class PpoActor(Actor):
     """Its memory is the policy's, then the critic's. Values are in the units of the reward."""
 
+    is_on_policy = True
+
     def __init__(
         self, task: Task, policy: Policy, critic: Network | None, state_scale: Normaliser
     ) -> None:
