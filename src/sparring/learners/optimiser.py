@@ -14,7 +14,15 @@ from sparring.learners.state import held
 from sparring.learners.transfer import DeviceTransfer
 from sparring.nn.kernels import adam as kernels
 from sparring.nn.kernels import may_fuse
+from sparring.nn.kernels.tiles import TILE
 from sparring.spec.errors import DivergedError
+
+_SAMPLES_PER_PART, _MOST_PARTS = 8 * TILE, 32
+
+
+def gradient_parts(samples: int) -> int:
+    """A gradient is summed in parts that do not depend on the number of threads."""
+    return min(max(samples // _SAMPLES_PER_PART, 1), _MOST_PARTS)
 
 
 class Weighted(Protocol):

@@ -4,15 +4,13 @@ import numpy as np
 
 from sparring.engine.threads import Ticket, cores, share_out
 from sparring.learners.alphazero import kernels
+from sparring.learners.optimiser import gradient_parts
 from sparring.learners.replay import Replay
 from sparring.nn.kernels.softmax import MASK_AT, slot_table
 from sparring.nn.kernels.tiles import TILE, zeros
 from sparring.nn.normaliser import Normaliser
 from sparring.players.policy import Policy
 from sparring.spec.layout import layout_of
-
-_SAMPLES_PER_PART, _MOST_PARTS = 8 * TILE, 32
-"""A gradient is summed in parts that do not depend on the number of threads."""
 
 
 class FusedUpdate:
@@ -57,7 +55,7 @@ class FusedUpdate:
             (rows, rows if self._has_masks else zeros(0, 0), self._starts),
             *(places, (1 / np.maximum(decisions, 1), units, float(value_weight))),
         )
-        parts = min(max(len(places) // _SAMPLES_PER_PART, 1), _MOST_PARTS)
+        parts = gradient_parts(len(places))
         gradients = np.empty((agents, parts, self._weights), np.float32)
         # It is padded, so that threads share no cache line.
         sums = np.zeros((agents, parts, kernels.FIGURES + 8))

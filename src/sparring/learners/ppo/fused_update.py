@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from sparring.engine.threads import share_out
+from sparring.learners.optimiser import gradient_parts
 from sparring.learners.ppo import kernels
 from sparring.learners.ppo.fused_networks import Batch, FusedNetwork, as_rows
 from sparring.learners.ppo.settings import PpoSettings
@@ -16,9 +17,6 @@ from sparring.nn.network import Network
 from sparring.players.policy import Policy
 from sparring.spec.layout import layout_of
 from sparring.spec.schedule import Progress, value_at
-
-_SAMPLES_PER_PART, _MOST_PARTS = 8 * TILE, 32
-"""A gradient is summed in parts that do not depend on the number of threads."""
 
 Gradients = list[tuple[np.ndarray, np.ndarray]]
 """For each network: [agent, part, weight], and the row of weights that each agent owns."""
@@ -59,7 +57,7 @@ class FusedUpdate:
         masks, free, *taken = (as_rows(batch[name]) for name in names)
         facts = (masks, free, flags, batch["advantage"].ravel(), batch["target"].ravel(), *taken)
         heads, agents, size = len(self._layout.slots), len(minibatches[0]), minibatches[0][0].size
-        parts = min(max(size // _SAMPLES_PER_PART, 1), _MOST_PARTS)
+        parts = gradient_parts(size)
         counts = np.empty((len(minibatches), agents, len(flags)), np.float32)
         # It is padded, so that threads share no cache line.
         sums = np.zeros((len(counts), len(networks), agents, parts, kernels.ENTROPIES + heads + 8))
