@@ -1,4 +1,4 @@
-"""Win rates against bot:default on the skirmish maps: the scripts', and the learners' recipes'.
+"""Win rates on the skirmish maps: the scripts', and the learners' recipes'.
 
 A learner's figure is that of its last snapshot, so that the judge's choice plays no part.
 """
@@ -9,16 +9,26 @@ import sparring
 
 MAPS = ("3m", "2s3z", "3s5z", "5m_vs_6m", "3s_vs_5z", "MMM2")
 SCRIPTS = ("bot:default", "bot:closest", "bot:focus", "bot:kite")
-COMPARED = ("2s3z", "5m_vs_6m")
-RIVALS = ("bot:default", "bot:focus")
-"""Training never meets the second."""
+LEARNERS = {
+    "2s3z": ("qmix", "vdn", "iql", "ppo"),
+    "5m_vs_6m": ("ppo",),
+    "3s_vs_5z": ("ppo", "qmix", "qmix without memory"),
+}
+RIVALS = (("bot:default", 0), ("bot:default", 2), ("bot:closest", 0), ("bot:focus", 0))
+"""Each with a `shift` of the starts. Training never meets the last."""
 GAMES = 2000
 
 
-def wins(name, player, rival="bot:default"):
+def wins(name, player, rival="bot:default", shift=0):
     """In per cent."""
-    played = sparring.match(f"skirmish_{name}", player, rival, games=GAMES, seed=FRESH_SEED)
-    return 100 * played["wins"] / GAMES
+    options = {"games": GAMES, "seed": FRESH_SEED, "settings": {"game.shift": shift}}
+    return 100 * sparring.match(f"skirmish_{name}", player, rival, **options)["wins"] / GAMES
+
+
+def settings_of(learner):
+    name, _, without = learner.partition(" without ")
+    forgetful = {"learner.memory": "none", "learner.hidden": [64, 64]}
+    return {"learner.name": name, **(forgetful if without else {})}
 
 
 def scripts():
@@ -27,16 +37,16 @@ def scripts():
 
 
 def learners(options, name):
-    names = ("qmix", "vdn", "iql", "ppo") if name in COMPARED else ("qmix",)
-    variants = {learner: {"learner.name": learner} for learner in names}
+    variants = {learner: settings_of(learner) for learner in LEARNERS.get(name, ["qmix"])}
     rows = []
-    for learner, runs in train_all(options, f"skirmish_{name}", variants).items():
+    for learner, runs in train_all(options, f"skirmish_{name}", variants, judged=False).items():
         costs = [cost(run) for run in runs]
-        spent = [each([one[key] for one in costs], 0) for key in ("training", "seconds")]
-        won = [each([wins(name, f"{run}@last", bot) for run in runs], 1) for bot in RIVALS]
+        won = [each([wins(name, f"{run}@last", *rival) for run in runs], 1) for rival in RIVALS]
+        spent = each([one["training"] for one in costs], 0)
         peak = max(one["megabytes"] for one in costs)
-        rows.append([learner, *won, f"{costs[0]['steps']:,}", *spent, f"{peak:.0f}"])
-    header = ["learner", *RIVALS, "steps", "training, s", "command to report, s", "MB"]
+        rows.append([learner, *won, f"{costs[0]['steps']:,}", spent, f"{peak:.0f}"])
+    rivals = [f"`{bot}`{', shifted' * bool(shift)}" for bot, shift in RIVALS]
+    header = ["learner", *rivals, "steps", "training, s", "MB"]
     print_table(name, header, rows)
 
 

@@ -17,7 +17,7 @@ class Battle:
         self.world = self.batch.worlds[0]
         self.units = self.world.units
         self.units["x"], self.units["y"] = np.transpose(places)
-        self.earned = np.zeros((len(places), 3))
+        self.earned = np.zeros((len(places), len(game.terms)))
 
     def play(self, *orders, steps=1):
         """Units without an order stand still."""

@@ -122,6 +122,16 @@ def test_a_perfect_episode_earns_20(battle):
     assert duel.world.payoff.tolist() == [pytest.approx(20), 0]
 
 
+def test_shaping_pays_the_one_that_strikes_and_charges_the_one_that_is_hit(battle):
+    """A blow leaves 39 of 45. Blue must earn 200 + 55 for a perfect 20, and red 200 + 110."""
+    places = [(0, 0), (0, 2), (4, 0)]
+    earned = battle({"marine": 2}, {"marine": 1}, places, shaping=True).play(ATTACK).earned
+    lost = 45 - (39 * 45) ** 0.5
+    assert earned[:, 3:] == pytest.approx(
+        np.array([[lost * 20 / 255, 0], [0, 0], [0, lost * 20 / 310]])
+    )
+
+
 def test_the_step_limit_is_a_truncation_and_a_draw(battle):
     duel = battle({"marine": 1}, {"marine": 1}, ADJACENT, step_limit=3).play(ATTACK, steps=9)
     assert (duel.world.truncated, duel.world.finished, duel.world.winner) == (True, False, DRAW)

@@ -98,6 +98,21 @@ def test_the_default_opponent_finds_a_scattered_army(skirmish):
     assert (winner == -1).mean() < 0.05
 
 
+def test_shift_moves_each_formation_whole_and_by_itself():
+    def places(**options):
+        game = load_game("skirmish_5m_vs_6m", spread=0, **options)
+        units = Batch(game, world_seeds(64, 0), interpreted=True).worlds["units"]
+        return np.stack([units["x"], units["y"]], axis=2)
+
+    moved = places(shift=2) - places()
+    blue, red = moved[:, :5], moved[:, 5:]
+    for army in (blue, red):
+        assert np.ptp(army, axis=1).max() < 1e-5
+        assert abs(army).max() <= 2
+        assert (np.ptp(army[:, 0], axis=0) > 3).all()
+    assert abs(np.corrcoef(blue[:, 0, 1], red[:, 0, 1])[0, 1]) < 0.5
+
+
 def test_random_armies_follow_the_odds_and_are_equal():
     game = load_game("skirmish", mix={"marine": 3, "zealot": 1}, start="random")
     kinds = Batch(game, world_seeds(200, 0), interpreted=True).worlds["units"]["kind"]

@@ -14,6 +14,8 @@ from sparring.learners.registry import kind_of
 from sparring.players.search.moves import obstacle_to_search
 
 _FOLDER = Path(__file__).parent
+_SUITS_PPO = ("skirmish_5m_vs_6m", "skirmish_3s_vs_5z")
+"""They have recipes for QMIX too, which win less or later."""
 
 
 def recipe(game: str, learner: str, kinds: Sequence[str] = ()) -> Table:
@@ -48,9 +50,8 @@ def tuned_for(game: str) -> list[str]:
 
 
 def default_learner(game: str) -> str:
-    return next(
-        (name for name in ("maddpg", "qmix", "alphazero") if name in tuned_for(game)), "ppo"
-    )
+    others = () if game in _SUITS_PPO else ("maddpg", "qmix", "alphazero")
+    return next((name for name in others if name in tuned_for(game)), "ppo")
 
 
 def suits_search(game: Game, league: str | None) -> bool:

@@ -1,5 +1,7 @@
 """Blows, healing and shields."""
 
+import math
+
 from sparring.games import Record, uniform
 from sparring.games.skirmish.units import KINDS, TICK, army, distance, side_of
 
@@ -25,14 +27,33 @@ def strike(world: Record, me: int) -> None:
     unit = world.units[me]
     kind, target = KINDS[unit.kind], world.units[unit.target]
     unit.cooldown += kind.cooldown * uniform(world, 1 - world.wobble, 1 + world.wobble)
-    hit(unit, target)
+    wound(world, me, unit.target)
     if kind.splash > 0:
         first, last = army(world, 1 - side_of(world, me))
         for i in range(first, last):
             other = world.units[i]
             caught = distance(target, other) - KINDS[other.kind].radius <= kind.splash
             if caught and i != unit.target and world.alive[i] and not KINDS[other.kind].flies:
-                hit(unit, other)
+                wound(world, me, i)
+
+
+def wound(world: Record, me: int, victim: int) -> None:
+    hit(world.units[me], world.units[victim])
+
+
+def wound_and_pay(world: Record, me: int, victim: int) -> None:
+    """Takes the place of `wound` where the game has the shaping terms."""
+    before = strength(world.units[victim])
+    hit(world.units[me], world.units[victim])
+    lost = before - strength(world.units[victim])
+    world.reward[me].harm += lost * world.scale[side_of(world, me)]
+    world.reward[victim].harmed += lost * world.scale[side_of(world, victim)]
+
+
+def strength(unit: Record) -> float:
+    """A hurt unit strikes as hard as a whole one, so its last points are worth the most."""
+    kind = KINDS[unit.kind]
+    return math.sqrt((unit.health + unit.shield) * (kind.health + kind.shield))
 
 
 def hit(attacker: Record, victim: Record) -> None:

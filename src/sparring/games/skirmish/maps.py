@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from sparring.games import Agent, Discrete, Game, Record, Side, Term
-from sparring.games.skirmish import battle, drawing, starts, views
+from sparring.games.skirmish import battle, combat, drawing, starts, views
 from sparring.games.skirmish.bots import BOTS
 from sparring.games.skirmish.units import ATTACK, KINDS, NAMES, Unit
 from sparring.spec.errors import UserError, suggestion
@@ -23,6 +23,10 @@ TERMS = (
     Term("damage", 1.0, "Health and shield taken from the enemy for the first time.", shared=True),
     Term("kill", starts.KILL, "Enemies that fell.", shared=True),
     Term("win", starts.WIN, "The battle is won.", shared=True),
+)
+SHAPING = (
+    Term("harm", 1.0, "Strength that the unit's own blows took from enemies.", shaping=True),
+    Term("harmed", -0.5, "Strength that the unit lost.", shaping=True),
 )
 
 Count = Annotated[int, pydantic.Field(ge=0, le=MAX_UNITS)]
@@ -43,6 +47,12 @@ StepLimit = Annotated[int, pydantic.Field(ge=1, le=10_000, description="Decision
 Spread = Annotated[
     float, pydantic.Field(ge=0, le=0.25, description="How far a unit may start off its place.")
 ]
+Shift = Annotated[
+    float, pydantic.Field(ge=0, le=2, description="How far a formation may start off its place.")
+]
+Shaping = Annotated[
+    bool, pydantic.Field(description="Add the terms harm and harmed, which each unit earns itself.")
+]
 Wobble = Annotated[
     float, pydantic.Field(ge=0, le=0.5, description="The share by which a cooldown may vary.")
 ]
@@ -59,6 +69,8 @@ def _map(
         step_limit: StepLimit = limit,
         spread: Spread = 0.25,
         wobble: Wobble = 0.1,
+        shift: Shift = 0.0,
+        shaping: Shaping = False,
     ) -> Game:
         armies = _army("blue", blue), _army("red", red)
         odds = _by_kind("mix", mix) if mix is not None else np.zeros(len(NAMES))
@@ -69,7 +81,7 @@ def _map(
             world.units["kind"] = np.concatenate(armies)
             # Given a constant length, the compiler unrolls every loop, and takes a minute over it.
             world.blue_count, world.unit_count = len(armies[0]), len(world.units)
-            world.start = starts.STARTS.index(start)
+            world.start, world.shift = starts.STARTS.index(start), shift
             world.spread, world.wobble, world.mixed = spread, wobble, bool(mix)
             world.mix_up_to[:] = odds.cumsum() / (odds.cumsum()[-1] or 1)
             world.kind_place[present] = range(len(present))
@@ -83,7 +95,7 @@ def _map(
             about=about,
             sides=sides,
             symmetric=len(armies[0]) == len(armies[1]) and (bool(mix) or np.array_equal(*armies)),
-            terms=TERMS,
+            terms=TERMS + SHAPING if shaping else TERMS,
             max_steps=step_limit,
             world={
                 "units": (Unit, sum(map(len, armies))),
@@ -91,6 +103,7 @@ def _map(
                 "unit_count": int,
                 "start": int,
                 "spread": float,
+                "shift": float,
                 "wobble": float,
                 "mixed": bool,
                 "mix_up_to": (float, len(NAMES)),
@@ -109,6 +122,7 @@ def _map(
             draw=drawing.draw,
             frame=drawing.FRAME,
             bots=BOTS,
+            replaced={combat.wound: combat.wound_and_pay} if shaping else {},
         )
 
     return make

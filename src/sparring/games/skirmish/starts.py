@@ -84,13 +84,17 @@ def form_up(world: Record, side: int, back: float) -> None:
     for me in range(first, last):
         spacing = max(spacing, 2 * (KINDS[world.units[me].kind].radius + world.spread))
     files = math.ceil(math.sqrt(count))
-    ranks = math.ceil(count / files)
+    ranks, aside = math.ceil(count / files), 0.0
+    if world.shift > 0 and back > 0:
+        back += uniform(world, -world.shift, world.shift)
+        aside = uniform(world, -world.shift, world.shift)
     for place in range(count):
         rank, file = divmod(count - 1 - place, files)
         abreast = min(files, count - rank * files)
         x = ((ranks - 1) / 2 - rank) * spacing + uniform(world, -world.spread, world.spread)
         y = (file - (abreast - 1) / 2) * spacing + uniform(world, -world.spread, world.spread)
-        world.units[first + place].x, world.units[first + place].y = facing(side) * (x - back), y
+        unit = world.units[first + place]
+        unit.x, unit.y = facing(side) * (x - back), y + aside
 
 
 def scatter(world: Record, me: int, side: int, start: int) -> None:
