@@ -23,6 +23,7 @@ CASES = {
     "unequal": (toys.unequal, {"magnet": 2, "critic": "trunk"}),
     "deaths": (toys.sacrifice, {}),
     "smooth, numbers": (toys.unequal, {"activation": "tanh", "magnet": 2, "critic": "state"}),
+    "wide numbers": (toys.unequal, {"initial_std": 1.5}),
     "memory, turns": (lambda: load_game("leduc"), {"memory": "gru", "magnet": 0.5, "unroll": 5}),
     "memory, deaths": (toys.ragged, {"memory": "lstm", "unroll": 2, "share_weights": True}),
     "memory, trunk": (

@@ -7,7 +7,7 @@ import toys
 from helpers import make_trainer, payoff, train
 from pytest import approx
 
-from sparring.games import Discrete
+from sparring.games import Continuous, Discrete
 from sparring.learners.optimiser import Optimiser
 from sparring.learners.soap import Soap
 from sparring.nn.network import Network
@@ -29,6 +29,19 @@ def bandit(arms, prize=1.0):
     return toys.toy(solo, step=step, setup=setup, world={"prize": float})
 
 
+def dial():
+    """Pays the same wherever it is turned."""
+
+    def step(world):
+        world.finished = True
+
+    return toys.toy(toys.agent("solo", Continuous("turn", 1)), step=step)
+
+
+def deviation(trainer):
+    return trainer.learners[0].policy.network.extra("log_std").exp().item()
+
+
 def trained(game, **own):
     given = {"batch_size": 1024, "minibatches": 2, "learning_rate": falling(1e-2, 1e-4)}
     return train(make_trainer(game, "ppo", **given | own), 100_000)
@@ -39,6 +52,16 @@ def test_the_barrier_keeps_a_bad_choice_at_its_weight_over_its_cost():
     trainer = trained(bandit(2), entropy=0, barrier=0.2, normalise_advantages=False)
     best = (0.8 + np.sqrt(0.8**2 + 0.4)) / 2
     assert payoff(trainer, greedy=False, games=4000) == approx(best, abs=0.02)
+
+
+def test_the_barrier_alone_gives_a_number_the_deviation_of_uniform_play():
+    trainer = trained(dial(), entropy=0, barrier=1, initial_std=0.3, normalise_advantages=False)
+    assert deviation(trainer) == approx(3**-0.5, abs=0.03)
+
+
+def test_an_entropy_bonus_widens_a_number_only_to_half_its_range():
+    trainer = trained(dial(), entropy=1, initial_std=0.8, normalise_advantages=False)
+    assert deviation(trainer) == approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize(("arms", "prize"), [(3, 1.0), (3, 1000.0), (30, 1.0)])

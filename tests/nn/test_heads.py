@@ -31,7 +31,7 @@ def test_two_legal_choices_of_1400_get_all_the_probability_and_all_the_entropy()
 
 def test_a_continuous_head_is_the_gaussian_that_pytorch_knows():
     heads = Heads(toys.unequal().spec, [0, 1])
-    outputs, log_std = torch.randn(2, 5, 3000), torch.randn(2, 5, 1) / 3
+    outputs, log_std = torch.randn(2, 5, 3000), -torch.rand(2, 5, 1)
     unit = heads.choose(outputs, torch.zeros(0), RNG, log_std)
     ours = heads.likelihood(outputs, torch.zeros(0), unit, log_std)
     theirs = torch.distributions.Normal(outputs[0, :2], log_std[0, :2].exp())

@@ -17,7 +17,7 @@ from torch import Tensor
 from sparring.nn.devices import CPU, beside, moved
 from sparring.nn.kernels import may_fuse
 from sparring.nn.kernels.choices import FusedChoices
-from sparring.nn.kernels.softmax import HALF_LOG_TWO_PI, IMPOSSIBLE
+from sparring.nn.kernels.softmax import HALF_LOG_TWO_PI, IMPOSSIBLE, WIDEST_LOG_STD
 from sparring.spec.game import GameSpec
 from sparring.spec.layout import Slot, layout_of
 
@@ -146,7 +146,8 @@ class Heads:
                 z = (taken - outputs[:, slot.output]) * torch.exp(-spread)
                 height = ((spread + HALF_LOG_TWO_PI) * real).sum(1, keepdim=True)
                 log_probs.append(-0.5 * (z.square() * real).sum(1, keepdim=True) - height)
-                entropy = height + 0.5 * real.sum(1, keepdim=True)
+                counted = spread.where(spread < WIDEST_LOG_STD, WIDEST_LOG_STD)
+                entropy = ((counted + HALF_LOG_TWO_PI + 0.5) * real).sum(1, keepdim=True)
                 entropies.append(entropy.expand_as(log_probs[-1]))
         return Likelihood(_joined(log_probs), _joined(entropies))
 
@@ -170,9 +171,17 @@ class Heads:
             parts.append(terms.sum(1, keepdim=True))
         return _joined(parts)
 
-    def mean_log_prob(self, outputs: Tensor, masks: Tensor, unit: Tensor) -> Tensor:
-        """[agent, head, sample]: over the legal choices. It is 0 for a continuous head."""
+    def mean_log_prob(
+        self, outputs: Tensor, masks: Tensor, unit: Tensor, log_std: Tensor
+    ) -> Tensor:
+        """[agent, head, sample]: over the legal choices, or over all numbers within the bounds."""
         parts = [torch.zeros_like(outputs[:, :1])] * len(self.slots)
+        for index, slot in enumerate(self.slots):
+            if not slot.discrete:
+                spread = log_std[:, slot.output]
+                squares = (outputs[:, slot.output].square() + 1 / 3) * torch.exp(-2 * spread)
+                each = (0.5 * squares + spread + HALF_LOG_TWO_PI) * self.is_number[:, slot.action]
+                parts[index] = -each.sum(1, keepdim=True)
         for slot, logits in self.legal_logits(outputs, masks, unit):
             legal = logits > IMPOSSIBLE
             total = torch.log_softmax(logits, dim=1).where(legal, 0.0).sum(1, keepdim=True)

@@ -18,6 +18,7 @@ from sparring.nn.kernels.softmax import (
     IS_DISCRETE,
     OUTPUT_AT,
     SIZE,
+    WIDEST_LOG_STD,
     forbid,
     log_softmax,
 )
@@ -230,7 +231,7 @@ def _policy_loss(made: tuple, facts: np.ndarray, given: tuple, results: tuple) -
             elif high[column + i] > low[column + i]:
                 z = (load(actions, (column + i) * TILE) - x) * exp(-log_std[first + i])
                 log_prob -= z * z * 0.5 + (log_std[first + i] + HALF_LOG_TWO_PI)
-                entropy += log_std[first + i] + (HALF_LOG_TWO_PI + 0.5)
+                entropy += min(log_std[first + i], WIDEST_LOG_STD) + (HALF_LOG_TWO_PI + 0.5)
         log_ratio = where(load(own, TILE), log_prob - load(own, 0), 0)
         store(own, 2 * TILE, log_ratio)
         store(own, 3 * TILE, entropy)
@@ -280,7 +281,10 @@ def _policy_loss(made: tuple, facts: np.ndarray, given: tuple, results: tuple) -
             elif high[column + i] > low[column + i]:
                 narrow = exp(-log_std[first + i])
                 z = (load(actions, (column + i) * TILE) - x) * narrow
-                store(delta, at, (pull * gap * narrow - slope * z) * narrow)
-                of_log_std[first + i] -= lane_sum(slope * (z * z - 1) + bonus)
+                store(delta, at, ((pull * gap + barrier * x) * narrow - slope * z) * narrow)
+                widening = slope * (z * z - 1) + barrier * ((x * x + 1 / 3) * narrow * narrow - 1)
+                of_log_std[first + i] -= lane_sum(widening)
+                if log_std[first + i] < WIDEST_LOG_STD:
+                    of_log_std[first + i] -= lane_sum(bonus)
             else:
                 store(delta, at, 0)

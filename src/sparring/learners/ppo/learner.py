@@ -422,7 +422,7 @@ class Ppo(Learner):
             apart = heads.divergence(outputs, slow, sample["masks"], actions, log_std.detach())
             loss = loss + pull * masked_mean(apart, counts).sum(1)
         if barrier := value_at(settings.barrier, now):
-            kept = heads.mean_log_prob(outputs, sample["masks"], actions)
+            kept = heads.mean_log_prob(outputs, sample["masks"], actions, log_std)
             loss = loss - barrier * masked_mean(kept, counts).sum(1)
         if "free_masks" in sample and (follow := value_at(settings.follow_rules, now)):
             free = heads.likelihood(outputs, sample["free_masks"], actions, log_std).log_prob

@@ -48,7 +48,7 @@ class PpoSettings(NetworkSettings):
     entropy_target: ScheduledShare = 0.0
     """While the entropy is under this share of uniform play's, its weight rises, up to 30-fold."""
     barrier: ScheduledAmount = 0.0
-    """The weight of the legal choices' mean log-probability. It keeps every choice in play."""
+    """The weight of the legal actions' mean log-probability. It keeps every action in play."""
     magnet: ScheduledAmount = 0.0
     """The weight of the KL divergence from a moving average of the policy. It damps cycles."""
     magnet_rate: ScheduledShare = 0.01

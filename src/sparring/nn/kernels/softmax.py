@@ -10,6 +10,9 @@ from sparring.spec.layout import ActionLayout
 ACTION_AT, OUTPUT_AT, SIZE, IS_DISCRETE, MASK_AT, ROW_SIZE = range(6)
 IMPOSSIBLE = -1e30
 """A logit whose probability is exactly 0. Unlike minus infinity, it gives no NaN times 0."""
+WIDEST_LOG_STD = 0.0
+"""A wider Gaussian counts as no more entropy. Its samples are clipped to -1 and 1, so a bonus on
+its width would cost nothing, and the width would grow until the policy is noise."""
 HALF_LOG_TWO_PI = 0.9189385332046727
 
 
