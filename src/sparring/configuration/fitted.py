@@ -58,7 +58,7 @@ def _discount(spec: GameSpec) -> float:
 
 
 def _settling(spec: GameSpec) -> Table:
-    """The entropy of a Gaussian has no upper bound, so only choices get a strong bonus."""
+    """A strong bonus would hold a Gaussian at its widest, so only choices get one."""
     slots = layout_of(spec).slots
     learner: Table = {"batch_size": 8192, "minibatches": 8, "gae_lambda": 0.9}
     learner |= {"magnet": 0.3, "magnet_rate": _through(0.12, 0.04, 0.002)}

@@ -34,8 +34,8 @@ class Origin(NamedTuple):
     @property
     def options(self) -> Table:
         """Without the observations' offsets: a snapshot has its own, and plays with any."""
-        own = {k: v for k, v in self.table["game"].items() if k != "name" and k not in CHANGES}
-        migrate_settings({"game": (own := deepcopy(own))})
+        migrate_settings({"game": (game := deepcopy(self.table["game"]))})
+        own = {k: v for k, v in game.items() if k != "name" and k not in CHANGES}
         if isinstance(own.get(ASSUME), dict):
             own[ASSUME] = {k: v for k, v in own[ASSUME].items() if k != "offsets"}
         return own

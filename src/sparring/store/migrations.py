@@ -3,6 +3,7 @@
 Each function fills in only what is missing, so it leaves a current file as it is.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,12 @@ def migrate_verdict(verdict: Tree) -> Tree:
 
 
 def migrate_settings(table: Tree) -> None:
-    """A run that names no offsets, shrinking or state trained without, so none may be found."""
+    """A run that names no offsets, shrinking or state trained without, so none may be found.
+
+    A skirmish had neither shifted starts nor shaping.
+    """
+    if re.fullmatch(r"skirmish(_\w+)?", table["game"]["name"]):
+        _fill_in(table["game"], shift=0.0, shaping=False)
     if isinstance(assumed := table["game"].get("assume"), dict):
         _fill_in(assumed, offsets=[], shrink=1, state=0)
 
@@ -42,6 +48,8 @@ def migrate_network(learner: Tree) -> None:
 
 def migrate_note(note: Tree, state: Tree) -> Tree:
     """Nothing listed a checkpoint's snapshots, but its league has a rating for each."""
+    if note.get("settings"):
+        migrate_settings(note["settings"])
     if "frozen" not in note:
         rated = state["main"]["league"]["standings"]["elo"][0]
         note["frozen"] = [name for name in {*rated, state["newest"]} if _is_own(name)]

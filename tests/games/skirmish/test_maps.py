@@ -11,6 +11,7 @@ from sparring.games.skirmish.units import HALF_FIELD, KINDS
 from sparring.players.lookup import find_player
 from sparring.rollout.match import Arena
 from sparring.spec.errors import UserError
+from sparring.store.migrations import migrate_settings
 
 
 def results(game, blue, red, games):
@@ -111,6 +112,29 @@ def test_shift_moves_each_formation_whole_and_by_itself():
         assert abs(army).max() <= 2
         assert (np.ptp(army[:, 0], axis=0) > 3).all()
     assert abs(np.corrcoef(blue[:, 0, 1], red[:, 0, 1])[0, 1]) < 0.5
+
+
+def test_the_largest_formations_keep_to_their_halves_when_shifted():
+    army = {"colossus": 30}
+    game = load_game("skirmish", blue=army, red=army, shift=2)
+    x = Batch(game, world_seeds(16, 0), interpreted=True).worlds["units"]["x"]
+    assert x[:, :30].max() <= -1 and x[:, 30:].min() >= 1
+
+
+def test_a_world_is_as_long_as_those_in_the_first_release_s_checkpoints(skirmish):
+    assert (
+        Batch(skirmish("3m"), world_seeds(1, 0), interpreted=True).state_dict()["worlds"].size
+        == 170
+    )
+
+
+def test_a_run_from_before_shift_and_shaping_had_neither():
+    old = {"game": {"name": "skirmish_3m"}}
+    migrate_settings(old)
+    assert old["game"] == {"name": "skirmish_3m", "shift": 0, "shaping": False}
+    users = {"game": {"name": "skirmish_mine.py:make"}}
+    migrate_settings(users)
+    assert users["game"].keys() == {"name"}
 
 
 def test_random_armies_follow_the_odds_and_are_equal():

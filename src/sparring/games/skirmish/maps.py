@@ -48,7 +48,7 @@ Spread = Annotated[
     float, pydantic.Field(ge=0, le=0.25, description="How far a unit may start off its place.")
 ]
 Shift = Annotated[
-    float, pydantic.Field(ge=0, le=2, description="How far a formation may start off its place.")
+    float, pydantic.Field(ge=0, le=2, description="How far a fixed start may move a formation.")
 ]
 Shaping = Annotated[
     bool, pydantic.Field(description="Add the terms harm and harmed, which each unit earns itself.")
@@ -81,7 +81,7 @@ def _map(
             world.units["kind"] = np.concatenate(armies)
             # Given a constant length, the compiler unrolls every loop, and takes a minute over it.
             world.blue_count, world.unit_count = len(armies[0]), len(world.units)
-            world.start, world.shift = starts.STARTS.index(start), shift
+            world.start, world.shift[:] = starts.STARTS.index(start), shift
             world.spread, world.wobble, world.mixed = spread, wobble, bool(mix)
             world.mix_up_to[:] = odds.cumsum() / (odds.cumsum()[-1] or 1)
             world.kind_place[present] = range(len(present))
@@ -103,7 +103,7 @@ def _map(
                 "unit_count": int,
                 "start": int,
                 "spread": float,
-                "shift": float,
+                "shift": (float, int(shift > 0)),  # Stored worlds without it keep their layout.
                 "wobble": float,
                 "mixed": bool,
                 "mix_up_to": (float, len(NAMES)),

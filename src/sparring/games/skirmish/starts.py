@@ -85,9 +85,10 @@ def form_up(world: Record, side: int, back: float) -> None:
         spacing = max(spacing, 2 * (KINDS[world.units[me].kind].radius + world.spread))
     files = math.ceil(math.sqrt(count))
     ranks, aside = math.ceil(count / files), 0.0
-    if world.shift > 0 and back > 0:
-        back += uniform(world, -world.shift, world.shift)
-        aside = uniform(world, -world.shift, world.shift)
+    if len(world.shift) and back > 0:
+        most = world.shift[0]
+        back = max(back + uniform(world, -most, most), ranks * spacing / 2)  # In its own half.
+        aside = uniform(world, -most, most)
     for place in range(count):
         rank, file = divmod(count - 1 - place, files)
         abreast = min(files, count - rank * files)
