@@ -48,15 +48,19 @@ def shipped(options):
 
 
 def recipe(options):
+    variants = {"recipe": {}, "no_recall": {"learner.mask_rules.recall": 0}}
+    for name, runs in train_all(options, "duel", variants, judged=False).items():
+        costs = [cost(run) for run in runs]
+        scores = [play(f"{run}@last", "bot:level5")["score"] for run in runs]
+        rows = [["score against `bot:level5`", each(scores)]]
+        rows += [[key, each([one[key] for one in costs], 0)] for key in costs[0]]
+        print_table(name, ["figure", "each seed"], rows)
+
+
+def exploiter(options):
     (runs,) = train_all(options, "duel", {"recipe": {}}, judged=False).values()
-    players, costs = [f"{run}@last" for run in runs], [cost(run) for run in runs]
-    rows = [
-        [f"score against `{bot}`", each([play(player, bot)["score"] for player in players])]
-        for bot in ("bot:level3", "bot:level5")
-    ]
-    rows.append(["draws against itself", each([play(p, p)["draws"] / GAMES for p in players])])
-    rows += [[key, each([one[key] for one in costs], 0)] for key in costs[0]]
-    print_table("The recipe", ["figure", "each seed"], rows)
+    scores = [sparring.exploit(f"{run}@last")["score"] for run in runs]
+    print_table("An exploiter with the run's budget", ["each seed"], [[each(scores)]])
 
 
 def parts(options):
@@ -147,7 +151,7 @@ def speed(options):
 
 
 if __name__ == "__main__":
-    every = {part.__name__: part for part in (ladder, speed, shipped, recipe, parts, heroes)}
+    every = {p.__name__: p for p in (ladder, speed, shipped, recipe, exploiter, parts, heroes)}
     options = arguments(__doc__, every)
     for part in options.parts:
         every[part](options)

@@ -7,7 +7,6 @@ import numpy as np
 from common import (
     FRESH_SEED,
     arguments,
-    audited,
     cost,
     each,
     last_frames,
@@ -55,11 +54,11 @@ def listener(runs):
 
 def deception(runs):
     def on_goal(run, adversary, agent):
-        return last_term(last_frames(run, adversary, run), agent, "on_goal").mean()
+        return last_term(last_frames(run, adversary, f"{run}@last"), agent, "on_goal").mean()
 
     return {
-        "the team ends on the goal": [on_goal(run, run, 1) for run in runs],
-        "the trained adversary does": [on_goal(run, run, 0) for run in runs],
+        "the team ends on the goal": [on_goal(run, f"{run}@last", 1) for run in runs],
+        "the trained adversary does": [on_goal(run, f"{run}@last", 0) for run in runs],
         "`bot:follow` does": [on_goal(run, "bot:follow", 0) for run in runs],
     }
 
@@ -73,9 +72,10 @@ def drones(runs):
 
 
 def team_tag(runs):
-    bots = ("bot:relay", "bot:chase", "bot:rush")
-    figures = {f"against `{bot}`, score": [score(run, run, bot) for run in runs] for bot in bots}
-    return figures | {"the audit's score": map(audited, runs)}
+    return {
+        "against `bot:relay`, score": [score(run, f"{run}@last", "bot:relay") for run in runs],
+        "an exploiter's score": [sparring.exploit(f"{run}@last")["score"] for run in runs],
+    }
 
 
 def exploitability(*players):
