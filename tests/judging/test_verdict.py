@@ -9,6 +9,7 @@ import sparring
 from sparring.games import load_game
 from sparring.judging import tournament, verdict
 from sparring.spec.errors import UserError
+from sparring.training.trainer import Trainer
 
 BIASED = [[0, -1, 2], [1, 0, -1], [-2, 1, 0]]
 LADDER = [[0, -1, -1], [1, 0, -1], [1, 1, 0]]
@@ -140,6 +141,19 @@ def test_a_trained_exploiter_finds_the_weakness(tmp_path, monkeypatch):
     result = sparring.exploit(f"{run}@0", steps=60_000, settings=settings)
     assert result["method"] == "trained"
     assert result["score"] == approx(0.8 + 0.2 / 2, abs=0.025)  # Always paper.
+
+
+def test_only_a_fresh_exploiter_begins_its_schedules_at_their_start(tmp_path, monkeypatch):
+    firsts, step = {}, Trainer.step
+
+    def noted(trainer, now, most):
+        firsts.setdefault(trainer, now.progress)
+        return step(trainer, now, most)
+
+    monkeypatch.setattr("sparring.api.exploit.exact_game", lambda game: None)
+    monkeypatch.setattr(Trainer, "step", noted)
+    sparring.exploit(f"{run_of(tmp_path / 'run', BIASED, ROCK)}@0", steps=2048)
+    assert list(firsts.values()) == [0, 0.75]
 
 
 def test_seats_are_swapped_only_in_a_symmetric_game():
