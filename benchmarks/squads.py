@@ -9,6 +9,12 @@ import sparring
 
 MAPS = ("3m", "2s3z", "3s5z", "5m_vs_6m", "3s_vs_5z", "MMM2")
 SCRIPTS = ("bot:default", "bot:closest", "bot:focus", "bot:kite")
+VARIANTS = {name: {"learner.name": name} for name in ("qmix", "vdn", "iql", "ppo")}
+VARIANTS["qmix without memory"] = {
+    **VARIANTS["qmix"],
+    "learner.memory": "none",
+    "learner.hidden": [64, 64],
+}
 LEARNERS = {
     "2s3z": ("qmix", "vdn", "iql", "ppo"),
     "5m_vs_6m": ("ppo",),
@@ -25,19 +31,13 @@ def wins(name, player, rival="bot:default", shift=0):
     return 100 * sparring.match(f"skirmish_{name}", player, rival, **options)["wins"] / GAMES
 
 
-def settings_of(learner):
-    name, _, without = learner.partition(" without ")
-    forgetful = {"learner.memory": "none", "learner.hidden": [64, 64]}
-    return {"learner.name": name, **(forgetful if without else {})}
-
-
 def scripts():
     rows = [[name, *(f"{wins(name, script):.1f}" for script in SCRIPTS)] for name in MAPS]
     print_table("Scripts", ["map", *(f"`{script}`" for script in SCRIPTS)], rows)
 
 
 def learners(options, name):
-    variants = {learner: settings_of(learner) for learner in LEARNERS.get(name, ["qmix"])}
+    variants = {learner: VARIANTS[learner] for learner in LEARNERS.get(name, ["qmix"])}
     rows = []
     for learner, runs in train_all(options, f"skirmish_{name}", variants, judged=False).items():
         costs = [cost(run) for run in runs]

@@ -31,12 +31,14 @@ def test_two_legal_choices_of_1400_get_all_the_probability_and_all_the_entropy()
 
 def test_a_continuous_head_is_the_gaussian_that_pytorch_knows():
     heads = Heads(toys.unequal().spec, [0, 1])
-    outputs, log_std = torch.randn(2, 5, 3000), -torch.rand(2, 5, 1)
+    outputs, log_std = torch.randn(2, 5, 3000), torch.randn(2, 5, 1) / 3
+    log_std[0, :2, 0] = torch.tensor([-0.4, 0.3])
     unit = heads.choose(outputs, torch.zeros(0), RNG, log_std)
     ours = heads.likelihood(outputs, torch.zeros(0), unit, log_std)
     theirs = torch.distributions.Normal(outputs[0, :2], log_std[0, :2].exp())
     torch.testing.assert_close(ours.log_prob[0, 0], theirs.log_prob(unit[0, :2]).sum(0))
-    torch.testing.assert_close(ours.entropy[0, 0], theirs.entropy().sum(0))
+    capped = torch.distributions.Normal(theirs.loc, theirs.scale.clamp(max=1))
+    torch.testing.assert_close(ours.entropy[0, 0], capped.entropy().sum(0))
     assert (unit - outputs[:, :3])[0, :2].std(1).tolist() == approx(
         theirs.scale[:, 0].tolist(), rel=0.06
     )
