@@ -9,6 +9,7 @@ import sparring
 from sparring.cli.words import verdict_in_words
 from sparring.judging import verdict
 from sparring.judging.upsets import find_upsets
+from sparring.training import responses
 
 RPS = [[0, -1, 1], [1, 0, -1], [-1, 1, 0]]
 LEANING = [0.6, 0.3, 0.1]
@@ -22,16 +23,20 @@ def inexact(monkeypatch):
     monkeypatch.setattr("sparring.api.exploit.exact_game", lambda game: None)
 
 
-def judged(path, payoffs, strategy, **settings):
-    given = {"game.payoffs": payoffs, "judge.response_share": 0}
+def judged(path, payoffs, strategy, rate=3e-3, **settings):
+    given = {"game.payoffs": payoffs, "judge.response_share": 0, "learner.learning_rate": rate}
     run = run_of(path / "run", "rps", strategy, strategy, settings=given)
     return sparring.judge(run, settings=settings)
 
 
-def test_the_exploiter_finds_a_weak_point_that_no_script_has(tmp_path, inexact):
+@pytest.mark.parametrize(("bold", "late"), [(3e-3, 0.0), (0.0, 1e-2)])
+def test_either_exploiter_finds_a_weak_point_that_no_script_has(
+    tmp_path, inexact, monkeypatch, bold, late
+):
+    monkeypatch.setitem(responses.BOLD, "learning_rate", bold)
     # Only the fourth move beats the first, and the scripts play the first three.
     payoffs = [[0, 1, 1, -1], [-1, 0, 0, 1], [-1, 0, 0, 1], [1, -1, -1, 0]]
-    result = judged(tmp_path, payoffs, [0.8, 0.05, 0.05, 0.1])
+    result = judged(tmp_path, payoffs, [0.8, 0.05, 0.05, 0.1], late)
     audit = result["sides"]["first"]["audit"]
     assert (audit["method"], audit["by"]) == ("trained", "exploiter")
     assert (audit["score"], audit["gain"]) == approx((0.85, 0.35), abs=0.04)

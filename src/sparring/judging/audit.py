@@ -1,4 +1,4 @@
-"""The audit: an exploiter attacks each best player, after all choices are made."""
+"""The audit: exploiters attack each best player, after all choices are made."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +17,7 @@ class Audit:
     def __init__(self, tournament: Tournament, selection: Selection) -> None:
         self._tournament, self._selection = tournament, selection
         self._trained: dict[Entrant, list[Entrant]] = {}
-        """For each victim, its exploiter in both ways of playing."""
+        """For each victim, its two exploiters, each in both ways of playing."""
         self._steps = 0
 
     @property
@@ -34,9 +34,10 @@ class Audit:
             start = self._start_against(victim)
             sides = entrants.attacking_sides(victim)
             starts = {side: entrants.policy(start, side) if start else None for side in sides}
-            self._trained[victim] = entrants.add_response(
-                victim, responder.respond(entrants.load(victim), starts)
-            )
+            trained = (responder.respond(entrants.load(victim), starts, b) for b in (True, False))
+            self._trained[victim] = [
+                way for policies in trained for way in entrants.add_response(victim, policies)
+            ]
 
     def _start_against(self, victim: Entrant) -> Entrant | None:
         """The other side's last snapshot, unless another network has done clearly better."""

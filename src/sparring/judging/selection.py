@@ -34,10 +34,15 @@ class Responder(Protocol):
         """Divides its steps among `least` to `most` responses, and says among how many."""
 
     def plan_audits(self, count: int, length: float) -> int:
-        """The next responses are so many audits. Says how many steps each gets, which may be 0."""
+        """Two responses for each of `count` audits follow. Says their steps, which may be 0."""
 
-    def respond(self, victim: Player, starts: Mapping[int, Policy | None]) -> dict[int, Policy]:
-        """For each side of `starts`, a response to `victim` on the others. It may begin as that."""
+    def respond(
+        self, victim: Player, starts: Mapping[int, Policy | None], bold: bool = True
+    ) -> dict[int, Policy]:
+        """For each side of `starts`, a response to `victim` on the others. It may begin as that.
+
+        A `bold` one explores and takes long steps. The other goes on as training ended.
+        """
 
 
 class Choice(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from sparring.configuration.schema import Config
 from sparring.engine.contract import Game
@@ -12,7 +13,7 @@ from sparring.players.base import Player
 from sparring.players.policy import Policy
 from sparring.spec.schedule import Progress, falling, value_at
 from sparring.training.budget import Budget
-from sparring.training.exploiters import exploiter_trainer
+from sparring.training.exploiters import WARM_PROGRESS, exploiter_trainer, step_from
 from sparring.training.loop import train
 
 SPARE_STEPS, SHORT_GAME = 100_000, 10
@@ -21,6 +22,13 @@ FEWEST_STEPS, FEWEST_GAMES = 2048, 100
 """A response with less than this would say little. Only the `least` may have fewer games."""
 UPDATES = 32
 RESPONSE_KEY = 1 << 50
+BOLD = {
+    "learning_rate": falling(3e-3, 5e-4),
+    "entropy": falling(0.05, 0.0),
+    "epochs": 4.0,
+    "sample_reuse": 0.0,
+}
+"""They shake a policy out of its habits, but undo a skill that took long to learn."""
 _DESIGN = NetworkSettings.model_fields.keys() - {"reward_bound"}
 
 
@@ -46,13 +54,15 @@ class Responses:
         return self._planned
 
     def plan_audits(self, count: int, length: float) -> int:
-        steps = self._allowed(self._settings.audit_share, length) / max(count, 1)
+        self._planned, self._earlier, self._audits = 2 * count, self._done, True
+        steps = self._allowed(self._settings.audit_share, length) / max(self._planned, 1)
         self._steps = max(int(steps), FEWEST_STEPS) if steps else 0
-        self._planned, self._earlier, self._audits = count, self._done, True
         return self._steps
 
-    def respond(self, victim: Player, starts: Mapping[int, Policy | None]) -> dict[int, Policy]:
-        config, names = self._config(min(starts)), self._game.spec.side_names
+    def respond(
+        self, victim: Player, starts: Mapping[int, Policy | None], bold: bool = True
+    ) -> dict[int, Policy]:
+        config, names = self._config(min(starts), bold), self._game.spec.side_names
         key, sides = RESPONSE_KEY + self._done, [names[side] for side in starts]
         trainer = exploiter_trainer(self._game, config, lambda *_: victim, "victim", sides, key)
         for learner in trainer.learners:
@@ -65,29 +75,21 @@ class Responses:
             share = min((self._done - self._earlier + budget.share) / self._planned, 1.0)
             self._progress("auditing" if self._audits else "training best responses", share)
 
-        train(trainer.step, config.run.worlds, budget, [show])
+        first = 0.0 if bold or not any(starts.values()) else WARM_PROGRESS
+        train(partial(step_from, first, trainer), config.run.worlds, budget, [show])
         self._done += 1
         return {side: trainer.frozen(side) for side in starts}
 
-    def _config(self, side: int) -> Config:
-        """The run's own settings where its schedules ended, but for a short and bold run."""
+    def _config(self, side: int, bold: bool) -> Config:
+        """The run's own settings, for a short run and with the rewards that it ended on."""
         config, spec, end = self._run, self._game.spec, Progress(self._trained, 1.0)
         own = config.learner_of(spec.side_names[side]).unregularised()
         # Of any other learner it takes only the networks' design, and none of the user's losses.
         kept = PpoSettings.model_fields if isinstance(own, PpoSettings) else _DESIGN
         base = PpoSettings(**{k: getattr(own, k) for k in kept if k != "name" and hasattr(own, k)})
         batch = min(value_at(base.batch_size, end), self._steps / UPDATES)
-        learner = base.model_copy(
-            update={
-                "batch_size": float(batch),
-                "learning_rate": falling(3e-3, 5e-4),
-                "entropy": falling(0.05, 0.0),
-                "epochs": 4.0,
-                "sample_reuse": 0.0,
-                "mask_rules": {},
-                "follow_rules": 0.0,
-            }
-        )
+        short = {"batch_size": float(batch), "mask_rules": {}, "follow_rules": 0.0}
+        learner = base.model_copy(update=short | (BOLD if bold else {}))
         worlds = max(min(config.run.worlds, int(batch / 2)), 1)
         run = config.run.model_copy(
             update={"seed": self._settings.seed, "worlds": worlds, "device": "cpu"}
