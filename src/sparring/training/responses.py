@@ -13,7 +13,7 @@ from sparring.players.base import Player
 from sparring.players.policy import Policy
 from sparring.spec.schedule import Progress, falling, value_at
 from sparring.training.budget import Budget
-from sparring.training.exploiters import WARM_PROGRESS, exploiter_trainer, step_from
+from sparring.training.exploiters import exploiter_trainer, step_from, take_over
 from sparring.training.loop import train
 
 SPARE_STEPS, SHORT_GAME = 100_000, 10
@@ -65,18 +65,15 @@ class Responses:
         config, names = self._config(min(starts), bold), self._game.spec.side_names
         key, sides = RESPONSE_KEY + self._done, [names[side] for side in starts]
         trainer = exploiter_trainer(self._game, config, lambda *_: victim, "victim", sides, key)
-        for learner in trainer.learners:
-            for side in starts.keys() & learner.task.sides:
-                if start := starts[side]:
-                    learner.take_over(start, side)
+        late = take_over(trainer, starts)
         budget = Budget.of(self._steps, 0)
 
         def show() -> None:
             share = min((self._done - self._earlier + budget.share) / self._planned, 1.0)
             self._progress("auditing" if self._audits else "training best responses", share)
 
-        first = 0.0 if bold or not any(starts.values()) else WARM_PROGRESS
-        train(partial(step_from, first, trainer), config.run.worlds, budget, [show])
+        step = partial(step_from, 0.0 if bold else late, trainer)
+        train(step, config.run.worlds, budget, [show])
         self._done += 1
         return {side: trainer.frozen(side) for side in starts}
 
