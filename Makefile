@@ -4,17 +4,23 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Python compiles the few modules that the tests import, which is sooner than pip compiles them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test
+.PHONY: demo test lint pytest
 
 demo: .venv/.demo
 	$(BIN)/sparring train simple_tag
 
-# In the files' own order, the slow tests of Ray start early, and no worker is left waiting for them.
+# The linters run while the tests compile their kernels.
 test: .venv/.test
+	$(MAKE) -j2 lint pytest
+
+lint: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# In the files' own order, the slow tests of Ray start early, and no worker is left waiting for them.
+pytest: .venv/.test
 	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 .venv/pyvenv.cfg:

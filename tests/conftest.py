@@ -6,12 +6,17 @@ import pytest
 import torch
 from hypothesis import settings
 
-from sparring.engine.threads import limited_to
+from sparring.engine.threads import cores, limited_to
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 gc.set_threshold(50_000)  # Compiling makes millions of objects, and few are garbage.
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, because tests wait for browsers, Ray and other processes."""
+    return min(cores(), 8) + 1
 
 
 @pytest.fixture(scope="session", autouse=True)
