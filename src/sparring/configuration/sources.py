@@ -134,12 +134,13 @@ def _read(source: StrPath, trust_code: bool) -> tuple[Table, Path | None]:
             )
     except UserError as error:
         raise _blame(error, file, {}) from None
-    if (path.is_dir() or _is_of_a_run(file)) and (code := references(table)):
+    if is_stored := path.is_dir() or _is_of_a_run(file):
+        migrate_settings(table)
+    if is_stored and (code := references(table)):
         run = RunFolder(file.parent)
         require_copies(run, code)
         require_trust(run, code, trust_code, use_of_code(table))
         tell_of_edits(run)
-        migrate_settings(table)
         # Leagues and verdicts know players by name, which must not change when the run is moved.
         players = {name: table[name] for name in PLAYER_SECTIONS if name in table}
         return map_files(table, lambda own: file.parent / own) | players, file

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from sparring.engine.chance import uniform
 from sparring.engine.controls import Controls
 from sparring.engine.linker import Program, Rule, require_function
 from sparring.engine.records import Record, world_type
@@ -92,6 +93,8 @@ class Game:
     """`observe(world, me, view)` fills in what the living agent `me` sees, from zeros."""
     legal: Rule | None = None
     """`legal(world, me, mask)` sets the choices that an acting agent may not take to False."""
+    exploring_start: Rule | None = None
+    """`exploring_start(world)` follows `reset` in some training episodes, to start elsewhere."""
     state: Sequence[Part] = ()
     observe_state: Rule | None = None
     """`observe_state(world, side, view)` fills in the fields of `state`."""
@@ -214,6 +217,19 @@ class Game:
         from sparring.engine.checker import check_rules
 
         check_rules(self)
+        if self.exploring_start:
+            check_rules(self.for_training(1.0))
+
+    def for_training(self, share: float) -> "Game":
+        """The same game, with its exploring start in a `share` of the episodes."""
+        if not (share and (start := self.exploring_start)):
+            return self
+
+        def _sometimes(world: Record) -> None:
+            if uniform(world, 0.0, 1.0) < share:
+                start(world)
+
+        return replace(self, reset=_then(self.reset, _sometimes), exploring_start=None)
 
     def for_replay(self) -> "Game":
         """The same game, in the form that gives pictures."""
@@ -297,6 +313,7 @@ class Game:
 
     def _entries(self) -> dict[str, Rule]:
         optional = {"legal": self.legal, "observe_state": self.observe_state}
+        optional["exploring_start"] = self.exploring_start
         return {
             "reset": self.reset,
             "step": self.step,

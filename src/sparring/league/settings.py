@@ -35,5 +35,7 @@ class LeagueSettings(Settings):
     """Any league but fixed: the probability that an episode is against one of those opponents."""
     sides: Names = Field(default=[])
     """Only these sides meet those opponents, so in fixed only they learn. None named means all."""
+    exploring_starts: Share = 0.5
+    """The share of episodes that begin with the game's `exploring_start`, if it has one."""
     tables: Annotated[int, Field(ge=1, le=1024)] = 8
     """Groups of worlds that each meet one opponent at a time. Fewer are faster, and mix less."""

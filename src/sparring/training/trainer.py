@@ -218,7 +218,8 @@ def new_collector(
     rng: np.random.Generator,
 ) -> LocalCollector:
     chances = [config.learner_of(side).mask_rules for side in game.spec.side_names]
-    return LocalCollector(game.batch(seeds), draw, find, rng, chances, config.league.tables)
+    batch = game.for_training(config.league.exploring_starts).batch(seeds)
+    return LocalCollector(batch, draw, find, rng, chances, config.league.tables)
 
 
 def is_mirrored(game: Game, config: Config) -> bool:

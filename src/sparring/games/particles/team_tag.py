@@ -101,6 +101,19 @@ def reset(world: Record) -> None:
         world.away[me] = 10 * out  # About as long as it takes to get there.
 
 
+def scatter(world: Record) -> None:
+    """Self-play settles into a truce, and would never see how to punish a rival who breaks it."""
+    for me in range(len(world.agents)):
+        if uniform(world, 0.0, 1.0) < 0.7:
+            body = world.agents[me]
+            body.x = uniform(world, -HALF_WIDTH, HALF_WIDTH)
+            body.y = uniform(world, -HALF_HEIGHT, HALF_HEIGHT)
+            body.vx, body.vy = uniform(world, -0.7, 0.7), uniform(world, -0.7, 0.7)
+            journey = 10 * (facing(world, me) * body.x + HOME)
+            stay = 40 * uniform(world, 0.0, 1.0) ** 2
+            world.away[me] = 0.0 if at_home(world, me) else journey + stay
+
+
 def step(world: Record) -> None:
     count = len(world.agents)
     for me in range(count):
@@ -300,6 +313,7 @@ def make(
         },
         setup=setup,
         reset=reset,
+        exploring_start=scatter,
         step=step,
         observe=observe,
         draw=draw,
