@@ -31,7 +31,7 @@ AILMENTS = {
         "team_tag",
         "ppo",
         600_000,
-        {"league.name": "latest", "league.opponents": [], "reward.danger": 1}
+        {"league.exploring_starts": 0, "learner.batch_size": 8192, "reward.danger": 1}
         | {f"reward.{term}": 0 for term in ("to_hill", "hill", "tag", "own_tag")},
         ("bot:rush",),
     ),
@@ -122,7 +122,7 @@ def treat(options, kind):
 
 
 def recipes():
-    folder = Path(sparring.__file__).parent / "training" / "recipes"
+    folder = Path(sparring.__file__).parent / "configuration" / "recipes"
     games = sparring.list()["games"]
     pairs = [file.stem.split(".") for file in sorted(folder.glob("*.toml"))]
     return [(game, learner) for game, learner in pairs if game in games]

@@ -28,7 +28,7 @@ def score(run, other):
 def main():
     options = arguments(__doc__, LEAGUES)
     shared = {"learner.name": "ppo", "run.steps": STEPS, "judge.games": 200, "judge.test_games": 0}
-    shared["league.opponents"] = []
+    shared |= {"league.exploring_starts": 0, "learner.batch_size": 8192}
     runs = train_all(options, "team_tag", {n: {**shared, "league.name": n} for n in options.parts})
     everyone = [run for own in runs.values() for run in own]
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:

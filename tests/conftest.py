@@ -14,6 +14,7 @@ torch.set_num_threads(1)
 gc.set_threshold(50_000)  # Compiling makes millions of objects, and few are garbage.
 
 
+@pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, because tests wait for browsers, Ray and other processes."""
     return min(cores(), 8) + 1

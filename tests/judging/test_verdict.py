@@ -147,13 +147,13 @@ def test_only_a_fresh_exploiter_begins_its_schedules_at_their_start(tmp_path, mo
     firsts, step = {}, Trainer.step
 
     def noted(trainer, now, most):
-        firsts.setdefault(trainer, now.progress)
+        firsts.setdefault(trainer, (now.steps, now.progress))
         return step(trainer, now, most)
 
     monkeypatch.setattr("sparring.api.exploit.exact_game", lambda game: None)
     monkeypatch.setattr(Trainer, "step", noted)
     sparring.exploit(f"{run_of(tmp_path / 'run', BIASED, ROCK)}@0", steps=2048)
-    assert list(firsts.values()) == [0, 0.75]
+    assert list(firsts.values()) == [(0, 0), (1536, 0.75)]
 
 
 def test_seats_are_swapped_only_in_a_symmetric_game():

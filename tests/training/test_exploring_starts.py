@@ -37,9 +37,26 @@ def test_a_run_that_names_none_goes_on_without_them(tmp_path):
     assert open_setup("team_tag").config.league.exploring_starts > 0
 
 
-def test_the_checker_plays_from_them():
-    def nowhere(world):
-        world.agents[0].x = np.nan
+def nowhere(world):
+    world.agents[0].x = np.nan
 
-    with pytest.raises(GameError, match="position"):
-        replace(load_game("team_tag"), exploring_start=nowhere).check()
+
+def ended(world):
+    world.finished = True
+
+
+def noted(world):
+    world.first_x = world.agents[0].x
+
+
+def test_changes_to_the_start_hold_in_training():
+    game, seeds = load_game("team_tag"), world_seeds(64, 0)
+    worlds = game.with_fields({"first_x": float}, reset=noted).for_training(1).batch(seeds).worlds
+    assert worlds["first_x"].max() > 0 and (worlds["first_x"] == worlds["agents"]["x"][:, 0]).all()
+    assert game.with_rule("reset", ended).exploring_start is None
+
+
+@pytest.mark.parametrize(("start", "cause"), [(nowhere, "position"), (ended, "ended the game")])
+def test_the_checker_plays_from_them(start, cause):
+    with pytest.raises(GameError, match=cause):
+        replace(load_game("team_tag"), exploring_start=start).check()

@@ -228,6 +228,8 @@ class Game:
         def _sometimes(world: Record) -> None:
             if uniform(world, 0.0, 1.0) < share:
                 start(world)
+                if world.finished:
+                    raise ValueError("exploring_start ended the game, which it must leave open")
 
         return replace(self, reset=_then(self.reset, _sometimes), exploring_start=None)
 
@@ -256,7 +258,8 @@ class Game:
             raise unknown(name, "a rule of this game", sorted(rules))
         if len(matches) > 1:
             raise GameError(f"Several rules are named {name}. Pass the function, not its name.")
-        return replace(self, replaced={**self.replaced, matches[0]: new})
+        start = None if name == "reset" else self.exploring_start  # It would undo the new one.
+        return replace(self, replaced={**self.replaced, matches[0]: new}, exploring_start=start)
 
     def with_term(self, name: str, rule: Rule, weight: float = 1.0) -> "Game":
         """Adds a shaping term. After each step, agent `me` earns `rule(world, me)` of it."""
@@ -275,10 +278,12 @@ class Game:
         """Adds fields to the world. `reset` and `step` run after the game's own."""
         for name in fields.keys() & self.world.keys():
             raise GameError(f"The world already has a field named {name}.")
+        start = self.exploring_start
         return replace(
             self,
             world={**self.world, **fields},
             reset=_then(self.reset, reset) if reset else self.reset,
+            exploring_start=_then(start, reset) if start and reset else start,
             step=_then(self.step, step) if step else self.step,
         )
 

@@ -33,10 +33,9 @@ def migrate_verdict(verdict: Tree) -> Tree:
 def migrate_settings(table: Tree) -> None:
     """A run that names no offsets, shrinking or state trained without, so none may be found.
 
-    A skirmish had neither shifted starts nor shaping, and team_tag had no exploring starts.
+    A skirmish had neither shifted starts nor shaping, and no game had exploring starts.
     """
-    if table["game"]["name"] == "team_tag":
-        _fill_in(table.setdefault("league", {}), exploring_starts=0.0)
+    _fill_in(table.setdefault("league", {}), exploring_starts=0.0)
     if re.fullmatch(r"skirmish(_\w+)?", table["game"]["name"]):
         _fill_in(table["game"], shift=0.0, shaping=False)
     if isinstance(assumed := table["game"].get("assume"), dict):

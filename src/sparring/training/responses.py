@@ -29,7 +29,7 @@ BOLD = {
     "sample_reuse": 0.0,
 }
 """They shake a policy out of its habits, but undo a skill that took long to learn."""
-_DESIGN = NetworkSettings.model_fields.keys() - {"reward_bound"}
+_DESIGN = NetworkSettings.model_fields.keys() - {"reward_bound", "learning_rate", "sample_reuse"}
 
 
 class Responses:
