@@ -11,7 +11,7 @@ demo: .venv/.demo
 
 # The linters run while the tests compile their kernels.
 test: .venv/.test
-	$(MAKE) -j2 lint pytest
+	$(MAKE) --no-print-directory -j2 lint pytest
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -103,7 +103,8 @@ def recipe_of(words):
     """The last command that make would run."""
     if shutil.which("make") is None:
         pytest.skip("make is not on PATH")
-    printed = subprocess.check_output([*words, "--dry-run", "-s"], cwd=ROOT, text=True)
+    quietly = ["--dry-run", "-s", "--no-print-directory"]
+    printed = subprocess.check_output([*words, *quietly], cwd=ROOT, text=True)
     program, *rest = shlex.split(printed.splitlines()[-1])
     return [Path(program).name, *rest]
 
