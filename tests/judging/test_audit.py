@@ -44,6 +44,13 @@ def test_either_exploiter_finds_a_weak_point_that_no_script_has(
     assert said[0].startswith("Audit: an exploiter") and f"{audit['score']:.2f}" in said[0]
 
 
+def test_a_fresh_exploiter_finds_a_move_that_the_run_never_tries(tmp_path, inexact, monkeypatch):
+    monkeypatch.setitem(responses.BOLD, "learning_rate", 0.0)
+    payoffs = [[0, 1, 1, -1], [-1, 0, 0, 1], [-1, 0, 0, 1], [1, -1, -1, 0]]
+    audit = judged(tmp_path, payoffs, [1, 1e-12, 1e-12, 1e-12])["sides"]["first"]["audit"]
+    assert (audit["by"], audit["score"]) == ("exploiter", 1)
+
+
 def test_an_equilibrium_gives_the_audit_nothing(tmp_path, inexact):
     low, high = judged(tmp_path, RPS, np.ones(3) / 3)["sides"]["first"]["audit"]["gain_interval"]
     assert low < 0 < high < 0.06

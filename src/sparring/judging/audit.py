@@ -17,7 +17,7 @@ class Audit:
     def __init__(self, tournament: Tournament, selection: Selection) -> None:
         self._tournament, self._selection = tournament, selection
         self._trained: dict[Entrant, list[Entrant]] = {}
-        """For each victim, its two exploiters, each in both ways of playing."""
+        """For each victim, its exploiters, each in both ways of playing."""
         self._steps = 0
 
     @property
@@ -27,14 +27,16 @@ class Audit:
         return [*self._selection.responses.values(), *audits]
 
     def train(self, victims: list[Entrant], responder: Responder) -> None:
-        """Each exploiter starts as the strongest network that is known against its victim."""
+        """Two exploiters start as the strongest network known against a victim, and one afresh."""
         entrants = self._tournament.entrants
         self._steps = responder.plan_audits(len(victims), self._tournament.plan.length)
         for victim in victims if self._steps else ():
             start = self._start_against(victim)
             sides = entrants.attacking_sides(victim)
             starts = {side: entrants.policy(start, side) if start else None for side in sides}
-            trained = (responder.respond(entrants.load(victim), starts, b) for b in (True, False))
+            fresh = dict.fromkeys(sides)
+            kinds = (starts, True), (starts, False), (fresh, False)
+            trained = (responder.respond(entrants.load(victim), *kind) for kind in kinds)
             self._trained[victim] = [
                 way for policies in trained for way in entrants.add_response(victim, policies)
             ]

@@ -34,14 +34,14 @@ class Responder(Protocol):
         """Divides its steps among `least` to `most` responses, and says among how many."""
 
     def plan_audits(self, count: int, length: float) -> int:
-        """Two responses for each of `count` audits follow. Says their steps, which may be 0."""
+        """Three responses for each of `count` audits follow. Says their steps, which may be 0."""
 
     def respond(
         self, victim: Player, starts: Mapping[int, Policy | None], bold: bool = True
     ) -> dict[int, Policy]:
         """For each side of `starts`, a response to `victim` on the others. It may begin as that.
 
-        A `bold` one explores and takes long steps. The other goes on as training ended.
+        A `bold` one explores and takes long steps. Any other follows the run's own schedules.
         """
 
 

@@ -16,7 +16,7 @@ class JudgeSettings(Settings):
     """What a tournament with games = auto may cost, as a share of the training."""
     response_share: Annotated[float, Field(ge=0, le=100)] = 0.2
     """The share of the training's cost that best responses to a PPO player take, all together."""
-    audit_share: Annotated[float, Field(ge=0, le=100)] = 0.3
+    audit_share: Annotated[float, Field(ge=0, le=100)] = 0.45
     """The share of the training's cost that the exploiters of the audit take. 0 turns it off."""
     search_share: Annotated[float, Field(ge=0, le=100)] = 0.2
     """What the games against search:N may cost, as a share of the training. 0 turns them off."""
