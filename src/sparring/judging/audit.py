@@ -12,6 +12,9 @@ from sparring.judging.plan import Round
 from sparring.judging.selection import Responder, Selection
 from sparring.judging.tournament import Tournament
 
+EXPLOITERS = (True, True), (True, False), (False, False)
+"""For each: whether it starts from trained weights, and whether it is bold."""
+
 
 class Audit:
     def __init__(self, tournament: Tournament, selection: Selection) -> None:
@@ -28,18 +31,16 @@ class Audit:
 
     def train(self, victims: list[Entrant], responder: Responder) -> None:
         """Two exploiters start as the strongest network known against a victim, and one afresh."""
-        entrants = self._tournament.entrants
-        self._steps = responder.plan_audits(len(victims), self._tournament.plan.length)
+        entrants, count = self._tournament.entrants, len(victims) * len(EXPLOITERS)
+        self._steps = responder.plan_audits(count, self._tournament.plan.length)
         for victim in victims if self._steps else ():
             start = self._start_against(victim)
             sides = entrants.attacking_sides(victim)
             starts = {side: entrants.policy(start, side) if start else None for side in sides}
-            fresh = dict.fromkeys(sides)
-            kinds = (starts, True), (starts, False), (fresh, False)
-            trained = (responder.respond(entrants.load(victim), *kind) for kind in kinds)
-            self._trained[victim] = [
-                way for policies in trained for way in entrants.add_response(victim, policies)
-            ]
+            player, self._trained[victim] = entrants.load(victim), []
+            for warm, bold in EXPLOITERS:
+                policies = responder.respond(player, starts if warm else dict.fromkeys(sides), bold)
+                self._trained[victim] += entrants.add_response(victim, policies)
 
     def _start_against(self, victim: Entrant) -> Entrant | None:
         """The other side's last snapshot, unless another network has done clearly better."""

@@ -34,7 +34,7 @@ class Responder(Protocol):
         """Divides its steps among `least` to `most` responses, and says among how many."""
 
     def plan_audits(self, count: int, length: float) -> int:
-        """Three responses for each of `count` audits follow. Says their steps, which may be 0."""
+        """The next `count` responses are the audit's. Says the steps of each, which may be 0."""
 
     def respond(
         self, victim: Player, starts: Mapping[int, Policy | None], bold: bool = True

@@ -54,7 +54,7 @@ class Responses:
         return self._planned
 
     def plan_audits(self, count: int, length: float) -> int:
-        self._planned, self._earlier, self._audits = 3 * count, self._done, True
+        self._planned, self._earlier, self._audits = count, self._done, True
         steps = self._allowed(self._settings.audit_share, length) / max(self._planned, 1)
         self._steps = max(int(steps), FEWEST_STEPS) if steps else 0
         return self._steps
